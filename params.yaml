@@ -1,0 +1,94 @@
+# Every setting of the pipeline. Try one with `dvc exp run -S section.key=value`.
+# The defaults suit a laptop; `cxrfusion preset paper` writes the papers' own settings here.
+
+cohort: demo                # reads cohorts/NAME.yaml and data/raw/NAME
+target: null                # one of the cohort's targets; null is its first
+approaches: [hierarchical, logistic]
+modalities: [image, table]  # what the models may see; a cohort that has only one runs on that one
+decision: balanced          # balanced: probabilities are weighed against class shares; or likeliest
+seed: 0                     # folds, synthesis and training
+
+simulate:                   # the demo cohort
+  seed: 0
+  patients: 600             # the paper has 4523
+  medications: 20           # 614 gives the paper's 644 feature columns
+  film_size: 256            # px
+
+ingest:
+  max_side: 512             # px; larger films are reduced to this before any processing
+  duplicate_similarity: 0.8 # films whose fine detail correlates this much keep their patients in one fold
+
+split:
+  folds: 5
+  repeats: 1
+  holdout: null             # a test fraction, such as the paper's 0.3, instead of folds
+  validation: 0.2           # share of each training fold set aside for early stopping and calibration
+  external: []              # sites kept out of all fitting and scored apart
+  train_sites: []           # if given, only these sites train; every site is still tested
+
+impute:
+  method: xgboost           # or random_forest
+  trees: 40                 # for each column with holes
+  depth: 3
+  learning_rate: 0.1        # xgboost only
+  sparse_above: 0.75        # columns missing more than this share wait for the second pass
+  replace_outliers: true    # false keeps extreme values, which are often the signal
+  outlier_iqr: 1.5          # an outlier lies this many interquartile ranges beyond a quartile
+  log: true                 # sign(x) log(1 + |x|) before standardising
+  pca: true                 # keep as many components as Minka's maximum likelihood picks
+
+images:
+  size: 224                 # px of the stored film; each network reduces it to its own size
+  crop: true                # cut to the chest
+  gamma: 0.9                # grey becomes grey^(1 / gamma); 1 is off
+  contrast: 1.5             # stretch about the mean grey; 1 is off
+  denoise: 0.02             # weight of total-variation denoising; 0 is off
+
+synthesis:                  # how `hierarchical` balances its classes
+  method: gan               # gan, smote, oversample, weights or none
+  max_ratio: 0.5            # most added cases per real one, loss weights making up the rest; null is no cap
+  neighbours: 5             # smote only
+
+ctgan:                      # synthetic rows
+  steps: 400
+  batch_size: 128
+  pac: 2                    # rows that the critic judges together
+  noise: 32                 # length of the generator's random input
+  width: 128                # units in each of the two hidden layers
+  modes: 3                  # most Gaussian modes for a numeric column
+  learning_rate: 0.002
+
+cgan:                       # a film for each synthetic row
+  size: 64                  # px
+  steps: 300
+  batch_size: 16
+  noise: 32
+  width: 8                  # channels at the finest scale; they double at each coarser one
+  dropout: 0.2              # in the discriminator
+  learning_rate: 0.001
+  beta1: 0.5                # Adam's
+
+model:
+  backbone: resnet18        # `hierarchical`'s network: resnet18, vgg11, resnet_like, vgg_like or a timm name
+  fine_tune: false          # false freezes the trunk; resnet_like and vgg_like always train whole
+  pretrained: auto          # true, false, or auto: pretrained except on a simulated cohort
+  weights: null             # a folder of NAME.safetensors files, instead of the Hugging Face hub
+
+hierarchical:
+  size: 128                 # px that a timm trunk sees
+  small_size: 64            # px that resnet_like and vgg_like see
+  hidden: 128               # units in each decision's head
+  dropout: 0.3              # on a head's input
+  focus: 0.9                # loss weight of the decision in training; the earlier ones share the rest
+  epochs: 30                # at most, for each decision
+  batch_size: 32
+  learning_rate: 0.001
+  weight_decay: 0.0
+  scheduler_patience: 3     # epochs without a better validation loss before the rate drops tenfold
+  patience: 5               # ... before training stops, on films alone
+  patience_with_table: 15   # ... before training stops, with the table
+
+logistic:                   # the baseline: logistic regression on frozen features and the table
+  backbone: resnet18        # a timm name
+  size: 128                 # px
+  c: [0.001, 0.01, 0.1, 1]  # inverse penalties; the validation patients choose among them

@@ -1,0 +1,1 @@
+"""Diagnosis and risk models from a hospital's clinical table and chest films."""

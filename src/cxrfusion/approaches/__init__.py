@@ -1,0 +1,1 @@
+"""One contract, and one package for each approach that fulfils it."""

@@ -1,0 +1,1 @@
+"""From a description and a raw export to cases."""

@@ -1,0 +1,51 @@
+"""The cases that ingest settles on, as every later stage reads them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from cxrfusion.core import paths
+from cxrfusion.core.arrays import Ints
+from cxrfusion.core.storage import atomic, read_json, write_json
+from cxrfusion.core.tree import LabelTree
+
+READER = "reader:"  # the prefix of a column with a person's own call
+
+
+@dataclass(frozen=True)
+class Cases:
+    cohort: str
+    target: str
+    simulated: bool
+    tree: LabelTree
+    focus: str  # the leaf that is also scored against all the rest
+    frame: pd.DataFrame  # a row for each case: patient, film, group, label, site, time, view, readers
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def labels(self) -> Ints:
+        return self.frame["label"].to_numpy()
+
+    @property
+    def groups(self) -> Ints:
+        return self.frame["group"].to_numpy()
+
+    @property
+    def title(self) -> str:
+        """How figures and messages name these cases."""
+        return f"{self.cohort}{' (simulated)' if self.simulated else ''}, {self.target}"
+
+    def save(self, folder: Path = paths.CASES) -> None:
+        with atomic(folder, folder=True) as scratch:
+            self.frame.to_parquet(scratch / "cases.parquet")
+            about = {key: getattr(self, key) for key in ("cohort", "target", "simulated", "focus")}
+            write_json(scratch / "target.json", {**about, "tree": self.tree.paths})
+
+    @classmethod
+    def load(cls, folder: Path = paths.CASES) -> "Cases":
+        about = read_json(folder / "target.json")
+        tree = LabelTree.of(about.pop("tree"))
+        return cls(**about, tree=tree, frame=pd.read_parquet(folder / "cases.parquet"))

@@ -1,0 +1,135 @@
+"""cohorts/NAME.yaml: which files and columns make a cohort, and what its targets are."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from cxrfusion.cohort.text import fold_label
+from cxrfusion.core import paths
+from cxrfusion.core.documents import Section, read_document
+from cxrfusion.core.errors import InputError, suggestion
+from cxrfusion.core.parameters import Modality
+from cxrfusion.core.tree import ROOT, LabelTree
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else [] if value is None else value
+
+
+Names = Annotated[list[str], BeforeValidator(_listed)]
+
+
+def _walk(classes: dict[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], list[str]]]:
+    for name, below in classes.items():
+        spellings = _listed(below)
+        if isinstance(below, dict) and below:
+            yield from _walk(below, (*above, str(name)))
+        elif isinstance(spellings, list) and spellings and all(isinstance(each, str) for each in spellings):
+            yield (*above, str(name)), spellings
+        else:
+            raise ValueError(f"class '{name}' needs a list of the table's spellings, or classes below it")
+
+
+class Target(Section):
+    column: str
+    classes: dict[str, Any]
+    where: dict[str, Names] = Field(default_factory=dict)
+    event_time: str | None = None
+    first_case_only: bool = False
+    focus: str | None = None
+
+    @property
+    def tree(self) -> LabelTree:
+        return LabelTree.of([path for path, _ in _walk(self.classes)])
+
+    @property
+    def leaf_of_spelling(self) -> dict[str, str]:
+        return {fold_label(each): path[-1] for path, spellings in _walk(self.classes) for each in spellings}
+
+    @model_validator(mode="after")
+    def _tree_is_sound(self) -> Self:
+        tree = self.tree
+        if len(tree.leaves) < 2:
+            raise ValueError("a target needs at least two classes")
+        nodes = {path[: depth + 1] for path in tree.paths for depth in range(len(path))}
+        for name, count in Counter([ROOT, *(node[-1] for node in nodes)]).items():
+            if count > 1:
+                raise ValueError(f"the class name '{name}' is taken; give each class a name of its own")
+        leaf_of = self.leaf_of_spelling
+        for path, spellings in _walk(self.classes):
+            for each in spellings:
+                if leaf_of[fold_label(each)] != path[-1]:
+                    raise ValueError(f"'{each}' is listed under '{path[-1]}' and '{leaf_of[fold_label(each)]}'")
+        if self.focus is not None and self.focus not in tree.leaves:
+            raise ValueError(f"focus '{self.focus}' is not a leaf. {suggestion(self.focus, tree.leaves)[:-1]}")
+        return self
+
+
+class Features(Section):
+    numeric: Names = Field(default_factory=list)
+    categorical: Names = Field(default_factory=list)
+
+
+class Description(Section):
+    table: str
+    patient: str
+    targets: Annotated[dict[str, Target], Field(min_length=1)]
+    features: Features = Features()
+    images: str | None = None
+    film: str | None = None
+    time: str | None = None
+    window_hours: tuple[float, float] = (-48, 48)
+    view: str | None = None
+    site: str | None = None
+    masks: str | None = None
+    readers: Names = Field(default_factory=list)
+    sheet: str | None = None
+    dates: Literal["day_first", "month_first"] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    simulated: bool = False
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if self.window_hours[0] > self.window_hours[1]:
+            raise ValueError("'window_hours' must be [earliest, latest]")
+        for key in ("film", "view", "masks"):
+            if getattr(self, key) and not self.images:
+                raise ValueError(f"'{key}' needs 'images', the folder of films")
+        if not self.modalities:
+            raise ValueError("give 'images', 'features' or both: the models have nothing to see")
+        return self
+
+    @property
+    def modalities(self) -> list[Modality]:
+        has: dict[Modality, object] = {
+            "image": self.images,
+            "table": self.features.numeric or self.features.categorical,
+        }
+        return [modality for modality, present in has.items() if present]
+
+    def target_name(self, name: str | None) -> str:
+        """The target that the `target` parameter asks for; the first if it is null."""
+        if name is not None and name not in self.targets:
+            raise InputError(f"params.yaml: the cohort has no target '{name}'. {suggestion(name, self.targets)}")
+        return name or next(iter(self.targets))
+
+
+def load_description(cohort: str, folder: Path = paths.COHORTS) -> Description:
+    path = folder / f"{cohort}.yaml"
+    if not path.is_file():
+        known = sorted(each.stem for each in folder.glob("*.yaml"))
+        raise InputError(f"cohort '{cohort}' has no description: {path} is missing. {suggestion(cohort, known)}")
+    return read_document(path, Description)
+
+
+def require_files(description: Description, folder: Path) -> None:
+    """Stop unless everything that the description names is in the cohort's folder."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} does not exist. Put the cohort's files there, or link it to their folder.")
+    for key, exists in (("table", Path.is_file), ("images", Path.is_dir), ("masks", Path.is_dir)):
+        name = getattr(description, key)
+        if name and not exists(folder / name):
+            raise InputError(f"{folder / name} does not exist. Correct '{key}' in the cohort's description.")

@@ -1,0 +1,60 @@
+"""Finding the same film twice, even after it was resized, recompressed, trimmed or windowed anew."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from cxrfusion.core.arrays import Floats, Ints, Pixels
+
+_BLOCK = 512
+_WORTH_ALIGNING = 0.45  # a copy that lost a few percent at its edges still correlates this much
+_ALIGNED_SIDE = 96
+
+
+def _square(film: Pixels | Floats, side: int) -> Floats:
+    return cv2.resize(film.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
+
+
+def fingerprint(film: Pixels | Floats, side: int = 48) -> Floats:
+    """A unit vector of the film's detail. All chests share their outline; ribs and vessels tell them apart."""
+    small, edge = _square(film, side), side // 8
+    detail = (small - cv2.GaussianBlur(small, (0, 0), 1))[edge:-edge, edge:-edge]
+    # Capped, so that a letter or a frame that two films share cannot outweigh the anatomy.
+    capped = np.tanh(detail / (2 * np.median(np.abs(detail)) + 0.01)).ravel()
+    capped -= capped.mean()
+    return capped / (np.linalg.norm(capped) + 1e-12)
+
+
+def _aligned_similarity(first: Pixels, second: Pixels) -> float:
+    fixed, moving = _square(first, _ALIGNED_SIDE), _square(second, _ALIGNED_SIDE)
+    stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-4)
+    try:
+        warp = cv2.findTransformECC(fixed, moving, np.eye(2, 3, dtype=np.float32), cv2.MOTION_AFFINE, stop)[1]
+    except cv2.error:  # the alignment diverged
+        return 0
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    moved = cv2.warpAffine(moving, warp, fixed.shape, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return float(fingerprint(fixed, _ALIGNED_SIDE) @ fingerprint(moved, _ALIGNED_SIDE))
+
+
+def similar_pairs(fingerprints: Floats, patients: Ints, pixels: Callable[[int], Pixels], similarity: float) -> Ints:
+    """(pairs, 2): cases of different patients whose films' detail correlates at least so much."""
+    pairs = [np.empty((0, 2), int)]
+    for start in range(0, len(fingerprints), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        alike = (fingerprints[block] @ fingerprints.T) * (patients[block, None] != patients)
+        pairs.append(np.argwhere(alike >= similarity) + np.array([start, 0]))
+        for case, (other, best) in enumerate(zip(alike.argmax(1), alike.max(1), strict=True), start):
+            if _WORTH_ALIGNING <= best < similarity and _aligned_similarity(pixels(case), pixels(other)) >= similarity:
+                pairs.append(np.array([[case, other]]))
+    return np.concatenate(pairs)
+
+
+def join_patients(patients: Ints, pairs: Ints) -> Ints:
+    """A group number for each case: patients linked by a pair of cases, however indirectly, share one."""
+    size = int(patients.max()) + 1
+    links = coo_array((np.ones(len(pairs)), (patients[pairs[:, 0]], patients[pairs[:, 1]])), (size, size))
+    return connected_components(links, directed=False)[1][patients]

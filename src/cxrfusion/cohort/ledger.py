@@ -1,0 +1,41 @@
+"""The account of every row and file that does not become a case."""
+
+from collections import Counter
+
+import pandas as pd
+
+# Text from the table enters a file in git only if this many patients share it.
+MIN_SHARED = 5
+UNLISTED = "label not in the tree"
+
+
+class Ledger:
+    """Holds the rows still in play; a row leaves only with a reason."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self.rows = rows  # indexed by the line in the table; has `patient` and `film`
+        self._entries: list[tuple[str, int | None, str, str, str, str]] = []
+
+    def drop(self, where: pd.Series, reason: str | pd.Series, detail: str | pd.Series = "") -> None:
+        leaving = self.rows.assign(reason=reason, detail=detail).loc[where]
+        for line, patient, film, why, more in leaving[["patient", "film", "reason", "detail"]].itertuples():
+            self._entries.append(("row", line, patient, film, why, more))
+        self.rows = self.rows.drop(leaving.index)
+
+    def drop_file(self, name: str, patient: str, reason: str, detail: str = "") -> None:
+        self._entries.append(("file", None, patient, name, reason, detail))
+
+    @property
+    def exclusions(self) -> pd.DataFrame:
+        columns = ["kind", "line", "patient", "film", "reason", "detail"]
+        return pd.DataFrame(self._entries, columns=columns).astype({"line": "Int64"})
+
+    def counts(self, min_shared: int = MIN_SHARED) -> dict[str, int]:
+        """How many left for each reason, with unlisted labels told apart by spelling."""
+        spelt = {(detail, patient) for _, _, patient, _, reason, detail in self._entries if reason == UNLISTED}
+        patients = Counter(detail for detail, _ in spelt)
+        reasons = Counter(
+            f"{kind}: {reason}" + (f" ({detail})" if reason == UNLISTED and patients[detail] >= min_shared else "")
+            for kind, _, _, _, reason, detail in self._entries
+        )
+        return dict(reasons.most_common())

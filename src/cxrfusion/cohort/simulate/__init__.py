@@ -1,0 +1,1 @@
+"""The simulated cohort: patients, their films, and an untidy export of both."""

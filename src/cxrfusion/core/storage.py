@@ -1,0 +1,100 @@
+"""Writing outputs whole or not at all."""
+
+import json
+import math
+import shutil
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic(path: Path, folder: bool = False) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` only if the block ends without an error."""
+    scratch = path.with_name(path.name + ".partial")
+    _remove(scratch)
+    (scratch if folder else scratch.parent).mkdir(parents=True, exist_ok=True)
+    try:
+        yield scratch
+        if folder:
+            _remove(path)
+        scratch.replace(path)
+    finally:
+        _remove(scratch)
+
+
+def _plain(value: Any, digits: int | None) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _plain(item, digits) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, digits) for item in value]
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            return None
+        return value if digits is None else float(f"{value:.{digits}g}")
+    return value
+
+
+def write_json(path: Path, content: Any, digits: int | None = None) -> None:
+    """Write strict JSON: NaN becomes null. `digits` rounds to that many significant figures."""
+    with atomic(path) as scratch:
+        scratch.write_text(json.dumps(_plain(content, digits), indent=2) + "\n")
+
+
+def write_metrics(path: Path, content: dict[str, Any], simulated: bool) -> None:
+    write_json(path, {"simulated": simulated, **content}, digits=6)
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def _as_text(cell: object) -> object:
+    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if is_formula else cell
+
+
+def write_csv(path: Path, frame: "pd.DataFrame") -> None:
+    """Write a CSV in which no text can be taken for a spreadsheet formula."""
+    with atomic(path) as scratch:
+        frame.map(_as_text).rename(columns=_as_text).to_csv(scratch, index=False, lineterminator="\n")
+
+
+@contextmanager
+def array_archive(path: Path) -> Iterator[Callable[[str, NDArray[Any]], None]]:
+    """Yield a function that adds one named array to an .npz file, so that they need not all be in memory."""
+    with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+
+        def add(name: str, array: NDArray[Any]) -> None:
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+
+        yield add
+
+
+def write_arrays(path: Path, arrays: Iterable[tuple[str, NDArray[Any]]]) -> None:
+    with array_archive(path) as add:
+        for name, array in arrays:
+            add(name, array)
+
+
+def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    with np.load(path) as archive:
+        return dict(archive)

@@ -1,0 +1,1 @@
+"""What is computed once per film, whatever the label or fold."""

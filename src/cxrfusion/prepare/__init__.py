@@ -1,0 +1,1 @@
+"""Folds, film enhancement, and the table's imputation, scaling and PCA."""

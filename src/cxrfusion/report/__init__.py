@@ -1,0 +1,1 @@
+"""Figures, and the series that `dvc plots` draws."""

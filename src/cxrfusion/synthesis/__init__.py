@@ -1,0 +1,1 @@
+"""Synthetic and resampled training cases, and measures of their quality."""
