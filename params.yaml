@@ -65,8 +65,9 @@ cgan:                       # a film for each synthetic row
   noise: 32
   width: 8                  # channels at the finest scale; they double at each coarser one
   dropout: 0.2              # in the discriminator
-  learning_rate: 0.001
+  learning_rate: 0.003
   beta1: 0.5                # Adam's
+  reconstruction: 50        # weight of redrawing real films, which steadies a short run; 0 is off
 
 model:
   backbone: resnet18        # `hierarchical`'s network: resnet18, vgg11, resnet_like, vgg_like or a timm name

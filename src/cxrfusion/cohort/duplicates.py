@@ -11,6 +11,7 @@ from cxrfusion.core.arrays import Floats, Ints, Pixels
 
 _BLOCK = 512
 _WORTH_ALIGNING = 0.45  # a copy that lost a few percent at its edges still correlates this much
+_CERTAIN = 0.92  # below this, two films are aligned and compared in finer detail
 _ALIGNED_SIDE = 96
 
 
@@ -42,13 +43,14 @@ def _aligned_similarity(first: Pixels, second: Pixels) -> float:
 
 def similar_pairs(fingerprints: Floats, patients: Ints, pixels: Callable[[int], Pixels], similarity: float) -> Ints:
     """(pairs, 2): cases of different patients whose films' detail correlates at least so much."""
+    certain = max(similarity, _CERTAIN)
     pairs = [np.empty((0, 2), int)]
     for start in range(0, len(fingerprints), _BLOCK):
         block = slice(start, start + _BLOCK)
         alike = (fingerprints[block] @ fingerprints.T) * (patients[block, None] != patients)
-        pairs.append(np.argwhere(alike >= similarity) + np.array([start, 0]))
+        pairs.append(np.argwhere(alike >= certain) + np.array([start, 0]))
         for case, (other, best) in enumerate(zip(alike.argmax(1), alike.max(1), strict=True), start):
-            if _WORTH_ALIGNING <= best < similarity and _aligned_similarity(pixels(case), pixels(other)) >= similarity:
+            if _WORTH_ALIGNING <= best < certain and _aligned_similarity(pixels(case), pixels(other)) >= similarity:
                 pairs.append(np.array([[case, other]]))
     return np.concatenate(pairs)
 

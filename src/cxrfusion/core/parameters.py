@@ -106,6 +106,7 @@ class Cgan(Section):
     dropout: Rate
     learning_rate: Positive
     beta1: Rate
+    reconstruction: NonNegative
 
 
 class Model(Section):

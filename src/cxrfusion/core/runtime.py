@@ -1,6 +1,7 @@
 """Where work runs: device, workers, seeds and progress."""
 
 import os
+import shutil
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -38,14 +39,21 @@ def seed_torch(seed: int) -> None:
     torch.manual_seed(seed)
 
 
-def progress(items: Iterable[T], title: str, total: int | None = None) -> Iterable[T]:
-    """A bar on a terminal; a line now and then in a log. Quick work shows nothing."""
-    return tqdm(items, title, total, delay=1, mininterval=0.2 if sys.stderr.isatty() else 15)
+def progress(items: Iterable[T], title: str, total: int | None = None, after: float = 1) -> Iterable[T]:
+    """A bar on a terminal; a line now and then in a log. Work that ends within `after` seconds shows nothing."""
+    return tqdm(items, title, total, delay=after, mininterval=0.2 if sys.stderr.isatty() else 15)
 
 
-def spread(work: Callable[[T], R], items: Sequence[T], title: str, threads: bool = False) -> Iterator[R]:
-    """Yield `work(item)` in order, using every core once. `threads` suits work that releases the GIL."""
-    on_gpu = "torch" in sys.modules and device().type == "cuda"
-    workers = 1 if on_gpu and not threads else max(1, min(joblib.cpu_count(), len(items)))
-    run = joblib.Parallel(workers, backend="threading" if threads else "loky", return_as="generator")
+def has_gpu() -> bool:
+    # Without the driver's own tool there is none, and torch need not be imported to find that out.
+    return shutil.which("nvidia-smi") is not None and device().type == "cuda"
+
+
+def spread(work: Callable[[T], R], items: Sequence[T], title: str, alone: bool = False) -> Iterator[R]:
+    """Yield `work(item)` in order, from worker processes that between them use each core once.
+
+    `alone` keeps the work in this process: it is too slight to start workers for, or needs the one GPU.
+    """
+    workers = 1 if alone else max(1, min(joblib.cpu_count(), len(items)))
+    run = joblib.Parallel(workers, return_as="generator")
     yield from progress(run(joblib.delayed(work)(item) for item in items), title, len(items))

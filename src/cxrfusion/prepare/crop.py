@@ -11,7 +11,7 @@ from cxrfusion.core.arrays import Floats, Pixels
 
 _SIDE = 96
 # Shares of the lungs' own extent. Diseased lung is as bright as tissue, and mostly so at the bases.
-_MARGIN_ABOVE, _MARGIN_BELOW, _MARGIN_BESIDE = 0.10, 0.16, 0.10
+_MARGIN_ABOVE, _MARGIN_BELOW, _MARGIN_BESIDE = 0.05, 0.21, 0.10
 
 
 def enclosed_darkness(film: Pixels, side: int = _SIDE) -> Floats:
@@ -32,9 +32,9 @@ def _extent(profile: Floats, share: float) -> tuple[float, float]:
 
 def chest_box(film: Pixels) -> tuple[slice, slice]:
     """The rows and columns to keep."""
-    darkness = enclosed_darkness(film)
-    top, bottom = _extent(darkness.sum(axis=1), 0.15)
-    left, right = _extent(darkness.sum(axis=0), 0.10)
+    darkness = np.sqrt(enclosed_darkness(film))  # so that hazy lung counts too
+    top, bottom = _extent(darkness.sum(axis=1), 0.11)
+    left, right = _extent(darkness.sum(axis=0), 0.11)
     # One lung may be whited out. The other then shows how far it reaches, across the body's middle.
     weight = cv2.resize(film, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).sum(axis=0, dtype=float) + 1e-9
     middle = np.average((np.arange(_SIDE) + 0.5) / _SIDE, weights=weight)

@@ -1,0 +1,68 @@
+"""A typed table as one matrix of floats, by what the training patients showed."""
+
+import numpy as np
+import pandas as pd
+
+from cxrfusion.core.arrays import Bools, Floats
+from cxrfusion.core.documents import Section
+
+MOST_LEVELS = 64
+_TICKS = {"1", "y", "yes", "true", "x"}
+
+
+class Column(Section):
+    name: str
+    levels: list[str] | None  # None for a number; "" is the level of a blank in a column of ticks
+
+
+class Coding(Section):
+    """A category becomes its level's position. A level that training never saw is missing."""
+
+    columns: list[Column]
+
+    @classmethod
+    def fit(cls, table: pd.DataFrame) -> "Coding":
+        """Columns that are empty or constant among these patients are left out."""
+        columns = []
+        for name, cells in table.items():
+            if cells.dtype != object:
+                columns += [Column(name=name, levels=None)] if cells.nunique() > 1 else []
+                continue
+            levels = sorted(cells.value_counts().index[:MOST_LEVELS])
+            if len(levels) == 1 and levels[0] in _TICKS and cells.isna().any():
+                levels = ["", *levels]
+            columns += [Column(name=name, levels=levels)] if len(levels) > 1 else []
+        return cls(columns=columns)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def level_counts(self) -> list[int]:
+        """For each column, its number of levels; 0 for a number."""
+        return [len(column.levels or ()) for column in self.columns]
+
+    @property
+    def numeric(self) -> Bools:
+        return np.array([column.levels is None for column in self.columns], bool)
+
+    def encode(self, table: pd.DataFrame) -> Floats:
+        """(cases, columns), NaN where a value is missing."""
+        matrix = np.empty((len(table), len(self.columns)), np.float32)
+        for index, column in enumerate(self.columns):
+            cells = table[column.name]
+            if column.levels:
+                codes = pd.Index(column.levels).get_indexer(cells.where(cells.notna(), ""))
+                cells = np.where(codes < 0, np.nan, codes)
+            matrix[:, index] = cells
+        return matrix
+
+    def expand(self, matrix: Floats) -> tuple[Floats, list[int]]:
+        """Give each level of a category a 0/1 column (one in all, for two levels), and say whose each is."""
+        parts, owners = [np.empty((len(matrix), 0), np.float32)], []
+        for index, count in enumerate(self.level_counts):
+            values = matrix[:, [index]]
+            parts.append((values == np.arange(count)).astype(np.float32) if count > 2 else values)
+            owners += [index] * parts[-1].shape[1]
+        return np.hstack(parts), owners

@@ -1,0 +1,47 @@
+"""Enhanced films as later stages read them: left on disk until they are needed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from cxrfusion.core import paths
+from cxrfusion.core.arrays import Ints, Pixels
+
+FILMS = "films.npy"
+
+
+def resize(film: Pixels, side: int) -> Pixels:
+    shrinks = side * side < film.size
+    return cv2.resize(film, (side, side), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
+
+
+@dataclass(frozen=True)
+class Films:
+    stack: Pixels  # (films, side, side), usually mapped from disk
+    rows: Ints  # the part of the stack that this stands for
+
+    @classmethod
+    def of(cls, stack: Pixels) -> "Films":
+        return cls(stack, np.arange(len(stack)))
+
+    @classmethod
+    def load(cls, folder: Path = paths.IMAGES) -> "Films":
+        return cls.of(np.load(folder / FILMS, mmap_mode="r"))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: int) -> Pixels:
+        return np.asarray(self.stack[self.rows[index]])
+
+    def take(self, rows: Ints) -> "Films":
+        return Films(self.stack, self.rows[rows])
+
+    def at(self, side: int) -> Pixels:
+        """(films, side, side), in memory."""
+        result = np.empty((len(self), side, side), np.uint8)
+        for index in range(len(self)):
+            result[index] = resize(self[index], side)
+        return result

@@ -1,0 +1,42 @@
+"""The folds that every approach shares, as later stages read them."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cxrfusion.core import paths
+from cxrfusion.core.arrays import Ints
+from cxrfusion.core.storage import read_json, write_json
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Case numbers. No group has cases in two of these parts."""
+
+    repeat: int
+    fold: int
+    train: Ints  # all that imputers, GANs and networks are fitted on
+    validation: Ints  # for early stopping and calibration
+    test: Ints
+    external: Ints  # the same in every fold
+
+    @property
+    def name(self) -> str:
+        return f"repeat{self.repeat}-fold{self.fold}"
+
+    @property
+    def known(self) -> Ints:
+        """The cases whose labels this fold's model may learn from."""
+        return np.concatenate([self.train, self.validation])
+
+
+def save_folds(folds: list[Fold], path: Path = paths.FOLDS) -> None:
+    write_json(path, [asdict(fold) for fold in folds])
+
+
+def load_folds(path: Path = paths.FOLDS) -> list[Fold]:
+    parts = ("train", "validation", "test", "external")
+    return [
+        Fold(each["repeat"], each["fold"], *(np.array(each[part], int) for part in parts)) for each in read_json(path)
+    ]

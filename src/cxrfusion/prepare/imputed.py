@@ -1,0 +1,29 @@
+"""One fold's imputed table, as later stages read it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cxrfusion.core.arrays import Floats
+from cxrfusion.core.storage import read_json
+from cxrfusion.prepare.coding import Coding
+from cxrfusion.prepare.projection import Projection
+
+# Inside a fold's folder. FITTED is all that a saved model needs to treat a new patient's row the same way.
+FITTED = Path("table")
+CODING = FITTED / "coding.json"
+IMPUTER = FITTED / "imputer.npz"
+PROJECTION = FITTED / "projection.npz"
+COMPLETED = "completed.npy"
+
+
+@dataclass(frozen=True)
+class Imputed:
+    projection: Projection
+    completed: Floats  # (cases, coded columns), for every case of the cohort
+
+    @classmethod
+    def load(cls, folder: Path) -> "Imputed":
+        coding = Coding.model_validate(read_json(folder / CODING))
+        return cls(Projection.load(folder / PROJECTION, coding), np.load(folder / COMPLETED))

@@ -1,0 +1,101 @@
+"""Dealing groups of patients into folds."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import StratifiedGroupKFold
+
+from cxrfusion.cohort.cases import Cases
+from cxrfusion.cohort.text import fold_label
+from cxrfusion.core.arrays import Bools, Ints
+from cxrfusion.core.errors import InputError, suggestion
+from cxrfusion.core.parameters import Split
+from cxrfusion.core.runtime import derive_seed
+from cxrfusion.prepare.folds import Fold
+
+FEWEST_GROUPS = 3  # one each to train, to validate and to test
+
+
+def set_aside(labels: Ints, groups: Ints, share: float, seed: int) -> Bools:
+    """Choose whole groups with about `share` of each class, always leaving one of each behind."""
+    rng = np.random.default_rng(seed)
+    names, group = np.unique(groups, return_inverse=True)
+    # A group with several labels counts under the rarest.
+    rarity = np.bincount(labels).argsort(kind="stable").argsort()
+    stratum = np.full(len(names), len(rarity))
+    np.minimum.at(stratum, group, rarity[labels])
+    chosen = np.zeros(len(names), bool)
+    for each in np.unique(stratum):
+        members = rng.permutation(np.flatnonzero(stratum == each))
+        chosen[members[: min(max(1, round(share * len(members))), len(members) - 1)]] = True
+    return chosen[group]
+
+
+def deal(labels: Ints, groups: Ints, folds: int, seed: int) -> list[Bools]:
+    """For each fold, which cases it holds out. Groups stay whole, and classes are spread evenly."""
+    # The splitter balances classes only when it does not shuffle, so the groups are renamed at random instead.
+    names, group = np.unique(groups, return_inverse=True)
+    renamed = np.random.default_rng(seed).permutation(len(names))[group]
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # a class smaller than `folds`
+        parts = StratifiedGroupKFold(folds).split(labels, labels, renamed)
+        return [np.isin(np.arange(len(labels)), held) for _, held in parts]
+
+
+def make_folds(cases: Cases, settings: Split, seed: int) -> list[Fold]:
+    labels, groups = cases.labels, cases.groups
+    external = _at_sites(cases, settings.external, "split.external")
+    # A patient seen at an external site is fitted on nowhere.
+    inside = np.flatnonzero(~np.isin(groups, groups[external]))
+    trains = _at_sites(cases, settings.train_sites, "split.train_sites") | (not settings.train_sites)
+    _require_classes(cases, inside[trains[inside]], FEWEST_GROUPS, "that may be trained on")
+
+    folds = []
+    for repeat in range(settings.repeats):
+        for number, held in enumerate(_test_sets(labels[inside], groups[inside], settings, derive_seed(seed, repeat))):
+            known = inside[~held & trains[inside]]
+            _require_classes(cases, known, 1, f"outside test fold {number}")
+            aside = set_aside(labels[known], groups[known], settings.validation, derive_seed(seed, repeat, number))
+            if not aside.any() or not held.any():
+                raise InputError(f"too few patients to fill fold {number}. Lower 'split.folds' or 'split.holdout'.")
+            _require_classes(cases, known[~aside], 1, f"left to train fold {number}")
+            folds.append(Fold(repeat, number, known[~aside], known[aside], inside[held], np.flatnonzero(external)))
+    return folds
+
+
+def _test_sets(labels: Ints, groups: Ints, settings: Split, seed: int) -> list[Bools]:
+    if settings.holdout:
+        return [set_aside(labels, groups, settings.holdout, seed)]
+    most = min(np.bincount(labels).max(), len(np.unique(groups)))
+    if settings.folds > most:
+        raise InputError(f"'split.folds' is {settings.folds}, but these patients fill at most {most}. Lower it.")
+    return deal(labels, groups, settings.folds, seed)
+
+
+def _at_sites(cases: Cases, sites: list[str], key: str) -> Bools:
+    known = sorted(set(cases.frame["site"]) - {""})
+    for site in sites:
+        if fold_label(site) not in known:
+            hint = suggestion(fold_label(site), known) if known else "The cohort's description names no 'site'."
+            raise InputError(f"params.yaml: '{key}' lists '{site}', but no case is from that site. {hint}")
+    return cases.frame["site"].isin([fold_label(site) for site in sites]).to_numpy()
+
+
+def _require_classes(cases: Cases, rows: Ints, fewest: int, where: str) -> None:
+    for label, leaf in enumerate(cases.tree.leaves):
+        count = len(np.unique(cases.groups[rows][cases.labels[rows] == label]))
+        if count < fewest:
+            raise InputError(
+                f"class '{leaf}' has {count} patient(s) {where}, and needs {fewest}. "
+                f"Merge it with another class or take it out of the tree in cohorts/{cases.cohort}.yaml."
+            )
+
+
+def describe_folds(cases: Cases, folds: list[Fold]) -> dict[str, Any]:
+    parts = ("train", "validation", "test")
+    external = folds[0].external
+    return {
+        "external_cases": len(external),
+        "cases_left_out_as_also_seen_externally": np.isin(cases.groups, cases.groups[external]).sum() - len(external),
+        "folds": {fold.name: {part: len(getattr(fold, part)) for part in parts} for fold in folds},
+    }

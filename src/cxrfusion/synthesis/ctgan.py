@@ -1,0 +1,144 @@
+"""Synthetic table rows from CTGAN (Xu et al., NeurIPS 2019), conditioned on the leaf.
+
+The networks and the gradient penalty are the ctgan library's. Its `fit` conditions on a random discrete
+column at each step and so cannot be asked for rows of one class; the loop here always conditions on the leaf.
+The paper fits a CTGAN for each class. One for all lets a rare leaf borrow from the others.
+"""
+
+import warnings
+from collections import defaultdict
+
+import numpy as np
+import torch
+from ctgan.synthesizers.ctgan import Discriminator, Generator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.mixture import GaussianMixture
+from torch import Tensor, nn
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+from cxrfusion.core.arrays import Floats, Ints
+from cxrfusion.core.parameters import Ctgan
+from cxrfusion.core.runtime import device, progress, seed_torch
+from cxrfusion.synthesis.sampling import leaf_batches
+
+_REACH = 4  # standard deviations of a mode that tanh's range covers
+_TEMPERATURE = 0.2
+_MOST_FOR_MODES = 1000
+_BORROWED = 3  # rows' worth of the whole table that steadies a rare leaf's frequencies
+
+
+class ModeCoding:
+    """CTGAN's mode-specific normalisation: a number is a choice of mode and an offset from that mode.
+
+    The offsets come first. The choices follow, grouped by their number of options, so that one softmax
+    serves hundreds of columns.
+    """
+
+    def __init__(self, rows: Floats, level_counts: list[int], modes: int, seed: int) -> None:
+        self.range = rows.min(axis=0), rows.max(axis=0)
+        self.centre, self.spread = rows.mean(axis=0), rows.std(axis=0) + 1e-9
+        self.mixtures: dict[int, GaussianMixture] = {}
+        self.by_width: dict[int, list[int]] = defaultdict(list)
+        sample = self._standard(np.random.default_rng(seed).permutation(rows))
+        for column, levels in enumerate(level_counts):
+            if not levels:
+                levels = min(modes, len(np.unique(sample[:_MOST_FOR_MODES, column])))
+                mixture = GaussianMixture(levels, covariance_type="spherical", reg_covar=1e-4, random_state=seed)
+                with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                    self.mixtures[column] = mixture.set_params(init_params="k-means++", max_iter=20).fit(
+                        sample[:_MOST_FOR_MODES, [column]]
+                    )
+            self.by_width[levels].append(column)
+
+    def _standard(self, rows: Floats) -> Floats:
+        return (rows.astype(float) - self.centre) / self.spread
+
+    def _mode(self, column: int, choice: Ints) -> tuple[Floats, Floats]:
+        mixture = self.mixtures[column]
+        return mixture.means_[choice, 0], _REACH * np.sqrt(mixture.covariances_[choice])
+
+    def encode(self, rows: Floats, rng: np.random.Generator) -> Floats:
+        choices, standard = np.zeros(rows.shape, int), self._standard(rows)
+        offsets = np.empty((len(rows), len(self.mixtures)))
+        for column in range(rows.shape[1]):
+            if column not in self.mixtures:
+                choices[:, column] = rows[:, column]
+        for place, (column, mixture) in enumerate(self.mixtures.items()):
+            cumulative = mixture.predict_proba(standard[:, [column]]).cumsum(axis=1)
+            choices[:, column] = (cumulative[:, :-1] < rng.random((len(rows), 1))).sum(axis=1)
+            mean, reach = self._mode(column, choices[:, column])
+            offsets[:, place] = np.clip((standard[:, column] - mean) / reach, -0.99, 0.99)
+        hot = [np.eye(width)[choices[:, columns]].transpose(0, 2, 1) for width, columns in self.by_width.items()]
+        return np.hstack([offsets, *(each.reshape(len(rows), -1) for each in hot)]).astype(np.float32)
+
+    def _parts(self, raw: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """(rows, numeric columns), and for each width (rows, width, columns)."""
+        sizes = [width * len(columns) for width, columns in self.by_width.items()]
+        offsets, *choices = raw.split([len(self.mixtures), *sizes], dim=1)
+        return offsets, [part.unflatten(1, (width, -1)) for part, width in zip(choices, self.by_width, strict=True)]
+
+    def activate(self, raw: Tensor) -> Tensor:
+        gumbel = -(-torch.rand_like(raw).clamp_min(1e-20).log()).log()
+        choices = self._parts((raw + gumbel) / _TEMPERATURE)[1]
+        return torch.cat([self._parts(raw)[0].tanh(), *(each.softmax(1).flatten(1) for each in choices)], dim=1)
+
+    def decode(self, activated: Tensor) -> Floats:
+        offsets, choices = self._parts(activated.cpu())
+        rows = np.empty((len(activated), len(self.centre)))
+        for part, columns in zip(choices, self.by_width.values(), strict=True):
+            rows[:, columns] = part.argmax(1).numpy()
+        for place, column in enumerate(self.mixtures):
+            mean, reach = self._mode(column, rows[:, column].astype(int))
+            rows[:, column] = (mean + reach * offsets[:, place].numpy()) * self.spread[column] + self.centre[column]
+        return np.clip(rows, *self.range).astype(np.float32)
+
+
+def _leaf_start(real: Tensor, conditions: Tensor, offsets: int) -> Tensor:
+    """(leaves, outputs): the generator's output that gives each leaf's own frequencies and mean offsets.
+
+    The generator learns the difference from this. From scratch it needs thousands of steps to tell leaves apart.
+    """
+    mean = (conditions.T @ real + _BORROWED * real.mean(0)) / (conditions.sum(0)[:, None] + _BORROWED)
+    return torch.cat([mean[:, :offsets].atanh(), (mean[:, offsets:] + 1e-4).log()], 1)
+
+
+def synthetic_rows(
+    rows: Floats, labels: Ints, level_counts: list[int], wanted: Ints, settings: Ctgan, seed: int
+) -> Floats:
+    """A row for each wanted label. `rows` is the completed (cases, columns) table of the training patients."""
+    seed_torch(seed)
+    coding = ModeCoding(rows, level_counts, settings.modes, seed)
+    real = torch.from_numpy(coding.encode(rows, np.random.default_rng(seed))).to(device())
+    conditions = torch.eye(int(labels.max()) + 1, device=device())
+    hidden = (settings.width, settings.width)
+    generator = Generator(settings.noise + len(conditions), hidden, real.shape[1]).to(device())
+    critic = Discriminator(real.shape[1] + len(conditions), hidden, settings.pac).to(device())
+    nn.init.zeros_(generator.seq[-1].weight)
+    leaf = torch.from_numpy(labels.astype(np.int64))
+    start = _leaf_start(real, conditions[leaf], len(coding.mixtures))
+    average = AveragedModel(generator, multi_avg_fn=get_ema_multi_avg_fn(0.98))
+
+    def draw(network: nn.Module, condition: Tensor) -> Tensor:
+        noise = torch.randn(len(condition), settings.noise, device=device())
+        raw = network(torch.cat([noise, condition], 1)) + condition @ start
+        return torch.cat([coding.activate(raw), condition], 1)
+
+    for_generator, for_critic = (
+        torch.optim.Adam(each.parameters(), settings.learning_rate, (0.5, 0.9), weight_decay=1e-6, fused=True)
+        for each in (generator, critic)
+    )
+    for batch in progress(leaf_batches(labels, settings.steps, settings.batch_size), "CTGAN steps", after=30):
+        condition = conditions[leaf[batch]]
+        true, fake = torch.cat([real[batch], condition], 1), draw(generator, condition)
+        fixed = fake.detach().requires_grad_()
+        penalty = critic.calc_gradient_penalty(true, fixed, device(), settings.pac)
+        for_critic.zero_grad()
+        (critic(fixed).mean() - critic(true).mean() + penalty).backward(inputs=list(critic.parameters()))
+        for_critic.step()
+        for_generator.zero_grad()
+        (-critic(fake).mean()).backward(inputs=list(generator.parameters()))
+        for_generator.step()
+        average.update_parameters(generator)
+
+    with torch.no_grad():
+        return coding.decode(draw(average.eval(), conditions[wanted.tolist()])[:, : real.shape[1]])
