@@ -73,7 +73,7 @@ model:
   backbone: resnet18        # `hierarchical`'s network: resnet18, vgg11, resnet_like, vgg_like or a timm name
   fine_tune: false          # false freezes the trunk; resnet_like and vgg_like always train whole
   pretrained: auto          # true, false, or auto: pretrained except on a simulated cohort
-  weights: null             # a folder of NAME.safetensors files, instead of the Hugging Face hub
+  weights: null             # a folder with NAME/model.safetensors for each network, instead of the hub
 
 hierarchical:
   size: 128                 # px that a timm trunk sees

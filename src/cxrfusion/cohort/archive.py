@@ -63,7 +63,10 @@ class Archive:
     def decode(self, names: Iterable[str]) -> bool:
         """Decode those of these films that are still due, and say whether all of them could be."""
         due = [name for name in dict.fromkeys(names) if name not in self.decoded and not self.headers[name].fault]
-        jobs = [(self._folder / name, self._scratch / f"{hashlib.sha256(os.fsencode(name)).hexdigest()}.npy") for name in due]
+        jobs = [
+            (self._folder / name, self._scratch / f"{hashlib.sha256(os.fsencode(name)).hexdigest()}.npy")
+            for name in due
+        ]
         results = spread(partial(_decode, max_side=self._max_side), jobs, "Decoding films")
         for name, result in zip(due, results, strict=True):
             if isinstance(result, Decoded):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from cxrfusion.cohort.description import Description
 from cxrfusion.core import paths
 from cxrfusion.core.arrays import Ints
 from cxrfusion.core.storage import atomic, read_json, write_json
@@ -17,10 +18,14 @@ READER = "reader:"  # the prefix of a column with a person's own call
 class Cases:
     cohort: str
     target: str
-    simulated: bool
+    description: Description
     tree: LabelTree
     focus: str  # the leaf that is also scored against all the rest
     frame: pd.DataFrame  # a row for each case: patient, film, group, label, site, time, view, readers
+
+    @property
+    def simulated(self) -> bool:
+        return self.description.simulated
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -41,11 +46,15 @@ class Cases:
     def save(self, folder: Path = paths.CASES) -> None:
         with atomic(folder, folder=True) as scratch:
             self.frame.to_parquet(scratch / "cases.parquet")
-            about = {key: getattr(self, key) for key in ("cohort", "target", "simulated", "focus")}
-            write_json(scratch / "target.json", {**about, "tree": self.tree.paths})
+            about = {key: getattr(self, key) for key in ("cohort", "target", "focus")}
+            write_json(
+                scratch / "target.json",
+                {**about, "tree": self.tree.paths, "description": self.description.model_dump()},
+            )
 
     @classmethod
     def load(cls, folder: Path = paths.CASES) -> "Cases":
         about = read_json(folder / "target.json")
         tree = LabelTree.of(about.pop("tree"))
-        return cls(**about, tree=tree, frame=pd.read_parquet(folder / "cases.parquet"))
+        description = Description.model_validate(about.pop("description"))
+        return cls(**about, description=description, tree=tree, frame=pd.read_parquet(folder / "cases.parquet"))

@@ -55,7 +55,9 @@ class FeatureColumns:
             for name in self._kinds
         }
         numeric = [cells[name] for name, kind in self._kinds.items() if kind == "numeric"]
-        from_table, notes = read_numbers([c for c in numeric if not c.name.startswith(DICOM)], self._description.decimal)
+        from_table, notes = read_numbers(
+            [c for c in numeric if not c.name.startswith(DICOM)], self._description.decimal
+        )
         from_films, film_notes = read_numbers([c for c in numeric if c.name.startswith(DICOM)], "point")
         numbers = {column.name: column for column in from_table + from_films}
         typed = {name: numbers[name] if name in numbers else _categories(cells[name]) for name in cells}

@@ -14,8 +14,27 @@ from cxrfusion.cohort.pixels import UNREADABLE, FilmError, is_dicom
 _RADIOGRAPH_MODALITIES = {"CR", "DX", "DR", "RG", "XR", "OT", "SC", ""}
 # Body parts are free text in many languages, so only those known not to be a chest are refused.
 _OTHER_PARTS = frozenset(
-    "ABDOMEN ANKLE ARM BREAST CSPINE ELBOW EXTREMITY FEMUR FOOT HAND HEAD HIP KNEE LEG LSPINE PELVIS "
-    "SHOULDER SKULL WRIST".split()
+    [
+        "ABDOMEN",
+        "ANKLE",
+        "ARM",
+        "BREAST",
+        "CSPINE",
+        "ELBOW",
+        "EXTREMITY",
+        "FEMUR",
+        "FOOT",
+        "HAND",
+        "HEAD",
+        "HIP",
+        "KNEE",
+        "LEG",
+        "LSPINE",
+        "PELVIS",
+        "SHOULDER",
+        "SKULL",
+        "WRIST",
+    ]
 )
 _YEARS_IN = {"": 1, "Y": 1, "M": 1 / 12, "W": 7 / 365.25, "D": 1 / 365.25}
 

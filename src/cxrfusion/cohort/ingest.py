@@ -64,7 +64,12 @@ def _left_out(ledger: Ledger) -> list[str]:
 
 
 def ingest(
-    cohort: str, description: Description, target_name: str | None, folder: Path, scratch: Path, settings: Ingest
+    cohort: str,
+    description: Description,
+    target_name: str | None,
+    folder: Path,
+    scratch: Path,
+    settings: Ingest,
 ) -> Ingested:
     """Working copies of the films go to `scratch`, which must outlive the result's `save`."""
     name = description.target_name(target_name)
@@ -102,7 +107,7 @@ def ingest(
         raise InputError("\n".join([fault, *_left_out(ledger)]))
     kept = ["patient", "film", "group", "site", "time", "view", *rows.filter(like=READER)]
     frame = rows[kept].assign(label=rows["leaf"].map(tree.leaves.index)).reset_index(drop=True)
-    cases = Cases(cohort, name, description.simulated, tree, _focus(target, tree.leaves), frame)
+    cases = Cases(cohort, name, description, tree, _focus(target, tree.leaves), frame)
     values, notes = features.read(rows.index, [archive.headers[film].tags for film in rows["film"]] if archive else [])
     counts = {
         "cases": len(rows),

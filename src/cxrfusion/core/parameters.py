@@ -127,6 +127,16 @@ class Schedule(Section):
     patience: Count
 
 
+class Augmentation(Section):
+    rotation: Annotated[float, Field(ge=0, le=180)]
+    shift: Rate
+    zoom: Rate
+    shear: Annotated[float, Field(ge=0, lt=90)]
+    brightness: Rate
+    horizontal_flip: bool
+    vertical_flip: bool
+
+
 class Hierarchical(Schedule):
     patience_with_table: Count
     size: Side

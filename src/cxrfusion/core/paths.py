@@ -10,6 +10,7 @@ PLOTS = Path("plots")
 # Git ignores everything below: it is, or derives from, single patients.
 DATA = Path("data")
 RAW = DATA / "raw"
+DEMO = RAW / "demo"
 PLAN = DATA / "plan"
 CASES = DATA / "cases"
 TABLE = DATA / "table.parquet"

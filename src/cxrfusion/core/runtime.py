@@ -1,6 +1,9 @@
 """Where work runs: device, workers, seeds and progress."""
 
+import ctypes
+import functools
 import os
+import platform
 import shutil
 import sys
 import zlib
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 R = TypeVar("R")
+_MALLOC_TRIM_THRESHOLD, _MALLOC_MMAP_THRESHOLD = -1, -3
 
 
 def derive_seed(seed: int, *purpose: object) -> int:
@@ -24,10 +28,30 @@ def derive_seed(seed: int, *purpose: object) -> int:
     return int(np.random.SeedSequence([seed, *words]).generate_state(1)[0] >> 1)
 
 
+@functools.cache
 def device() -> "torch.device":
     import torch
 
+    if platform.libc_ver()[0] == "glibc":
+        # glibc hands each freed activation back to the kernel, and faulting it in again costs up to a third.
+        for option in (_MALLOC_TRIM_THRESHOLD, _MALLOC_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(option, 256 * 1024**2)
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def has_bfloat16() -> bool:
+    """Whether the device computes in bfloat16 itself. Emulated, it is many times slower than float32."""
+    import torch
+
+    if device().type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def mixed_precision() -> "torch.autocast":
+    import torch
+
+    return torch.autocast(device().type, torch.bfloat16, enabled=has_bfloat16())
 
 
 def seed_torch(seed: int) -> None:

@@ -4,7 +4,7 @@ import json
 import math
 import shutil
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,18 +24,25 @@ def _remove(path: Path) -> None:
 
 
 @contextmanager
-def atomic(path: Path, folder: bool = False) -> Iterator[Path]:
-    """Yield a scratch path that becomes `path` only if the block ends without an error."""
+def scratch_beside(path: Path, folder: bool = False) -> Iterator[Path]:
+    """A path that git and DVC ignore. It is removed afterwards or, after a kill, on the next run."""
     scratch = path.with_name(path.name + ".partial")
     _remove(scratch)
     (scratch if folder else scratch.parent).mkdir(parents=True, exist_ok=True)
     try:
         yield scratch
+    finally:
+        _remove(scratch)
+
+
+@contextmanager
+def atomic(path: Path, folder: bool = False) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` only if the block ends without an error."""
+    with scratch_beside(path, folder) as scratch:
+        yield scratch
         if folder:
             _remove(path)
         scratch.replace(path)
-    finally:
-        _remove(scratch)
 
 
 def _plain(value: Any, digits: int | None) -> Any:
@@ -77,22 +84,12 @@ def write_csv(path: Path, frame: "pd.DataFrame") -> None:
         frame.map(_as_text).rename(columns=_as_text).to_csv(scratch, index=False, lineterminator="\n")
 
 
-@contextmanager
-def array_archive(path: Path) -> Iterator[Callable[[str, NDArray[Any]], None]]:
-    """Yield a function that adds one named array to an .npz file, so that they need not all be in memory."""
+def write_arrays(path: Path, arrays: Iterable[tuple[str, NDArray[Any]]]) -> None:
+    """Write an .npz file one array at a time, so that they need not all be in memory."""
     with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
-
-        def add(name: str, array: NDArray[Any]) -> None:
+        for name, array in arrays:
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
-
-        yield add
-
-
-def write_arrays(path: Path, arrays: Iterable[tuple[str, NDArray[Any]]]) -> None:
-    with array_archive(path) as add:
-        for name, array in arrays:
-            add(name, array)
 
 
 def read_arrays(path: Path) -> dict[str, NDArray[Any]]:

@@ -39,9 +39,9 @@ class Films:
     def take(self, rows: Ints) -> "Films":
         return Films(self.stack, self.rows[rows])
 
-    def at(self, side: int) -> Pixels:
-        """(films, side, side), in memory."""
+    def at(self, side: int, equalise: bool = False) -> Pixels:
+        """(films, side, side), in memory. `equalise` flattens each film's histogram."""
         result = np.empty((len(self), side, side), np.uint8)
         for index in range(len(self)):
-            result[index] = resize(self[index], side)
+            result[index] = resize(cv2.equalizeHist(self[index]) if equalise else self[index], side)
         return result

@@ -41,7 +41,10 @@ class Imputer:
             typical[index] = median if numeric else np.bincount(seen.astype(int)).argmax()
             # Where the quartiles meet, the rule would call every other value an outlier.
             if numeric and settings.replace_outliers and high > low:
-                bounds[:, index] = low - settings.outlier_iqr * (high - low), high + settings.outlier_iqr * (high - low)
+                bounds[:, index] = (
+                    low - settings.outlier_iqr * (high - low),
+                    high + settings.outlier_iqr * (high - low),
+                )
         imputer = cls(coding, bounds, typical, np.isnan(matrix).mean(axis=0) <= settings.sparse_above, {})
 
         matrix = imputer._without_outliers(matrix)
@@ -73,7 +76,12 @@ class Imputer:
         if counts[column]:
             options |= {"objective": "multi:softmax", "num_class": counts[column]}
         if settings.method == "random_forest":
-            options |= {"num_parallel_tree": settings.trees, "eta": 1, "subsample": 0.63, "colsample_bynode": 0.5}
+            options |= {
+                "num_parallel_tree": settings.trees,
+                "eta": 1,
+                "subsample": 0.63,
+                "colsample_bynode": 0.5,
+            }
         else:
             options |= {"eta": settings.learning_rate, "min_child_weight": 1 if counts[column] else 5}
         kinds = ["c" if counts[index] > 2 else "q" for index in predictors]
@@ -94,7 +102,9 @@ class Imputer:
         """(columns,): each column's mean share of the gain in the models that fill the others."""
         total = np.zeros(len(self.dense))
         for index, model in self.models.items():
-            gains = {int(key[1:]): float(np.sum(gain)) for key, gain in model.get_score(importance_type="total_gain").items()}
+            gains = {
+                int(key[1:]): float(np.sum(gain)) for key, gain in model.get_score(importance_type="total_gain").items()
+            }
             if gains:
                 total[self.predictors(index)[list(gains)]] += np.array(list(gains.values())) / sum(gains.values())
         return total / max(len(self.models), 1)

@@ -35,7 +35,10 @@ class Generator(nn.Module):
         widths = _widths(settings)[::-1]
         self.base = nn.Buffer(torch.atanh(mean_film * 0.95))
         self.embed = nn.Linear(conditions, _EMBEDDING)
-        layers = [nn.Linear(_EMBEDDING + settings.noise, widths[0] * _COARSEST**2), nn.Unflatten(1, (-1, _COARSEST, _COARSEST))]
+        layers = [
+            nn.Linear(_EMBEDDING + settings.noise, widths[0] * _COARSEST**2),
+            nn.Unflatten(1, (-1, _COARSEST, _COARSEST)),
+        ]
         for wide, narrow in zip(widths, [*widths[1:], 1], strict=True):
             layers += [nn.BatchNorm2d(wide), nn.ReLU(), nn.ConvTranspose2d(wide, narrow, 4, 2, 1)]
         self.layers = nn.Sequential(*layers)
@@ -59,7 +62,11 @@ class Discriminator(nn.Module):
         for narrow, wide in zip([1, *widths], widths, strict=False):
             layers += [nn.Conv2d(narrow, wide, 3, 2, 1), nn.LeakyReLU(0.2)]
         self.film = nn.Sequential(
-            *layers, nn.Flatten(), nn.Dropout(settings.dropout), nn.Linear(widths[-1] * _COARSEST**2, 64), nn.LeakyReLU(0.2)
+            *layers,
+            nn.Flatten(),
+            nn.Dropout(settings.dropout),
+            nn.Linear(widths[-1] * _COARSEST**2, 64),
+            nn.LeakyReLU(0.2),
         )
         self.embed = nn.Linear(conditions, 64, bias=False)
         self.judge = nn.Linear(65, 1)
@@ -126,5 +133,7 @@ class FilmGan:
     @torch.no_grad()
     def draw(self, rows: Floats, labels: Ints) -> Pixels:
         """(rows, size, size): a film for each row and its leaf."""
-        drawn = (self._generator(part, self._noise(len(part)))[:, 0] for part in self._condition(rows, labels).split(32))
+        drawn = (
+            self._generator(part, self._noise(len(part)))[:, 0] for part in self._condition(rows, labels).split(32)
+        )
         return torch.cat([((part + 1) * 127.5).round().byte().cpu() for part in drawn]).numpy()

@@ -83,7 +83,11 @@ def frontal_film(size: int, pattern: str, extent: float, rng: np.random.Generato
     behind = _ribs(spacing * (y - slope * (out - 0.2) ** 2) + offset)
     ahead = _ribs(0.8 * spacing * (y + 0.6 * out) + offset) * _edge(out - 0.35, 0.15)
     ribs = (0.085 * behind + 0.03 * ahead) * _edge(cage + 0.07, 0.03) * _edge(0.65 - y, 0.15) * _edge(out - 0.08, 0.03)
-    clavicles = 0.12 * _edge(0.022 - np.abs(y + 0.52 + rng.uniform(0.15, 0.35) * out), 0.01) * _edge(0.3 - np.abs(out - 0.38), 0.03)
+    clavicles = (
+        0.12
+        * _edge(0.022 - np.abs(y + 0.52 + rng.uniform(0.15, 0.35) * out), 0.01)
+        * _edge(0.3 - np.abs(out - 0.38), 0.03)
+    )
     spine = _edge(0.07 - out, 0.02) * (0.14 + 0.025 * np.sin(1.2 * spacing * y + offset))
     trachea = 0.13 * _edge(0.028 - out, 0.012) * _edge(-0.25 - y, 0.08)
     stomach = rng.uniform(0, 0.2) * _edge(1 - _radius(x, y, (0.36, 0.72), (0.13, 0.08)), 0.3)

@@ -71,7 +71,11 @@ def _table(hidden: pd.DataFrame, record: pd.DataFrame, rng: np.random.Generator)
         return [rng.choice(DISEASES[leaf].spellings) if leaf else "" for leaf in leaves]
 
     death = hidden["visit"] + pd.to_timedelta(rng.gamma(2, 100, len(hidden)), "h")
-    first = {"patient_id": hidden["patient"], "visit_time": hidden["visit"].dt.strftime(_TIME), "hospital": hidden["site"]}
+    first = {
+        "patient_id": hidden["patient"],
+        "visit_time": hidden["visit"].dt.strftime(_TIME),
+        "hospital": hidden["site"],
+    }
     last = {
         "radiologist": spelt(hidden["call"]),
         "finding": spelt(hidden["leaf"]),

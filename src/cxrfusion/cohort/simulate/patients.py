@@ -45,7 +45,13 @@ class Lab(NamedTuple):
 
 
 LABS = {
-    "wbc": Lab(7.8, 0.35, 0.05, 0.2, (("bacterial", 1.4), ("covid19", -0.3), ("influenza", -0.6), ("adenovirus", 0.7))),
+    "wbc": Lab(
+        7.8,
+        0.35,
+        0.05,
+        0.2,
+        (("bacterial", 1.4), ("covid19", -0.3), ("influenza", -0.6), ("adenovirus", 0.7)),
+    ),
     "hemoglobin": Lab(13.2, 0.14, 0.06, -0.1, (("tuberculosis", -1.0),)),
     "platelets": Lab(240, 0.33, 0.08, 0, (("tuberculosis", 0.9), ("influenza", -0.6))),
     "lymphocytes": Lab(1.8, 0.45, 0.12, -0.3, (("covid19", -1.0), ("influenza", -0.4), ("rsv", 0.9))),

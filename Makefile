@@ -1,0 +1,32 @@
+PYTHON ?= python3
+DATA ?= ../shared/data
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: run test lint install link
+
+run: install
+	.venv/bin/dvc repro
+
+test: install
+	.venv/bin/pytest
+
+lint: install
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+install: .venv/installed
+
+.venv/installed: requirements.txt pyproject.toml
+	test -d .venv || $(PYTHON) -m venv .venv
+	.venv/bin/pip install --requirement requirements.txt --editable '.[dev]'
+	touch $@
+
+# Links each public cohort under DATA into data/raw.
+link:
+	@test -d "$(DATA)" || { echo "$(DATA) does not exist. Run: make link DATA=FOLDER"; exit 1; }
+	@for name in rsna cohen kermany pooled einstein; do \
+		if [ -d "$(DATA)/$$name" ] && [ ! -e data/raw/$$name ]; then \
+			ln -sfnv "$$(cd "$(DATA)/$$name" && pwd)" data/raw/$$name; \
+		fi; \
+	done

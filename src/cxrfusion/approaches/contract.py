@@ -1,0 +1,90 @@
+"""What every approach promises: fit, give leaf probabilities, and be stored as plain arrays."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Generic, Self
+
+import numpy as np
+
+from cxrfusion.approaches.inputs import Inputs, Task
+from cxrfusion.approaches.setup import Setup
+from cxrfusion.core.arrays import Floats
+from cxrfusion.core.documents import SectionT
+from cxrfusion.core.errors import InputError
+from cxrfusion.core.parameters import Parameters
+from cxrfusion.core.tree import LabelTree
+from cxrfusion.features.extractor import Extractor, Trunk
+
+State = dict[str, np.ndarray]
+
+
+class Approach(ABC, Generic[SectionT]):
+    settings_type: type[SectionT]
+    top_down: ClassVar[bool] = False  # whether a call is made one decision at a time
+    needs_films: ClassVar[bool] = False
+    imputes: ClassVar[bool] = True  # whether it takes the table from the impute stage
+    tree: LabelTree
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.settings = self.settings_type.model_validate(setup.settings)
+        self.sees_films, self.sees_table = "image" in setup.modalities, "table" in setup.modalities
+        self.findings: dict[str, Any] = {}  # aggregates from fitting, such as loss curves
+
+    @classmethod
+    def settings_in(cls, parameters: Parameters, name: str) -> dict[str, Any]:
+        return getattr(parameters, name).model_dump()
+
+    def networks(self) -> list[str]:
+        """The names of the trunks that it starts from. The plan pins their weights."""
+        return []
+
+    def trunk(self, name: str) -> Trunk:
+        return self.setup.trunks[name]
+
+    def extractors(self) -> list[Extractor]:
+        """What it needs computed from each film beforehand."""
+        return []
+
+    def variants(self) -> dict[str, Setup]:
+        """Its paper's other configurations. They are scored beside it, and never replace it."""
+        return {}
+
+    def fit(self, task: Task) -> Self:
+        if not self.sees_films and not self._table_width(task.train.inputs):
+            raise InputError("every feature column is empty or constant among the training patients.")
+        self.tree = task.tree
+        self._fit(task)
+        return self
+
+    def _table_width(self, inputs: Inputs) -> int:
+        assert inputs.table is not None
+        return int((inputs.table.nunique(dropna=False) > 1).sum())
+
+    def probabilities(self, inputs: Inputs) -> Floats:
+        """(cases, leaves), each row summing to one. They are not yet calibrated."""
+        if not len(inputs):
+            return np.empty((0, len(self.tree.leaves)))
+        raw = self._probabilities(inputs).astype(float)
+        if not np.isfinite(raw).all():
+            name = self.setup.approach
+            raise InputError(f"training of '{name}' diverged. Lower '{name}.learning_rate' in params.yaml.")
+        raw = np.maximum(raw, 1e-12)
+        return raw / raw.sum(axis=1, keepdims=True)
+
+    def restore(self, tree: LabelTree, state: State) -> Self:
+        self.tree = tree
+        self._restore(state)
+        return self
+
+    @abstractmethod
+    def state(self) -> State:
+        """All that was fitted."""
+
+    @abstractmethod
+    def _restore(self, state: State) -> None: ...
+
+    @abstractmethod
+    def _fit(self, task: Task) -> None: ...
+
+    @abstractmethod
+    def _probabilities(self, inputs: Inputs) -> Floats: ...

@@ -1,0 +1,85 @@
+"""What the approaches that are a single network share."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from cxrfusion.approaches.contract import Approach, State
+from cxrfusion.approaches.inputs import Inputs, Labelled, Task
+from cxrfusion.approaches.training import Examples, Standardise, outputs
+from cxrfusion.core.arrays import Floats
+from cxrfusion.core.documents import SectionT
+from cxrfusion.core.runtime import seed_torch
+from cxrfusion.core.tree import LabelTree
+
+_WIDTHS = "widths"
+
+
+class NeuralApproach(Approach[SectionT]):
+    network: nn.Module
+
+    @abstractmethod
+    def arrays(self, inputs: Inputs) -> list[np.ndarray]:
+        """The network's arguments. The first is the film, as pixels or as features."""
+
+    @abstractmethod
+    def _build(self, widths: Sequence[int]) -> nn.Module:
+        """A new network for arguments whose last dimensions are `widths`."""
+
+    @abstractmethod
+    def _train(self, task: Task, train: Examples, validation: Examples) -> None: ...
+
+    def leaf_log_probabilities(self, logits: Tensor) -> Tensor:
+        return logits.log_softmax(1)
+
+    def _examples(self, cases: Labelled) -> Examples:
+        return Examples(self.arrays(cases.inputs), cases.labels)
+
+    def _fit(self, task: Task) -> None:
+        train = self._examples(task.train)
+        self._widths = [array.shape[-1] for array in train.arrays]
+        seed_torch(task.seed)
+        self.network = self._build(self._widths)
+        for layer in self.network.modules():
+            if isinstance(layer, Standardise):
+                layer.fit(train.arrays[0])
+        self._train(task, train, self._examples(task.validation))
+
+    def _probabilities(self, inputs: Inputs) -> Floats:
+        return self.leaf_log_probabilities(outputs(self.network, self.arrays(inputs)).double()).exp().cpu().numpy()
+
+    def state(self) -> State:
+        state = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
+        return state | {_WIDTHS: np.array(self._widths, np.int64)}
+
+    def _restore(self, state: State) -> None:
+        self._widths = state[_WIDTHS].tolist()
+        self.network = self._build(self._widths)
+        self.network.load_state_dict({name: torch.tensor(value) for name, value in state.items() if name != _WIDTHS})
+
+
+def down_the_tree(logits: Tensor, tree: LabelTree) -> Tensor:
+    """From every decision's logits, side by side, to the (cases, leaves) log probabilities."""
+    total = logits.new_zeros(len(logits), len(tree.leaves))
+    for decision, part in zip(
+        tree.decisions, logits.split([len(each.branches) for each in tree.decisions], 1), strict=True
+    ):
+        branch = torch.from_numpy(decision.branch_of_leaf).to(logits.device)
+        total = total + part.log_softmax(1)[:, branch] * (branch >= 0)
+    return total
+
+
+class FilmEncoder(nn.Module):
+    """Gives (cases, width) from frozen features, or from pixels through a trunk that is being fine-tuned."""
+
+    def __init__(self, width: int, trunk: nn.Module | None = None) -> None:
+        super().__init__()
+        self.layers = trunk or Standardise(width)
+        with torch.no_grad():
+            self.width: int = trunk.eval()(torch.zeros(1, 1, width, width)).shape[1] if trunk else width
+
+    def forward(self, films: Tensor) -> Tensor:
+        return self.layers(films)

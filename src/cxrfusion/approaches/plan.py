@@ -1,0 +1,69 @@
+"""Resolving the parameters against a cohort's description, before any long work starts."""
+
+from pathlib import Path
+
+from cxrfusion.approaches.registry import approach_type, create
+from cxrfusion.approaches.setup import Job, Needs, Setup
+from cxrfusion.cohort.description import Description
+from cxrfusion.core.errors import InputError
+from cxrfusion.core.parameters import Modality, Parameters
+from cxrfusion.core.storage import atomic, write_json
+from cxrfusion.features.extractor import Weights
+from cxrfusion.features.weights import pin
+from cxrfusion.synthesis.order import ORDER, Order
+
+
+def weights_for(parameters: Parameters, description: Description) -> Weights:
+    choice = parameters.model.pretrained
+    pretrained = not description.simulated if choice == "auto" else choice == "true"
+    return Weights(pretrained=pretrained, folder=parameters.model.weights if pretrained else None)
+
+
+def modalities_for(parameters: Parameters, description: Description) -> list[Modality]:
+    if usable := [each for each in description.modalities if each in parameters.modalities]:
+        return usable
+    raise InputError(
+        f"params.yaml: 'modalities' allows only {parameters.modalities[0]}, "
+        f"but cohort '{parameters.cohort}' has only {description.modalities[0]}."
+    )
+
+
+def plan_job(name: str, parameters: Parameters, description: Description) -> Job:
+    kind, modalities = approach_type(name), modalities_for(parameters, description)
+    job = Job(approach=name, seed=parameters.seed, decision=parameters.decision)
+    if kind.needs_films and "image" not in modalities:
+        reason = "'modalities' leaves them out" if description.images else "the cohort has none"
+        return job.model_copy(update={"skipped": f"it needs films, and {reason}"})
+    weights = weights_for(parameters, description)
+
+    def pinned(setup: Setup) -> Setup:
+        trunks = {network: pin(network, weights) for network in create(setup).networks()}
+        return setup.model_copy(update={"trunks": trunks, "weights": weights.folder if trunks else None})
+
+    seen: list[Modality] = ["image"] if kind.needs_films else modalities
+    setup = Setup(approach=name, modalities=seen, settings=kind.settings_in(parameters, name))
+    variants = {title: pinned(each) for title, each in create(setup).variants().items()}
+    return job.model_copy(update={"candidates": [pinned(setup)], "variants": variants})
+
+
+def needs_of(setups: list[Setup]) -> Needs:
+    approaches = [create(setup) for setup in setups]
+    return Needs(
+        extractors=list(dict.fromkeys(extractor for each in approaches for extractor in each.extractors())),
+        imputed=any(each.imputes and each.sees_table for each in approaches),
+        weights=next((setup.weights for setup in setups if setup.weights), None),
+    )
+
+
+def write_plan(parameters: Parameters, description: Description, folder: Path) -> list[Job]:
+    jobs = [plan_job(name, parameters, description) for name in parameters.approaches]
+    order = Order()
+    if "hierarchical" in parameters.approaches and parameters.synthesis.method == "gan":
+        order = Order(modalities=modalities_for(parameters, description), max_ratio=parameters.synthesis.max_ratio)
+    with atomic(folder, folder=True) as scratch:
+        write_json(scratch / ORDER, order.model_dump())
+        for job in jobs:
+            needs = needs_of([*job.candidates, *job.variants.values()])
+            write_json(scratch / job.approach / "features.json", needs.model_dump())
+            write_json(scratch / job.approach / "train.json", job.model_dump())
+    return jobs

@@ -1,0 +1,94 @@
+"""Scores of calls and probabilities. What is undefined is NaN here, and null in JSON."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from cxrfusion.core.arrays import Bools, Floats, Ints
+
+HEADLINE = ("accuracy", "balanced_accuracy", "macro_f1", "mcc", "auroc", "log_loss")
+TOO_FEW = 10  # patients; with fewer, a class's own scores say little
+
+
+def ratio(numerator: float | Floats, denominator: float | Floats) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.true_divide(numerator, denominator)
+
+
+def confusion(labels: Ints, called: Ints, classes: int) -> Ints:
+    """(true class, called class) counts."""
+    return np.bincount(labels * classes + called, minlength=classes**2).reshape(classes, classes)
+
+
+def auroc(positive: Bools, scores: Floats) -> Floats:
+    """The area under the ROC curve, for a vector of scores or for each column of a matrix."""
+    count = positive.sum()
+    wins = rankdata(scores, axis=0)[positive].sum(axis=0) - count * (count + 1) / 2
+    return ratio(wins, count * (len(positive) - count))
+
+
+def call_scores(matrix: Floats | Ints) -> dict[str, Floats]:
+    """From (..., true, called) counts. Macro means cover the classes that truly occur."""
+    counts = matrix.astype(float)
+    right, true, called = counts.diagonal(axis1=-2, axis2=-1), counts.sum(-1), counts.sum(-2)
+    total, present = true.sum(-1), true > 0
+
+    def macro(numerator: Floats, denominator: Floats) -> Floats:
+        return ratio((present * numerator / np.maximum(denominator, 1e-300)).sum(-1), present.sum(-1))
+
+    spread = (total**2 - (called**2).sum(-1)) * (total**2 - (true**2).sum(-1))
+    return {
+        "accuracy": ratio(right.sum(-1), total),
+        "balanced_accuracy": macro(right, true),
+        "macro_precision": macro(right, called),
+        "macro_f1": macro(2 * right, true + called),
+        "mcc": ratio(right.sum(-1) * total - (true * called).sum(-1), np.sqrt(spread)),
+    }
+
+
+def case_losses(labels: Ints, probabilities: Floats) -> Floats:
+    return -np.log(np.maximum(probabilities[np.arange(len(labels)), labels], 1e-15))
+
+
+def scores(labels: Ints, called: Ints, probabilities: Floats) -> dict[str, float]:
+    """The headline scores, and macro precision. `auroc` is the mean of each class against the rest."""
+    areas = [auroc(labels == label, probabilities[:, label]) for label in np.unique(labels)]
+    found = call_scores(confusion(labels, called, probabilities.shape[1])) | {
+        "auroc": ratio(np.sum(areas), len(areas)),
+        "log_loss": ratio(case_losses(labels, probabilities).sum(), len(labels)),
+    }
+    return {name: float(value) for name, value in found.items()}
+
+
+def binary_scores(positive: Bools, called: Bools, probability: Floats | None = None) -> dict[str, float]:
+    """One class against the rest."""
+    matrix = confusion(positive.astype(int), called.astype(int), 2)
+    (tn, fp), (fn, tp) = matrix
+    both = call_scores(matrix)
+    found = {
+        "accuracy": both["accuracy"],
+        "sensitivity": ratio(tp, tp + fn),
+        "specificity": ratio(tn, tn + fp),
+        "precision": ratio(tp, tp + fp),
+        "f1": ratio(2 * tp, 2 * tp + fp + fn),
+        "mcc": both["mcc"],
+    }
+    if probability is not None:
+        found["auroc"] = auroc(positive, probability)
+    return {name: float(value) for name, value in found.items()}
+
+
+_WHY_UNDEFINED = {
+    "mcc": "every call, or every label, is the same class",
+    "auroc": "the cases are all of one class",
+    "precision": "the class was never called",
+    "sensitivity": "no case is of this class",
+    "specificity": "every case is of this class",
+}
+
+
+def explained(found: dict[str, float]) -> dict[str, object]:
+    """The scores, with the reason beside any that is undefined."""
+    reasons = {
+        name: _WHY_UNDEFINED.get(name, "there are no such cases") for name, value in found.items() if np.isnan(value)
+    }
+    return {**found, **({"undefined": reasons} if reasons else {})}

@@ -1,0 +1,43 @@
+"""Passing films through a frozen trunk."""
+
+import functools
+import zlib
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+
+from cxrfusion.core.arrays import Floats
+from cxrfusion.core.runtime import device, has_bfloat16, mixed_precision
+from cxrfusion.features.augment import DRAWS, augment
+from cxrfusion.features.extractor import Extractor, Trunk
+from cxrfusion.features.trunks import TrunkNetwork
+from cxrfusion.prepare.films import Films
+
+
+@functools.lru_cache(maxsize=2)
+def frozen(trunk: Trunk, size: int, folder: str | None, output: str) -> TrunkNetwork:
+    network = TrunkNetwork(trunk, size, folder, output).requires_grad_(False).eval().to(device())
+    if has_bfloat16():  # once, rather than for every batch
+        for layer in network.modules():
+            if isinstance(layer, torch.nn.Conv2d | torch.nn.Linear):
+                layer.bfloat16()
+    return network
+
+
+def embed(extractor: Extractor, films: Films, folder: str | None) -> Iterator[Floats]:
+    """Yield a vector for each film."""
+    assert extractor.trunk
+    network = frozen(extractor.trunk, extractor.size, folder, extractor.output)
+    size = 64 if device().type == "cuda" else 8
+    for start in range(0, len(films), size):
+        rows = np.arange(start, min(start + size, len(films)))
+        # Every batch is filled to one size, since the rounding of a film's result depends on it.
+        pixels = films.take(np.resize(rows, size)).at(extractor.size, extractor.equalise)
+        batch = torch.from_numpy(pixels).to(device())[:, None] / 255
+        if extractor.augmentation:
+            draws = [np.random.default_rng([zlib.crc32(film), extractor.view]).random(DRAWS) for film in pixels]
+            batch = augment(batch, extractor.augmentation, torch.tensor(np.array(draws), dtype=torch.float32))
+        with torch.no_grad(), mixed_precision():
+            vectors = network(batch)
+        yield from vectors[: len(rows)].cpu().numpy()

@@ -1,0 +1,96 @@
+"""timm networks that take one grey channel and give a vector."""
+
+import math
+import zlib
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from cxrfusion.core.errors import InputError
+from cxrfusion.features.extractor import UNTRAINED, Trunk
+from cxrfusion.features.weights import file_digest, weights_file
+
+VGG_LAYERS = ("fc6", "fc7", "fc8")
+
+
+class TrunkNetwork(nn.Module):
+    """Maps (films, 1, size, size) in [0, 1] to (films, features).
+
+    `output` is "pooled", the mean of the last feature map, or one of VGG's fully connected layers.
+    """
+
+    def __init__(self, trunk: Trunk, size: int, folder: str | None, output: str = "pooled") -> None:
+        import timm
+
+        super().__init__()
+        self.trunk, self.output = trunk, output
+        config = timm.models.get_pretrained_cfg(trunk.architecture)
+        assert config is not None
+        options = {"img_size": size} if config.fixed_input_size else {}
+        if trunk.architecture.startswith("vgg") and output == "pooled":
+            options = {"mlp_ratio": 1 / 512}  # shrinks the unused fully connected layers to nothing
+        classes = 1000 if output == "fc8" else 0
+        self.network = timm.create_model(trunk.architecture, in_chans=1, num_classes=classes, **options)
+        if "mlp_ratio" in options:
+            self.network.pre_logits = nn.Identity()
+        if trunk.sha256 == UNTRAINED:
+            self._randomise()
+        else:
+            self._load(folder)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def _randomise(self) -> None:
+        """He's initialisation from a fixed bit stream, so that a saved model gets the same trunk anywhere."""
+        for name, parameter in self.network.named_parameters():
+            count = parameter.numel()
+            if parameter.ndim > 1:
+                bits = np.random.PCG64(zlib.crc32(name.encode())).random_raw(count // 4 + 1).view("<i2")[:count]
+                scale = math.sqrt(6 * len(parameter) / count) / 2**15
+                parameter.data = torch.from_numpy(bits).float().mul_(scale).view(parameter.shape)
+            else:
+                parameter.data.fill_(0 if name.endswith("bias") else 1)
+
+    def _load(self, folder: str | None) -> None:
+        import timm
+        from timm.layers import resample_abs_pos_embed
+
+        file = weights_file(self.trunk.name, folder)
+        if file_digest(file) != self.trunk.sha256:
+            raise InputError(
+                f"{file} is not the file that '{self.trunk.name}' was pinned to (SHA-256 {self.trunk.sha256})."
+            )
+        try:
+            state = timm.models.load_state_dict(str(file))
+        except Exception as error:  # safetensors and torch each have errors of their own
+            raise InputError(f"{file} is not a readable weights file: {str(error)[:200]}") from None
+        wanted = self.network.state_dict()
+        for key, target in wanted.items():
+            if key in state and target.ndim == 4 and target.shape[1] == 1 and state[key].shape[1] == 3:
+                state[key] = state[key].sum(1, keepdim=True)
+            if key == "pos_embed" and key in state:
+                prefix = 0 if self.network.no_embed_class else self.network.num_prefix_tokens
+                state[key] = resample_abs_pos_embed(
+                    state[key], self.network.patch_embed.grid_size, num_prefix_tokens=prefix
+                )
+            if not key.endswith("num_batches_tracked") and (key not in state or state[key].shape != target.shape):
+                raise InputError(
+                    f"{file} does not fit {self.trunk.architecture}: '{key}' is absent or has another shape."
+                )
+        self.network.load_state_dict({key: state.get(key, target) for key, target in wanted.items()})
+
+    def feature_map(self, films: Tensor) -> Tensor:
+        return self.network.forward_features((films - self.trunk.mean) / self.trunk.std)
+
+    def pool(self, feature_map: Tensor) -> Tensor:
+        if self.output == "pooled":
+            return self.network.forward_head(feature_map, pre_logits=True)
+        layers = self.network.pre_logits
+        fc6 = layers.fc1(nn.functional.adaptive_avg_pool2d(feature_map, 7)).relu()
+        if self.output == "fc6":
+            return fc6.flatten(1)
+        fc7 = layers.fc2(fc6).relu().flatten(1)
+        return fc7 if self.output == "fc7" else self.network.head.fc(fc7).relu()
+
+    def forward(self, films: Tensor) -> Tensor:
+        return self.pool(self.feature_map(films)).float()

@@ -1,0 +1,89 @@
+"""Finding a network's weights: in the user's folder, or on the Hugging Face hub. Never a silent random start."""
+
+import functools
+import hashlib
+import os
+from pathlib import Path
+
+from cxrfusion.core.errors import InputError, suggestion
+from cxrfusion.core.storage import read_json
+from cxrfusion.features.extractor import UNTRAINED, Trunk, Weights
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+_WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
+CONFIG = "config.json"
+
+
+def _timm_config(name: str) -> dict:
+    import timm
+
+    architecture = name.partition("@")[0]
+    try:
+        config = timm.models.get_pretrained_cfg(architecture) if timm.is_model(architecture) else None
+    except RuntimeError as error:
+        raise InputError(f"params.yaml: '{name}' is not a timm network. {error}") from None
+    if config is None:
+        known = ["resnet_like", "vgg_like", *timm.list_models()]
+        raise InputError(f"params.yaml: '{name}' is not a known backbone. {suggestion(architecture, known)}")
+    return config.to_dict()
+
+
+def folder_name(name: str) -> str:
+    """The subfolder that holds this network inside a folder of weights."""
+    return name.replace("/", "--")
+
+
+def _from_hub(repository: str, files: tuple[str, ...]) -> Path | None:
+    import huggingface_hub
+
+    # A file that is already here is used without asking the hub, so that a run repeats and works offline.
+    for offline in (True, False):
+        for file in files:
+            try:
+                return Path(huggingface_hub.hf_hub_download(repository, file, local_files_only=offline))
+            except Exception:  # the hub's client has many errors for "not to be had"
+                continue
+    return None
+
+
+@functools.cache
+def weights_file(name: str, folder: str | None) -> Path:
+    """`name` is a timm name, or ARCHITECTURE@SOURCE, where SOURCE is a folder or a hub repository."""
+    source = name.partition("@")[2]
+    places = [Path(folder, folder_name(name))] if folder else []
+    places += [Path(source)] if source and Path(source).is_dir() else []
+    for place in places:
+        for file in _WEIGHT_FILES:
+            if (place / file).is_file():
+                return place / file
+    if places:
+        raise InputError(f"no weights for '{name}': {places[-1] / _WEIGHT_FILES[0]} does not exist.")
+    repository = source or _timm_config(name)["hf_hub_id"]
+    if repository and (found := _from_hub(repository, _WEIGHT_FILES)):
+        if source:
+            _from_hub(repository, (CONFIG,))
+        return found
+    raise InputError(
+        f"the weights of '{name}' could not be downloaded from {f'huggingface.co/{repository}' if repository else 'the hub'}. "
+        f"Save them as DIR/{folder_name(name)}/model.safetensors and set 'model.weights: DIR', "
+        "or set 'model.pretrained: false' to use an untrained network."
+    )
+
+
+@functools.cache
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def pin(name: str, weights: Weights) -> Trunk:
+    """Find the weights for a network's name, and record exactly which they are."""
+    config, digest = _timm_config(name), UNTRAINED
+    if weights.pretrained:
+        file = weights_file(name, weights.folder)
+        digest = file_digest(file)
+        if "@" in name and file.with_name(CONFIG).is_file():
+            config |= read_json(file.with_name(CONFIG)).get("pretrained_cfg", {})
+    mean, std = (round(sum(config[key]) / len(config[key]), 8) for key in ("mean", "std"))
+    return Trunk(name=name, sha256=digest, mean=mean, std=std)

@@ -1,0 +1,140 @@
+"""Confusion matrices, ROC curves and loss curves: as small tables for `dvc plots`, and drawn from those."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from sklearn.metrics import roc_curve
+
+from cxrfusion.approaches.results import Results
+from cxrfusion.cohort.cases import Cases
+from cxrfusion.core.storage import write_csv
+from cxrfusion.core.tree import LabelTree
+from cxrfusion.evaluation.metrics import auroc, confusion
+from cxrfusion.evaluation.pooled import Pooled, pool
+from cxrfusion.prepare.folds import Fold
+from cxrfusion.report.style import panels, save_all, short
+
+# A fixed grid, so that no step of a curve in git is a single patient's score.
+_RATES = np.linspace(0, 1, 51)
+_COLUMNS = {
+    "confusion": ["label", "predicted", "cases", "share"],
+    "roc": ["fpr", "tpr"],
+    "loss": ["step", "decision", "epoch", "train", "validation"],
+}
+
+
+def confusion_series(pooled: Pooled, tree: LabelTree) -> pd.DataFrame:
+    """Counts are summed over repeats; `share` is of the true class."""
+    counts = confusion(pooled.labels, pooled.called, len(tree.leaves))
+    pairs = pd.MultiIndex.from_product([tree.leaves] * 2, names=["label", "predicted"])
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return pd.DataFrame({"cases": counts.ravel(), "share": shares.ravel().round(4)}, pairs).reset_index()
+
+
+def roc_curves(pooled: Pooled, tree: LabelTree) -> pd.DataFrame:
+    """The true positive rate of each leaf against the rest, indexed by the false positive rate."""
+    curves = {}
+    for label in np.unique(pooled.labels):
+        false, true, _ = roc_curve(pooled.labels == label, pooled.probabilities[:, label])
+        curves[tree.leaves[label]] = np.interp(_RATES, false, true)
+    return pd.DataFrame(curves, pd.Index(_RATES.round(2), name="fpr"))
+
+
+def roc_series(pooled: Pooled, tree: LabelTree) -> pd.DataFrame:
+    return roc_curves(pooled, tree).mean(axis=1).round(4).rename("tpr").reset_index()
+
+
+def loss_series(results: Results) -> pd.DataFrame:
+    """The first fold's curves, one decision after another. Empty for an approach that has no epochs."""
+    curves = results.folds[0].findings.get("loss", {}) if results.folds else {}
+    rows = [
+        (name, epoch, train, validation)
+        for name, curve in curves.items()
+        for epoch, (train, validation) in enumerate(zip(curve["train"], curve["validation"], strict=True), 1)
+    ]
+    return pd.DataFrame([(step, *row) for step, row in enumerate(rows, 1)], columns=_COLUMNS["loss"]).round(4)
+
+
+def draw_confusion(axes: Axes, pooled: Pooled, tree: LabelTree) -> None:
+    series, size = confusion_series(pooled, tree), len(tree.leaves)
+    axes.imshow(series["share"].to_numpy().reshape(size, size), "Blues", vmin=0, vmax=1)
+    for index, (count, share) in enumerate(zip(series["cases"], series["share"], strict=True)):
+        axes.text(
+            index % size,
+            index // size,
+            count,
+            ha="center",
+            va="center",
+            color="w" if share > 0.55 else "k",
+            size=8,
+        )
+    names = [short(leaf, 16) for leaf in tree.leaves]
+    axes.set_xticks(range(size), names, rotation=40, ha="right")
+    axes.set_yticks(range(size), names)
+    axes.set(xlabel="called", ylabel="true")
+
+
+def draw_roc(axes: Axes, pooled: Pooled, tree: LabelTree) -> None:
+    for leaf, curve in roc_curves(pooled, tree).items():
+        label = tree.leaves.index(leaf)
+        area = pooled.mean(lambda part, i=label: {"": float(auroc(part.labels == i, part.probabilities[:, i]))})[""]  # type: ignore[misc]
+        axes.plot([0, *curve.index], [0, *curve], label=f"{short(leaf, 16)} {area:.2f}")
+    axes.plot([0, 1], [0, 1], color="grey", linestyle=":", linewidth=0.8)
+    axes.set(xlabel="1 - specificity", ylabel="sensitivity", aspect="equal")
+    axes.legend(loc="lower right", title="AUROC", title_fontsize=8, labelspacing=0.2)
+
+
+def by_approach(kind: str, pooled: dict[str, Pooled], tree: LabelTree, title: str) -> Figure:
+    """`kind` is "confusion" or "roc"."""
+    heading, draw = {"confusion": ("Confusion matrices", draw_confusion), "roc": ("ROC curves", draw_roc)}[kind]
+    figure, grid = panels(f"{heading}, out of fold: {title}", len(pooled), 3, (3.8, 3.6))
+    for axes, (approach, each) in zip(grid, pooled.items(), strict=True):
+        draw(axes, each, tree)
+        axes.set_title(approach)
+    return figure
+
+
+def loss_figure(results: list[Results], title: str) -> Figure | None:
+    curves = [(each, name) for each in results if each.folds for name in each.folds[0].findings.get("loss", {})]
+    if not curves:
+        return None
+    figure, grid = panels(f"Loss by epoch, a line for each fold: {title}", len(curves), 3, (3.6, 2.3))
+    for axes, (each, name) in zip(grid, curves, strict=True):
+        for number, fold in enumerate(each.folds):
+            for part, colour in (("train", "C0"), ("validation", "C1")):
+                values = np.array(fold.findings["loss"][name][part], float)
+                axes.plot(
+                    np.arange(len(values)) + 1,
+                    values,
+                    "-",
+                    color=colour,
+                    linewidth=1,
+                    label=None if number else part,
+                )
+        axes.set(title=f"{each.approach}: {short(name)}", xlabel="epoch")
+        axes.locator_params(axis="x", integer=True, nbins=6)
+    grid[0].legend()
+    return figure
+
+
+def curve_figures(results: list[Results], cases: Cases, folds: list[Fold]) -> dict[str, Figure]:
+    pooled = {each.approach: pool(each, cases, folds) for each in results if not each.skipped}
+    figures = {kind: by_approach(kind, pooled, cases.tree, cases.title) for kind in ("confusion", "roc") if pooled}
+    losses = loss_figure(results, cases.title)
+    return figures | ({"loss": losses} if losses else {})
+
+
+def write_curves(results: list[Results], cases: Cases, folds: list[Fold], folder: Path) -> None:
+    series: dict[str, dict[str, pd.DataFrame]] = {"confusion": {}, "roc": {}, "loss": {}}
+    for each in (each for each in results if not each.skipped):
+        pooled = pool(each, cases, folds)
+        series["confusion"][each.approach] = confusion_series(pooled, cases.tree)
+        series["roc"][each.approach] = roc_series(pooled, cases.tree)
+        series["loss"][each.approach] = loss_series(each)
+    for name, parts in series.items():
+        named = [part.assign(approach=approach, cohort=cases.title) for approach, part in parts.items() if len(part)]
+        write_csv(folder / f"{name}.csv", pd.concat(named) if named else pd.DataFrame(columns=_COLUMNS[name]))
+    save_all(curve_figures(results, cases, folds), folder / "evaluate")

@@ -1,0 +1,78 @@
+"""Figures that show films or single patients. They belong under data/, never in git."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from cxrfusion.cohort.cases import Cases
+from cxrfusion.core import paths
+from cxrfusion.core.arrays import Ints, Pixels
+from cxrfusion.prepare.films import Films, resize
+from cxrfusion.prepare.folds import Fold
+from cxrfusion.prepare.imputed import Imputed
+from cxrfusion.report.style import panels, short
+from cxrfusion.synthesis.order import Synthetic
+
+ACROSS = 8
+TILE = 128  # px
+
+
+def film_sheet(title: str, rows: dict[str, Sequence[Pixels]]) -> Figure:
+    """A labelled row of films for each entry."""
+    across = max(map(len, rows.values()))
+    sheet = np.full((len(rows) * (TILE + 2), across * (TILE + 2)), 255, np.uint8)
+    for row, films in enumerate(rows.values()):
+        for column, film in enumerate(films):
+            sheet[row * (TILE + 2) :, column * (TILE + 2) :][:TILE, :TILE] = resize(film, TILE)
+    figure, (axes,) = panels(title, size=(1.4 + 1.1 * across, 1.1 * len(rows)))
+    axes.imshow(sheet, "gray", vmin=0, vmax=255)
+    axes.set_yticks((np.arange(len(rows)) + 0.5) * (TILE + 2), [short(name) for name in rows])
+    axes.set(xticks=[], frame_on=False)
+    return figure
+
+
+def spaced(rows: Ints, count: int = ACROSS) -> Ints:
+    return rows[np.unique(np.linspace(0, len(rows) - 1, count).astype(int))] if len(rows) else rows
+
+
+def contact_sheet(cases: Cases, films: Films) -> Figure:
+    leaves = enumerate(cases.tree.leaves)
+    rows = {leaf: [films[row] for row in spaced(np.flatnonzero(cases.labels == label))] for label, leaf in leaves}
+    return film_sheet(f"Films as the models see them: {cases.title}", rows)
+
+
+def synthetic_films(cases: Cases, fold: Fold, films: Films, made: Synthetic) -> Figure:
+    assert made.films is not None
+    rows = {}
+    for label in np.unique(made.labels):
+        real = films.take(spaced(fold.train[cases.labels[fold.train] == label], ACROSS // 2)).at(made.films.shape[1])
+        drawn = made.films[spaced(np.flatnonzero(made.labels == label), ACROSS // 2)]
+        blank = [np.full((TILE, TILE), 255, np.uint8)] * (ACROSS // 2 - len(real))
+        rows[cases.tree.leaves[label]] = [*real, *blank, *drawn]
+    return film_sheet(f"Real films (left four) and CGAN films (right four): {cases.title}", rows)
+
+
+def synthetic_rows(cases: Cases, fold: Fold, table: Imputed, made: Synthetic) -> Figure:
+    assert made.rows is not None
+    labels = np.unique(made.labels)
+    title = f"Real and CTGAN rows, first two principal components: {cases.title}"
+    figure, grid = panels(title, len(labels))
+    for axes, label in zip(grid, labels, strict=True):
+        real = table.completed[fold.train[cases.labels[fold.train] == label]]
+        for name, marker, rows in (("real", "o", real), ("synthetic", "x", made.rows[made.labels == label])):
+            points = np.pad(table.projection.components(rows[:500]), ((0, 0), (0, 1)))
+            axes.scatter(points[:, 0], points[:, 1], 12, marker=marker, alpha=0.6, label=name)
+        axes.set_title(short(cases.tree.leaves[label]))
+    grid[0].legend()
+    return figure
+
+
+def sample_figures(cases: Cases, fold: Fold) -> dict[str, Figure]:
+    films, made = Films.load(), Synthetic.load(paths.SYNTHETIC, fold.name)
+    figures = {"films": contact_sheet(cases, films)} if len(films) else {}
+    if made and made.films is not None:
+        figures["synthetic_films"] = synthetic_films(cases, fold, films, made)
+    if made and made.rows is not None:
+        figures["synthetic_rows"] = synthetic_rows(cases, fold, Imputed.load(paths.IMPUTED / fold.name), made)
+    return figures

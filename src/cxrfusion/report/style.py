@@ -1,0 +1,75 @@
+"""How every figure looks and is saved."""
+
+import math
+import warnings
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from cxrfusion.core.storage import atomic
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999999")
+
+matplotlib.rcParams.update(
+    {
+        "axes.prop_cycle": matplotlib.cycler(linestyle=["-", "--", ":"]) * matplotlib.cycler(color=COLOURS),
+        "axes.spines.right": False,
+        "axes.spines.top": False,
+        "axes.titlesize": 10,
+        "figure.titlesize": 11,
+        "font.size": 9,
+        "legend.fontsize": 8,
+        "legend.frameon": False,
+        "svg.fonttype": "none",
+        "svg.hashsalt": "cxrfusion",
+        "text.parse_math": False,  # a dollar sign in a column's name is a dollar sign
+    }
+)
+
+
+def panels(
+    title: str, count: int = 1, columns: int = 4, size: tuple[float, float] = (3.2, 2.8), layout: bool = True
+) -> tuple[Figure, list[Axes]]:
+    """A figure of `count` panels, each `size` inches. Without `layout` the margins are fixed, which is quicker."""
+    columns = min(columns, count)
+    rows = math.ceil(count / columns)
+    width, height = max(size[0] * columns, 0.085 * len(title)), size[1] * rows + 0.4
+    figure = Figure((width, height), layout="constrained" if layout else None)
+    if not layout:
+        figure.subplots_adjust(0.55 / width, 0.35 / height, 1 - 0.15 / width, 1 - 0.7 / height, 0.25, 0.55)
+    figure.suptitle(title, y=None if layout else 1 - 0.1 / height)
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def short(name: object, length: int = 28) -> str:
+    text = str(name)
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def bars(title: str, values: dict[str, float], label: str) -> Figure:
+    """Horizontal bars, the first at the top."""
+    figure, (axes,) = panels(title, size=(6.5, 0.7 + 0.19 * len(values)))
+    axes.barh(np.arange(len(values)), list(values.values()))
+    axes.set_yticks(np.arange(len(values)), [short(name, 40) for name in values])
+    axes.set(xlabel=label, ylim=(len(values) - 0.4, -0.6))
+    return figure
+
+
+def save(figure: Figure, path: Path) -> None:
+    """PNG or SVG, by the path's ending. The same figure gives the same bytes."""
+    metadata = {"Date": None} if path.suffix == ".svg" else {}
+    with (
+        atomic(path) as scratch,
+        warnings.catch_warnings(action="ignore", category=UserWarning),
+    ):  # absent glyphs
+        figure.savefig(scratch, format=path.suffix[1:], dpi=110, metadata=metadata)
+
+
+def save_all(figures: dict[str, Figure], folder: Path) -> None:
+    with atomic(folder, folder=True) as scratch:
+        for name, figure in figures.items():
+            save(figure, scratch / f"{name}.png")

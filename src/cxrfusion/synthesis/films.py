@@ -1,0 +1,95 @@
+"""The cgan stage: a film for each synthetic row, and how like real films they are."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from skimage.metrics import peak_signal_noise_ratio, structural_similarity
+
+from cxrfusion.core.arrays import Floats, Ints, Pixels
+from cxrfusion.core.parameters import Cgan
+from cxrfusion.core.runtime import derive_seed, has_gpu, spread
+from cxrfusion.core.storage import atomic
+from cxrfusion.prepare.films import Films
+from cxrfusion.prepare.folds import Fold
+from cxrfusion.prepare.imputed import Imputed
+from cxrfusion.synthesis.order import Order, Synthetic
+from cxrfusion.synthesis.resample import oversample
+
+_MOST_PAIRS = 200
+_COMPARED_AT = 32  # px, in the check for copies
+
+
+def likeness(real: Pixels, other: Pixels) -> dict[str, float]:
+    """Mean SSIM, and PSNR in dB, over pairs of films."""
+    ssim = np.mean([structural_similarity(a, b, data_range=255) for a, b in zip(real, other, strict=True)])
+    return {"ssim": float(ssim), "psnr": peak_signal_noise_ratio(real, other, data_range=255)}
+
+
+def _fold_films(
+    fold: Fold,
+    labels: Ints,
+    order: Order,
+    sources: tuple[Path, Path, Path],
+    folder: Path,
+    settings: Cgan,
+    seed: int,
+) -> dict[str, Any]:
+    rows, imputed, images = sources
+    synthetic = Synthetic.load(rows, fold.name)
+    if synthetic is None or "image" not in order.modalities:
+        if synthetic:
+            synthetic.save(folder, fold.name)
+        return {}
+    from cxrfusion.synthesis.cgan import FilmGan
+    from cxrfusion.synthesis.copies import copy_check
+
+    real, made = np.empty((len(labels), 0)), np.empty((len(synthetic.labels), 0))
+    if synthetic.rows is not None:
+        table = Imputed.load(imputed / fold.name)
+        real, made = map(table.projection.components, (table.completed, synthetic.rows))
+    films, seed = Films.load(images), derive_seed(seed, "cgan", fold.name)
+    seen, unseen = (films.take(part).at(settings.size) for part in (fold.train, fold.validation))
+    gan = FilmGan(seen, real[fold.train], labels[fold.train], settings, seed)
+    drawn = gan.draw(made, synthetic.labels)
+    replace(synthetic, films=drawn).save(folder, fold.name)
+
+    def flat(stack: Pixels) -> Floats:
+        return Films.of(stack).at(_COMPARED_AT).reshape(len(stack), -1).astype(np.float32) / 255
+
+    # The film drawn for a validation patient's row is compared with her own, and so is another patient's.
+    pairs = np.random.default_rng(seed).permutation(len(unseen))[:_MOST_PAIRS]
+    patients = fold.validation[pairs]
+    strangers = seen[oversample(labels[fold.train], labels[patients], seed)]
+    return {
+        "films": len(drawn),
+        **likeness(unseen[pairs], gan.draw(real[patients], labels[patients])),
+        "between_real_patients": likeness(unseen[pairs], strangers),
+        **copy_check(flat(drawn), flat(seen), flat(unseen)),
+    }
+
+
+def make_films(
+    labels: Ints,
+    folds: list[Fold],
+    order: Order,
+    sources: tuple[Path, Path, Path],
+    folder: Path,
+    settings: Cgan,
+    seed: int,
+) -> dict[str, Any]:
+    """Write each fold's whole synthetic cases. `sources` are the folders of the ctgan, impute and images stages."""
+    with atomic(folder, folder=True) as scratch:
+        work = partial(
+            _fold_films,
+            labels=labels,
+            order=order,
+            sources=sources,
+            folder=scratch,
+            settings=settings,
+            seed=seed,
+        )
+        found = list(spread(work, folds, "CGAN folds", alone="image" not in order.modalities or has_gpu()))
+    return {fold.name: each for fold, each in zip(folds, found, strict=True) if each}

@@ -1,0 +1,83 @@
+"""The ctgan stage: synthetic rows for each fold, and how like the real ones they are."""
+
+import warnings
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cxrfusion.cohort.cases import Cases
+from cxrfusion.core.arrays import Floats
+from cxrfusion.core.parameters import Ctgan
+from cxrfusion.core.runtime import derive_seed, has_gpu, spread
+from cxrfusion.core.storage import atomic
+from cxrfusion.prepare.coding import Coding
+from cxrfusion.prepare.folds import Fold
+from cxrfusion.prepare.imputed import Imputed
+from cxrfusion.synthesis.balance import labels_to_add
+from cxrfusion.synthesis.order import Order, Synthetic
+from cxrfusion.synthesis.resample import oversample
+
+_MOST_COLUMNS = 24  # that SDMetrics scores; its pairs grow with the square
+_FEWEST_TO_SCORE = 10
+
+
+def table_quality(real: Floats, synthetic: Floats, coding: Coding) -> dict[str, float]:
+    """SDMetrics' quality report, on columns taken evenly from the whole table."""
+    from sdmetrics.reports import QualityReport
+
+    columns = np.unique(np.linspace(0, real.shape[1] - 1, _MOST_COLUMNS).astype(int))
+    kinds = {str(i): {"sdtype": "numerical" if coding.numeric[i] else "categorical"} for i in columns}
+    report = QualityReport()
+    with warnings.catch_warnings(action="ignore"):
+        frames = (pd.DataFrame(rows[:, columns].astype(float), columns=list(kinds)) for rows in (real, synthetic))
+        report.generate(*({"rows": each} for each in frames), {"tables": {"rows": {"columns": kinds}}}, verbose=False)
+    shapes, trends = report.get_properties()["Score"][:2]
+    return {"quality": report.get_score(), "column_shapes": shapes, "column_pair_trends": trends}
+
+
+def _fold_rows(
+    fold: Fold, cases: Cases, order: Order, imputed: Path, folder: Path, settings: Ctgan, seed: int
+) -> dict[str, Any]:
+    labels = cases.labels[fold.train]
+    wanted = labels_to_add(cases.tree, labels, order.max_ratio)
+    found: dict[str, Any] = {"added": dict(zip(cases.tree.leaves, cases.tree.counts(wanted), strict=True))}
+    if not len(wanted):
+        return found
+    rows = None
+    if "table" in order.modalities and (table := Imputed.load(imputed / fold.name)).completed.size:
+        from cxrfusion.synthesis.copies import copy_check
+        from cxrfusion.synthesis.ctgan import synthetic_rows
+
+        real, projection, seed = (
+            table.completed[fold.train],
+            table.projection,
+            derive_seed(seed, "ctgan", fold.name),
+        )
+        rows = synthetic_rows(real, labels, projection.coding.level_counts, wanted, settings, seed)
+        found |= copy_check(*map(projection.scaled, (rows, real, table.completed[fold.validation])))
+        if len(wanted) >= _FEWEST_TO_SCORE:  # against real rows of the same class mix
+            found |= table_quality(real[oversample(labels, np.tile(wanted, 3), seed)], rows, projection.coding)
+    Synthetic(wanted, rows).save(folder, fold.name)
+    return found
+
+
+def make_rows(
+    cases: Cases, folds: list[Fold], order: Order, imputed: Path, folder: Path, settings: Ctgan, seed: int
+) -> dict[str, Any]:
+    """Write each fold's synthetic labels and, if the table is in use, rows. Returns each fold's measures."""
+    folds = folds if order.modalities else []
+    with atomic(folder, folder=True) as scratch:
+        work = partial(
+            _fold_rows,
+            cases=cases,
+            order=order,
+            imputed=imputed,
+            folder=scratch,
+            settings=settings,
+            seed=seed,
+        )
+        found = list(spread(work, folds, "CTGAN folds", alone="table" not in order.modalities or has_gpu()))
+    return {fold.name: each for fold, each in zip(folds, found, strict=True)}

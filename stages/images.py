@@ -1,0 +1,11 @@
+"""Crop and enhance every film."""
+
+from cxrfusion.cohort.description import load_description
+from cxrfusion.core import paths
+from cxrfusion.core.stage import stage
+from cxrfusion.core.storage import write_metrics
+from cxrfusion.prepare.enhance import enhance_all
+
+with stage() as parameters:
+    found = enhance_all(paths.FILMS, paths.MASKS, paths.IMAGES, parameters.images)
+    write_metrics(paths.METRICS / "images.json", found, load_description(parameters.cohort).simulated)
