@@ -10,23 +10,33 @@ stages:
     deps:
       - cohorts/${cohort}.yaml
       - stages/plan.py
+      - src/cxrfusion/approaches/boosting.py
+      - src/cxrfusion/approaches/cascade
       - src/cxrfusion/approaches/contract.py
+      - src/cxrfusion/approaches/ensemble
       - src/cxrfusion/approaches/hierarchical
       - src/cxrfusion/approaches/inputs.py
+      - src/cxrfusion/approaches/joint
+      - src/cxrfusion/approaches/layers.py
       - src/cxrfusion/approaches/logistic
       - src/cxrfusion/approaches/neural.py
       - src/cxrfusion/approaches/plan.py
       - src/cxrfusion/approaches/registry.py
+      - src/cxrfusion/approaches/risk
       - src/cxrfusion/approaches/setup.py
       - src/cxrfusion/approaches/training.py
+      - src/cxrfusion/approaches/tuning.py
+      - src/cxrfusion/cohort/cases.py
       - src/cxrfusion/cohort/description.py
       - src/cxrfusion/cohort/text.py
       - src/cxrfusion/core
       - src/cxrfusion/features
       - src/cxrfusion/prepare/coding.py
       - src/cxrfusion/prepare/films.py
+      - src/cxrfusion/prepare/folds.py
       - src/cxrfusion/prepare/imputed.py
       - src/cxrfusion/prepare/projection.py
+      - src/cxrfusion/prepare/split.py
       - src/cxrfusion/synthesis/balance.py
       - src/cxrfusion/synthesis/order.py
       - src/cxrfusion/synthesis/resample.py
@@ -151,6 +161,9 @@ stages:
       - src/cxrfusion/prepare/crop.py
       - src/cxrfusion/prepare/enhance.py
       - src/cxrfusion/prepare/films.py
+      - src/cxrfusion/prepare/images.py
+      - src/cxrfusion/prepare/lungs.py
+      - src/cxrfusion/prepare/ribs.py
     params: [cohort, images]
     outs:
       - data/images
@@ -258,7 +271,15 @@ stages:
         - src/cxrfusion/approaches/gather.py
         - src/cxrfusion/approaches/setup.py
         - src/cxrfusion/core
-        - src/cxrfusion/features
+        - src/cxrfusion/features/augment.py
+        - src/cxrfusion/features/descriptors.py
+        - src/cxrfusion/features/embed.py
+        - src/cxrfusion/features/extract.py
+        - src/cxrfusion/features/extractor.py
+        - src/cxrfusion/features/radiomics.py
+        - src/cxrfusion/features/texture.py
+        - src/cxrfusion/features/trunks.py
+        - src/cxrfusion/features/weights.py
         - src/cxrfusion/prepare/films.py
       outs:
         - data/inputs/${item}/features
@@ -277,11 +298,13 @@ stages:
         - data/images
         - stages/train.py
         - src/cxrfusion/approaches/${item}
+        - src/cxrfusion/approaches/boosting.py
         - src/cxrfusion/approaches/calibration.py
         - src/cxrfusion/approaches/contract.py
         - src/cxrfusion/approaches/crossval.py
         - src/cxrfusion/approaches/fitted.py
         - src/cxrfusion/approaches/inputs.py
+        - src/cxrfusion/approaches/layers.py
         - src/cxrfusion/approaches/manifest.py
         - src/cxrfusion/approaches/neural.py
         - src/cxrfusion/approaches/registry.py
@@ -299,6 +322,7 @@ stages:
         - src/cxrfusion/prepare/folds.py
         - src/cxrfusion/prepare/imputed.py
         - src/cxrfusion/prepare/projection.py
+        - src/cxrfusion/prepare/split.py
         - src/cxrfusion/synthesis/balance.py
         - src/cxrfusion/synthesis/order.py
         - src/cxrfusion/synthesis/resample.py

@@ -3,7 +3,7 @@
 
 cohort: demo                # reads cohorts/NAME.yaml and data/raw/NAME
 target: null                # one of the cohort's targets; null is its first
-approaches: [hierarchical, logistic]
+approaches: [hierarchical, risk, cascade, joint, ensemble, logistic]
 modalities: [image, table]  # what the models may see; a cohort that has only one runs on that one
 decision: balanced          # balanced: probabilities are weighed against class shares; or likeliest
 seed: 0                     # folds, synthesis and training
@@ -43,6 +43,7 @@ images:
   gamma: 0.9                # grey becomes grey^(1 / gamma); 1 is off
   contrast: 1.5             # stretch about the mean grey; 1 is off
   denoise: 0.02             # weight of total-variation denoising; 0 is off
+  suppress_ribs: false      # the paper tried it, and found that it removes disease too
 
 synthesis:                  # how `hierarchical` balances its classes
   method: gan               # gan, smote, oversample, weights or none
@@ -89,7 +90,104 @@ hierarchical:
   patience: 5               # ... before training stops, on films alone
   patience_with_table: 15   # ... before training stops, with the table
 
+risk:                       # VGG features and the table, ranked by mutual information, under XGBoost stumps
+  backbone: vgg16.tv_in1k   # any of timm's VGGs
+  layer: fc8                # fc6, fc7 or fc8
+  size: 128                 # px
+  step: null                # the sweep tries the top N columns for every N in steps of this; null doubles N from 20
+  inner_folds: 3            # on which N is chosen
+  trees: 100
+  depth: 1
+  subsample: 0.5
+  learning_rate: 0.3
+  bins: 16                  # that XGBoost cuts each column into
+  alone: false              # also score the table alone and the film alone
+
+cascade:                    # a small CNN for each decision; films only
+  size: 64                  # px
+  filters: 16               # of its one convolution
+  pool: 4                   # px that max pooling merges
+  layers: [300, 100]
+  balance: smote            # smote, svm_smote or none
+  neighbours: 5
+  autoencoder_keeps: null   # a share of pixels that an autoencoder selects, such as 0.5; null keeps all
+  epochs: 15                # at most, for each decision; the schedule's keys are as under `hierarchical`
+  batch_size: 32
+  learning_rate: 0.001
+  weight_decay: 0.0
+  scheduler_patience: 2
+  patience: 4
+  augmentation:             # the most that a training film is changed
+    rotation: 10            # degrees
+    shift: 0.05             # share of the side
+    zoom: 0.1
+    shear: 0                # degrees
+    brightness: 0
+    horizontal_flip: true
+    vertical_flip: false
+
+joint:                      # EfficientNet features and the table, fused in one network
+  backbone: efficientnet_b0.ra_in1k  # the paper's B7 is tf_efficientnet_b7
+  size: 224                 # px
+  fine_tune: false          # true trains the trunk together with the fusion
+  views: 1                  # augmented copies of each film that a frozen trunk embeds
+  clinical_blocks: [1024, 512, 256, 128, 64, 32]  # the table's own network: two layers of each width
+  clinical_epochs: 200
+  film_layers: [128, 64]    # the film's own head
+  dropout: 0.2
+  alone: true               # also score the table's and the film's own networks
+  epochs: 30
+  batch_size: 64
+  learning_rate: 0.001
+  weight_decay: 0.0
+  scheduler_patience: 3
+  patience: 6
+  augmentation:
+    rotation: 30
+    shift: 0.2
+    zoom: 0.2
+    shear: 0.2
+    brightness: 0.5
+    horizontal_flip: true
+    vertical_flip: true
+
+ensemble:                   # handcrafted, radiomic and deep features side by side; films only
+  features: [lbp, hog, glcm, radiomics, resnet, densenet]  # there are also sift and gist
+  classifier: nn            # lda, knn, gnb, svm, adaboost, forest, vote, xgboost or nn
+  full_table: false         # also score every classifier on each of the paper's 11 feature sets
+  resnet: resnet18
+  densenet: densenet121.tv_in1k  # chest-pretrained weights: densenet121@FOLDER or densenet121@OWNER/REPOSITORY
+  size: 224                 # px that the two networks see
+  descriptor_size: 128      # px that the descriptors and radiomics see
+  visual_words: 64          # for sift
+  layers: [256, 128, 64]    # of nn, which the schedule below is for
+  epochs: 60
+  batch_size: 200
+  learning_rate: 0.0003
+  weight_decay: 0.0001
+  scheduler_patience: 3
+  patience: 6
+  fine_tuned: false         # also score the two networks fine-tuned whole, which wants a GPU
+  fine_tuning: {epochs: 30, batch_size: 32, learning_rate: 0.0001}
+  augmentation:             # while fine-tuning
+    rotation: 10
+    shift: 0.05
+    zoom: 0.1
+    shear: 0
+    brightness: 0
+    horizontal_flip: true
+    vertical_flip: false
+
 logistic:                   # the baseline: logistic regression on frozen features and the table
   backbone: resnet18        # a timm name
   size: 128                 # px
   c: [0.001, 0.01, 0.1, 1]  # inverse penalties; the validation patients choose among them
+
+tuning:                     # random search; each fold's validation patients choose
+  trials: 0                 # configurations to try for each approach, besides the one above
+  space:                    # any key of an approach's section, with the values to draw from
+    hierarchical: {learning_rate: [0.0001, 0.0003, 0.001, 0.003], dropout: [0, 0.3, 0.5], hidden: [64, 128, 256]}
+    risk: {trees: [50, 100, 200], learning_rate: [0.05, 0.1, 0.3], depth: [1, 2]}
+    cascade: {learning_rate: [0.0003, 0.001, 0.003], filters: [8, 16, 32], balance: [smote, svm_smote]}
+    joint: {learning_rate: [0.0001, 0.0003, 0.001], dropout: [0.2, 0.5], weight_decay: [0, 0.001]}
+    ensemble: {learning_rate: [0.00003, 0.0001, 0.0003, 0.001], weight_decay: [0.0001, 0.01]}

@@ -4,7 +4,7 @@ from cxrfusion.cohort.description import load_description
 from cxrfusion.core import paths
 from cxrfusion.core.stage import stage
 from cxrfusion.core.storage import write_metrics
-from cxrfusion.prepare.enhance import enhance_all
+from cxrfusion.prepare.images import enhance_all
 
 with stage() as parameters:
     found = enhance_all(paths.FILMS, paths.MASKS, paths.IMAGES, parameters.images)

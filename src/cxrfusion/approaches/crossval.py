@@ -31,7 +31,14 @@ def _choose(candidates: list[Setup], task: Task) -> FoldModel:
         return -np.log(given).mean()
 
     models = (FoldModel.fit(setup, task) for setup in candidates)
-    return min(models, key=loss) if len(candidates) > 1 else next(models)
+    if len(candidates) == 1:
+        return next(models)
+    best = min(models, key=loss)
+    chosen = best.approach.setup.settings
+    best.approach.findings["tuned"] = {
+        key: value for key, value in chosen.items() if value != candidates[0].settings.get(key)
+    }
+    return best
 
 
 def _fit_fold(fold: Fold, job: Job, cases: Cases, root: Path, models: Path) -> FoldResult:

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from cxrfusion.approaches.contract import Approach, State
 from cxrfusion.approaches.inputs import Inputs, Labelled, Task
-from cxrfusion.approaches.training import Examples, Standardise, outputs
+from cxrfusion.approaches.layers import Standardise
+from cxrfusion.approaches.training import Examples, outputs
 from cxrfusion.core.arrays import Floats
 from cxrfusion.core.documents import SectionT
 from cxrfusion.core.runtime import seed_torch
@@ -70,16 +71,3 @@ def down_the_tree(logits: Tensor, tree: LabelTree) -> Tensor:
         branch = torch.from_numpy(decision.branch_of_leaf).to(logits.device)
         total = total + part.log_softmax(1)[:, branch] * (branch >= 0)
     return total
-
-
-class FilmEncoder(nn.Module):
-    """Gives (cases, width) from frozen features, or from pixels through a trunk that is being fine-tuned."""
-
-    def __init__(self, width: int, trunk: nn.Module | None = None) -> None:
-        super().__init__()
-        self.layers = trunk or Standardise(width)
-        with torch.no_grad():
-            self.width: int = trunk.eval()(torch.zeros(1, 1, width, width)).shape[1] if trunk else width
-
-    def forward(self, films: Tensor) -> Tensor:
-        return self.layers(films)

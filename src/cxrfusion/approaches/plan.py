@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from cxrfusion.approaches.registry import approach_type, create
+from cxrfusion.approaches.registry import APPROACHES, approach_type, create
 from cxrfusion.approaches.setup import Job, Needs, Setup
+from cxrfusion.approaches.tuning import candidates
 from cxrfusion.cohort.description import Description
-from cxrfusion.core.errors import InputError
+from cxrfusion.core.errors import InputError, suggestion
 from cxrfusion.core.parameters import Modality, Parameters
 from cxrfusion.core.storage import atomic, write_json
 from cxrfusion.features.extractor import Weights
@@ -43,7 +44,12 @@ def plan_job(name: str, parameters: Parameters, description: Description) -> Job
     seen: list[Modality] = ["image"] if kind.needs_films else modalities
     setup = Setup(approach=name, modalities=seen, settings=kind.settings_in(parameters, name))
     variants = {title: pinned(each) for title, each in create(setup).variants().items()}
-    return job.model_copy(update={"candidates": [pinned(setup)], "variants": variants})
+    return job.model_copy(
+        update={
+            "candidates": [pinned(each) for each in candidates(setup, parameters.tuning, parameters.seed)],
+            "variants": variants,
+        }
+    )
 
 
 def needs_of(setups: list[Setup]) -> Needs:
@@ -57,6 +63,9 @@ def needs_of(setups: list[Setup]) -> Needs:
 
 def write_plan(parameters: Parameters, description: Description, folder: Path) -> list[Job]:
     jobs = [plan_job(name, parameters, description) for name in parameters.approaches]
+    if unknown := set(parameters.tuning.space) - set(APPROACHES):
+        name = min(unknown)
+        raise InputError(f"params.yaml: 'tuning.space.{name}' names no approach. {suggestion(name, APPROACHES)}")
     order = Order()
     if "hierarchical" in parameters.approaches and parameters.synthesis.method == "gan":
         order = Order(modalities=modalities_for(parameters, description), max_ratio=parameters.synthesis.max_ratio)

@@ -8,6 +8,10 @@ from cxrfusion.core.errors import InputError, suggestion
 
 APPROACHES = {
     "hierarchical": "cxrfusion.approaches.hierarchical:Hierarchical",
+    "risk": "cxrfusion.approaches.risk:Risk",
+    "cascade": "cxrfusion.approaches.cascade:Cascade",
+    "joint": "cxrfusion.approaches.joint:Joint",
+    "ensemble": "cxrfusion.approaches.ensemble:Ensemble",
     "logistic": "cxrfusion.approaches.logistic:Logistic",
 }
 

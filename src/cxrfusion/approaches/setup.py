@@ -26,6 +26,9 @@ class Setup(Section):
         update = {"modalities": modalities or self.modalities, "settings": self.settings | settings}
         return self.model_copy(update=update)
 
+    def each_modality_alone(self) -> dict[str, "Setup"]:
+        return {f"{each} alone": self.changed([each]) for each in self.modalities if len(self.modalities) > 1}
+
 
 class Needs(Section):
     """What the features stage gathers for an approach."""

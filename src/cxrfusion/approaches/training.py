@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cxrfusion.core.arrays import Floats, Ints
+from cxrfusion.core.arrays import Ints
 from cxrfusion.core.parameters import Schedule
 from cxrfusion.core.runtime import device, progress
 from cxrfusion.synthesis.balance import balancing_weights
@@ -30,24 +30,6 @@ class Examples:
     def plus(self, other: "Examples") -> "Examples":
         arrays = [np.concatenate(pair) for pair in zip(self.arrays, other.arrays, strict=True)]
         return Examples(arrays, np.concatenate([self.labels, other.labels]))
-
-
-class Standardise(nn.Module):
-    """Centres and scales features as those of the real training cases."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.mean, self.scale = nn.Buffer(torch.zeros(width)), nn.Buffer(torch.ones(width))
-
-    def fit(self, features: Floats) -> None:
-        if features.size:
-            spread = features.std(axis=0)
-            # A unit that hardly ever fires would otherwise give a huge value when it does.
-            self.mean[:] = torch.from_numpy(features.mean(axis=0))
-            self.scale[:] = torch.from_numpy(np.maximum(spread, 0.05 * np.median(spread) + 1e-12) + (spread == 0))
-
-    def forward(self, features: Tensor) -> Tensor:
-        return ((features - self.mean) / self.scale).clamp(-10, 10)
 
 
 def as_tensors(arrays: Sequence[np.ndarray], rows: Ints) -> list[Tensor]:
@@ -95,7 +77,7 @@ def fit_network(
     parameters = [each for each in network.to(device()).parameters() if each.requires_grad]
     rate, decay = schedule.learning_rate, schedule.weight_decay
     optimiser = (
-        torch.optim.Adamax(parameters, rate, eps=1e-7, weight_decay=decay)
+        torch.optim.Adamax(parameters, rate, eps=1e-7, weight_decay=decay, foreach=True)
         if adamax
         else torch.optim.Adam(parameters, rate, weight_decay=decay, fused=True)
     )

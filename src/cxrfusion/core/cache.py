@@ -22,7 +22,7 @@ def code_version(modules: tuple[str, ...], packages: tuple[str, ...]) -> str:
     """Changes whenever one of these modules' code or these packages' versions does."""
     digest = hashlib.sha256(" ".join(map(importlib.metadata.version, packages)).encode())
     for name in modules:
-        spec = importlib.util.find_spec(name)
+        spec = importlib.util.find_spec(f"cxrfusion.{name}")
         assert spec and spec.origin
         digest.update(ast.dump(ast.parse(Path(spec.origin).read_bytes())).encode())
     return digest.hexdigest()

@@ -1,7 +1,7 @@
 """The shape and allowed values of params.yaml. The values themselves are only in that file."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pydantic import NonNegativeFloat as NonNegative
@@ -26,11 +26,13 @@ def _lower_text(value: object) -> str:
 
 Choices = Annotated[list[T], Field(min_length=1), AfterValidator(_distinct)]
 Fraction = Annotated[float, Field(gt=0, lt=1)]
+Share = Annotated[float, Field(gt=0, le=1)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Side = Annotated[int, Field(ge=32, le=2048)]
 BatchSize = Annotated[int, Field(ge=4)]
 Modality = Literal["image", "table"]
+Classifier = Literal["lda", "knn", "gnb", "svm", "adaboost", "forest", "vote", "xgboost", "nn"]
 DecisionRule = Literal["balanced", "likeliest"]
 
 
@@ -73,6 +75,7 @@ class Images(Section):
     gamma: Positive
     contrast: Positive
     denoise: NonNegative
+    suppress_ribs: bool
 
 
 class Synthesis(Section):
@@ -143,7 +146,71 @@ class Hierarchical(Schedule):
     small_size: Side
     hidden: Count
     dropout: Rate
-    focus: Annotated[float, Field(gt=0, le=1)]
+    focus: Share
+
+
+class Risk(Section):
+    backbone: Annotated[str, Field(pattern="^vgg")]
+    layer: Literal["fc6", "fc7", "fc8"]
+    size: Side
+    step: Count | None
+    inner_folds: Annotated[int, Field(ge=2)]
+    trees: Count
+    depth: Count
+    subsample: Share
+    learning_rate: Positive
+    bins: Annotated[int, Field(ge=2)]
+    alone: bool
+
+
+class Cascade(Schedule):
+    size: Side
+    filters: Count
+    pool: Count
+    layers: list[Count]
+    balance: Literal["smote", "svm_smote", "none"]
+    neighbours: Count
+    autoencoder_keeps: Share | None
+    augmentation: Augmentation
+
+
+class Joint(Schedule):
+    backbone: str
+    size: Side
+    fine_tune: bool
+    views: Annotated[int, Field(ge=0)]
+    clinical_blocks: list[Count]
+    clinical_epochs: Count
+    film_layers: list[Count]
+    dropout: Rate
+    alone: bool
+    augmentation: Augmentation
+
+
+class FineTuning(Section):
+    epochs: Count
+    batch_size: BatchSize
+    learning_rate: Positive
+
+
+class Ensemble(Schedule):
+    features: Choices[Literal["sift", "gist", "lbp", "hog", "glcm", "radiomics", "resnet", "densenet"]]
+    classifier: Classifier
+    full_table: bool
+    resnet: str
+    densenet: str
+    size: Side
+    descriptor_size: Side
+    visual_words: Count
+    layers: list[Count]
+    fine_tuned: bool
+    fine_tuning: FineTuning
+    augmentation: Augmentation
+
+
+class Tuning(Section):
+    trials: Annotated[int, Field(ge=0)]
+    space: dict[str, dict[str, Annotated[list[Any], Field(min_length=1)]]]
 
 
 class Logistic(Section):
@@ -169,7 +236,12 @@ class Parameters(Section):
     cgan: Cgan
     model: Model
     hierarchical: Hierarchical
+    risk: Risk
+    cascade: Cascade
+    joint: Joint
+    ensemble: Ensemble
     logistic: Logistic
+    tuning: Tuning
 
 
 def load_parameters(path: Path = paths.PARAMS) -> Parameters:

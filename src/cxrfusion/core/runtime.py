@@ -65,7 +65,7 @@ def seed_torch(seed: int) -> None:
 
 def progress(items: Iterable[T], title: str, total: int | None = None, after: float = 1) -> Iterable[T]:
     """A bar on a terminal; a line now and then in a log. Work that ends within `after` seconds shows nothing."""
-    return tqdm(items, title, total, delay=after, mininterval=0.2 if sys.stderr.isatty() else 15)
+    return tqdm(items, title, total, delay=after, leave=False, mininterval=0.2 if sys.stderr.isatty() else 15)
 
 
 def has_gpu() -> bool:
@@ -81,3 +81,9 @@ def spread(work: Callable[[T], R], items: Sequence[T], title: str, alone: bool =
     workers = 1 if alone else max(1, min(joblib.cpu_count(), len(items)))
     run = joblib.Parallel(workers, return_as="generator")
     yield from progress(run(joblib.delayed(work)(item) for item in items), title, len(items))
+
+
+def shards(count: int) -> list[range]:
+    """Runs of items, each worth sending to a worker."""
+    size = max(32, count // 200)
+    return [range(start, min(start + size, count)) for start in range(0, count, size)]

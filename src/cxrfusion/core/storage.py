@@ -95,3 +95,8 @@ def write_arrays(path: Path, arrays: Iterable[tuple[str, NDArray[Any]]]) -> None
 def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
     with np.load(path) as archive:
         return dict(archive)
+
+
+def as_array(content: bytes | bytearray) -> NDArray[np.uint8]:
+    """For keeping another library's own file among arrays."""
+    return np.frombuffer(content, np.uint8)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_float_dtype
 from scipy import stats
 
 from cxrfusion.cohort.cases import Cases
@@ -80,7 +81,7 @@ def characteristics(table: pd.DataFrame, focus: Bools, name: str) -> pd.DataFram
 
 def fullest(table: pd.DataFrame, numeric: bool) -> pd.DataFrame:
     """The most complete columns of one kind that vary, in the table's own order."""
-    own = table.loc[:, ((table.dtypes != object) == numeric) & (table.nunique() > 1)]
+    own = table.loc[:, (table.dtypes.map(is_float_dtype).astype(bool) == numeric) & (table.nunique() > 1)]
     return own.loc[:, own.count().rank(method="first", ascending=False) <= MOST_ASSOCIATED]
 
 

@@ -2,29 +2,43 @@
 
 import hashlib
 from collections.abc import Iterable
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from cxrfusion.core.arrays import Floats, Ints
 from cxrfusion.core.cache import code_version, remembered
-from cxrfusion.core.runtime import progress
+from cxrfusion.core.runtime import progress, shards, spread
 from cxrfusion.features.extractor import Extractor
 from cxrfusion.prepare.films import Films
 
-_NETWORK_CODE = tuple(
-    f"cxrfusion.{name}" for name in ("features.embed", "features.trunks", "features.augment", "prepare.films")
+_NETWORK_CODE = ("features.embed", "features.trunks", "features.augment", "prepare.films"), ("torch", "timm")
+_DESCRIPTOR_CODE = (
+    ("features.descriptors", "features.radiomics", "features.texture", "prepare.films"),
+    ("scikit-image", "opencv-python-headless"),
 )
+_WORTH_WORKERS = 1000  # films
 
 
-def extract(extractor: Extractor, films: Films, weights: str | None, cache: Path | None = None) -> Floats:
+def _compute(extractor: Extractor, films: Films, weights: str | None) -> Iterable[np.ndarray]:
+    # Imported here, so that a run that finds everything in the cache is spared them.
+    if extractor.trunk:
+        from cxrfusion.features.embed import embed
+
+        return progress(embed(extractor, films, weights), extractor.key, len(films), after=5)
+    from cxrfusion.features.descriptors import describe
+
+    work = partial(describe, name=extractor.output, size=extractor.size, equalise=extractor.equalise)
+    parts = [films.take(np.array(shard)) for shard in shards(len(films))]
+    return chain.from_iterable(spread(work, parts, extractor.key, alone=len(films) < _WORTH_WORKERS))
+
+
+def extract(extractor: Extractor, films: Films, weights: str | None, cache: Path | None = None) -> np.ndarray:
     """(films, features). `weights` is the user's folder of weights, if she has one."""
-
-    def compute(rows: Ints) -> Iterable[Floats]:
-        from cxrfusion.features.embed import embed  # torch is not imported while the cache has it all
-
-        return progress(embed(extractor, films.take(rows), weights), extractor.key, len(rows), after=5)
-
-    recipe = extractor.model_dump_json() + code_version(_NETWORK_CODE, ("torch", "timm"))
-    digests = [hashlib.sha256(films[index]).hexdigest() for index in range(len(films))]
-    return np.stack(list(remembered(cache, recipe, digests, compute)))
+    recipe = extractor.model_dump_json() + code_version(*(_NETWORK_CODE if extractor.trunk else _DESCRIPTOR_CODE))
+    stacks = [films, films.lungs()] if extractor.output == "radiomics" else [films]
+    digests = [hashlib.sha256(b"".join(each[index] for each in stacks)).hexdigest() for index in range(len(films))]
+    return np.stack(
+        list(remembered(cache, recipe, digests, lambda rows: _compute(extractor, films.take(rows), weights)))
+    )

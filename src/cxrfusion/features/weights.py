@@ -64,8 +64,9 @@ def weights_file(name: str, folder: str | None) -> Path:
         if source:
             _from_hub(repository, (CONFIG,))
         return found
+    place = f"huggingface.co/{repository}" if repository else "the hub, which has none under that name"
     raise InputError(
-        f"the weights of '{name}' could not be downloaded from {f'huggingface.co/{repository}' if repository else 'the hub'}. "
+        f"the weights of '{name}' could not be downloaded from {place}. "
         f"Save them as DIR/{folder_name(name)}/model.safetensors and set 'model.weights: DIR', "
         "or set 'model.pretrained: false' to use an untrained network."
     )

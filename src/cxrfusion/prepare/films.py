@@ -9,7 +9,7 @@ import numpy as np
 from cxrfusion.core import paths
 from cxrfusion.core.arrays import Ints, Pixels
 
-FILMS = "films.npy"
+FILMS, LUNGS = "films.npy", "lungs.npy"
 
 
 def resize(film: Pixels, side: int) -> Pixels:
@@ -21,14 +21,15 @@ def resize(film: Pixels, side: int) -> Pixels:
 class Films:
     stack: Pixels  # (films, side, side), usually mapped from disk
     rows: Ints  # the part of the stack that this stands for
+    masks: Pixels | None = None  # like `stack`: 1 inside the lungs
 
     @classmethod
-    def of(cls, stack: Pixels) -> "Films":
-        return cls(stack, np.arange(len(stack)))
+    def of(cls, stack: Pixels, masks: Pixels | None = None) -> "Films":
+        return cls(stack, np.arange(len(stack)), masks)
 
     @classmethod
     def load(cls, folder: Path = paths.IMAGES) -> "Films":
-        return cls.of(np.load(folder / FILMS, mmap_mode="r"))
+        return cls.of(*(np.load(folder / name, mmap_mode="r") for name in (FILMS, LUNGS)))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -37,7 +38,11 @@ class Films:
         return np.asarray(self.stack[self.rows[index]])
 
     def take(self, rows: Ints) -> "Films":
-        return Films(self.stack, self.rows[rows])
+        return Films(self.stack, self.rows[rows], self.masks)
+
+    def lungs(self) -> "Films":
+        assert self.masks is not None
+        return Films(self.masks, self.rows)
 
     def at(self, side: int, equalise: bool = False) -> Pixels:
         """(films, side, side), in memory. `equalise` flattens each film's histogram."""

@@ -15,7 +15,7 @@ import xgboost
 from cxrfusion.core.arrays import Bools, Floats
 from cxrfusion.core.parameters import Impute
 from cxrfusion.core.runtime import has_gpu
-from cxrfusion.core.storage import read_arrays, write_arrays
+from cxrfusion.core.storage import as_array, read_arrays, write_arrays
 from cxrfusion.prepare.coding import Coding
 
 _FEWEST_TO_LEARN = 10  # observed values; a column with fewer takes its median or mode
@@ -110,7 +110,7 @@ class Imputer:
         return total / max(len(self.models), 1)
 
     def save(self, path: Path) -> None:
-        models = {f"{_MODEL}{i}": np.frombuffer(model.save_raw("ubj"), np.uint8) for i, model in self.models.items()}
+        models = {f"{_MODEL}{i}": as_array(model.save_raw("ubj")) for i, model in self.models.items()}
         write_arrays(path, {"bounds": self.bounds, "typical": self.typical, "dense": self.dense, **models}.items())
 
     @classmethod

@@ -83,7 +83,7 @@ def draw_roc(axes: Axes, pooled: Pooled, tree: LabelTree) -> None:
         area = pooled.mean(lambda part, i=label: {"": float(auroc(part.labels == i, part.probabilities[:, i]))})[""]  # type: ignore[misc]
         axes.plot([0, *curve.index], [0, *curve], label=f"{short(leaf, 16)} {area:.2f}")
     axes.plot([0, 1], [0, 1], color="grey", linestyle=":", linewidth=0.8)
-    axes.set(xlabel="1 - specificity", ylabel="sensitivity", aspect="equal")
+    axes.set(xlabel="1 - specificity", ylabel="sensitivity")
     axes.legend(loc="lower right", title="AUROC", title_fontsize=8, labelspacing=0.2)
 
 

@@ -25,6 +25,9 @@ def _histograms(table: pd.DataFrame, focus: Bools, name: str, title: str) -> Fig
         else:
             # The outer bins take in the extremes, which would otherwise squeeze everyone else into one.
             edges = np.histogram_bin_edges([], 20, tuple(column.quantile([0.01, 0.99])))
+            if (column.dropna() % 1 == 0).all():  # whole numbers need whole bins, or some stay empty
+                step = np.ceil(edges[1] - edges[0])
+                edges = np.arange(np.floor(edges[0]) - 0.5, edges[-1] + step + 0.5, step)
             for label, side in sides.items():
                 counts = np.histogram(side.clip(edges[0], edges[-1]), edges)[0]
                 axes.stairs(counts / max(len(side), 1), edges, fill=True, alpha=0.55, label=label)

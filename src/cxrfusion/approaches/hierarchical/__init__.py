@@ -14,7 +14,8 @@ from torch import Tensor
 
 from cxrfusion.approaches.hierarchical.networks import SMALL, Branching, HierarchicalNetwork, Shared
 from cxrfusion.approaches.inputs import Inputs, Task
-from cxrfusion.approaches.neural import FilmEncoder, NeuralApproach, down_the_tree
+from cxrfusion.approaches.layers import FilmEncoder
+from cxrfusion.approaches.neural import NeuralApproach, down_the_tree
 from cxrfusion.approaches.training import Examples, Loss, cross_entropy, fit_network
 from cxrfusion.core import parameters
 from cxrfusion.core.arrays import Ints
@@ -99,8 +100,8 @@ class Hierarchical(NeuralApproach[Settings]):
             weights = loss_weights(phase, self.settings.focus if self._learns_from_pixels else 1)
             self.network.active = list(weights)
             reached = np.any([self.tree.decisions[index].branch_of_leaf >= 0 for index in weights], axis=0)
-            parts = (each.where(reached[each.labels]) for each in (train, validation))
-            curve = fit_network(self.network, *parts, partial(self._loss, weights), schedule)  # type: ignore[call-arg]
+            own, held = (each.where(reached[each.labels]) for each in (train, validation))
+            curve = fit_network(self.network, own, held, partial(self._loss, weights), schedule)
             self.findings["loss"][decision.name] = curve
         self.network.active = list(range(len(self.tree.decisions)))
 

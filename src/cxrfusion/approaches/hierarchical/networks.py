@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from cxrfusion.approaches.neural import FilmEncoder
+from cxrfusion.approaches.layers import FilmEncoder
 from cxrfusion.core.tree import LabelTree
 
 SMALL = ("vgg_like", "resnet_like")
