@@ -68,12 +68,16 @@ stages:
       - src/cxrfusion/cohort/columns.py
       - src/cxrfusion/cohort/description.py
       - src/cxrfusion/cohort/duplicates.py
+      - src/cxrfusion/cohort/eligibility.py
+      - src/cxrfusion/cohort/faults.py
       - src/cxrfusion/cohort/headers.py
       - src/cxrfusion/cohort/ingest.py
       - src/cxrfusion/cohort/ledger.py
       - src/cxrfusion/cohort/matching.py
       - src/cxrfusion/cohort/numbers.py
+      - src/cxrfusion/cohort/pairing.py
       - src/cxrfusion/cohort/pixels.py
+      - src/cxrfusion/cohort/rows.py
       - src/cxrfusion/cohort/table.py
       - src/cxrfusion/cohort/text.py
       - src/cxrfusion/cohort/times.py
@@ -114,10 +118,12 @@ stages:
       - stages/explore.py
       - src/cxrfusion/cohort/cases.py
       - src/cxrfusion/cohort/description.py
+      - src/cxrfusion/cohort/faults.py
       - src/cxrfusion/cohort/ledger.py
       - src/cxrfusion/cohort/text.py
       - src/cxrfusion/core
       - src/cxrfusion/evaluation/characteristics.py
+      - src/cxrfusion/prepare/films.py
       - src/cxrfusion/report/exploration.py
       - src/cxrfusion/report/style.py
     outs:
@@ -168,6 +174,27 @@ stages:
     outs:
       - data/images
       - metrics/images.json: {cache: false}
+
+  audit:
+    desc: Ask how well the label is predicted by things that should not predict it.
+    cmd: python stages/audit.py
+    deps:
+      - data/cases
+      - data/table.parquet
+      - data/images
+      - stages/audit.py
+      - src/cxrfusion/cohort/cases.py
+      - src/cxrfusion/cohort/description.py
+      - src/cxrfusion/cohort/text.py
+      - src/cxrfusion/core
+      - src/cxrfusion/evaluation/audit.py
+      - src/cxrfusion/evaluation/metrics.py
+      - src/cxrfusion/prepare/films.py
+      - src/cxrfusion/prepare/folds.py
+      - src/cxrfusion/prepare/split.py
+    params: [seed, audit]
+    outs:
+      - metrics/audit.json: {cache: false}
 
   ctgan:
     desc: On each fold, make the synthetic rows that balance each level of the tree.
@@ -238,6 +265,8 @@ stages:
       - data/imputed
       - data/images
       - data/inputs/hierarchical/synthetic
+      - data/films.npz
+      - data/masks.npz
       - metrics/impute.json
       - stages/samples.py
       - src/cxrfusion/cohort/cases.py
@@ -245,15 +274,21 @@ stages:
       - src/cxrfusion/cohort/text.py
       - src/cxrfusion/core
       - src/cxrfusion/prepare/coding.py
+      - src/cxrfusion/prepare/crop.py
+      - src/cxrfusion/prepare/enhance.py
       - src/cxrfusion/prepare/films.py
       - src/cxrfusion/prepare/folds.py
       - src/cxrfusion/prepare/impute.py
       - src/cxrfusion/prepare/imputed.py
+      - src/cxrfusion/prepare/lungs.py
       - src/cxrfusion/prepare/projection.py
+      - src/cxrfusion/prepare/ribs.py
+      - src/cxrfusion/prepare/tables.py
       - src/cxrfusion/report/imputation.py
       - src/cxrfusion/report/samples.py
       - src/cxrfusion/report/style.py
       - src/cxrfusion/synthesis/order.py
+    params: [images]
     outs:
       - plots/impute
       - data/report/samples
@@ -300,6 +335,7 @@ stages:
         - src/cxrfusion/approaches/${item}
         - src/cxrfusion/approaches/boosting.py
         - src/cxrfusion/approaches/calibration.py
+        - src/cxrfusion/approaches/conformal.py
         - src/cxrfusion/approaches/contract.py
         - src/cxrfusion/approaches/crossval.py
         - src/cxrfusion/approaches/fitted.py
@@ -307,6 +343,7 @@ stages:
         - src/cxrfusion/approaches/layers.py
         - src/cxrfusion/approaches/manifest.py
         - src/cxrfusion/approaches/neural.py
+        - src/cxrfusion/approaches/novelty.py
         - src/cxrfusion/approaches/registry.py
         - src/cxrfusion/approaches/results.py
         - src/cxrfusion/approaches/setup.py
@@ -333,34 +370,161 @@ stages:
         - data/predictions/${item}.csv
 
   evaluate:
-    desc: Score the pooled out-of-fold predictions, end to end, by decision and by class.
+    desc: Score the pooled out-of-fold predictions, with intervals, paired tests, calibration and subgroups.
     cmd: python stages/evaluate.py
     deps:
       - data/cases
       - data/folds.json
       - data/training
       - stages/evaluate.py
+      - src/cxrfusion/approaches/conformal.py
       - src/cxrfusion/approaches/results.py
       - src/cxrfusion/cohort/cases.py
       - src/cxrfusion/cohort/description.py
       - src/cxrfusion/cohort/text.py
       - src/cxrfusion/core
+      - src/cxrfusion/evaluation/bootstrap.py
       - src/cxrfusion/evaluation/breakdown.py
+      - src/cxrfusion/evaluation/comparison.py
+      - src/cxrfusion/evaluation/coverage.py
+      - src/cxrfusion/evaluation/evidence.py
       - src/cxrfusion/evaluation/metrics.py
       - src/cxrfusion/evaluation/pooled.py
+      - src/cxrfusion/evaluation/readers.py
+      - src/cxrfusion/evaluation/reliability.py
+      - src/cxrfusion/evaluation/subgroups.py
+      - src/cxrfusion/prepare/films.py
       - src/cxrfusion/prepare/folds.py
-      - src/cxrfusion/report/console.py
       - src/cxrfusion/report/curves.py
+      - src/cxrfusion/report/ranking.py
       - src/cxrfusion/report/style.py
-    params: [approaches]
+    params: [approaches, seed, evaluation]
     metrics:
       - metrics/summary.json: {cache: false}
     outs:
       - plots/evaluate
       - metrics/details.json: {cache: false}
+      - metrics/pairwise.json: {cache: false}
+      - metrics/intervals.json: {cache: false}
+      - metrics/comparisons.json: {cache: false}
+      - metrics/calibration.json: {cache: false}
+      - metrics/subgroups.json: {cache: false}
       - plots/confusion.csv: {cache: false}
       - plots/roc.csv: {cache: false}
       - plots/loss.csv: {cache: false}
+
+  explain:
+    desc: Measure what each fitted model relies on, by permutation and by Grad-CAM.
+    cmd: python stages/explain.py
+    deps:
+      - data/plan
+      - data/cases
+      - data/folds.json
+      - data/table.parquet
+      - data/images
+      - data/inputs
+      - data/models
+      - data/training
+      - stages/explain.py
+      - src/cxrfusion/approaches/attention.py
+      - src/cxrfusion/approaches/boosting.py
+      - src/cxrfusion/approaches/calibration.py
+      - src/cxrfusion/approaches/cascade
+      - src/cxrfusion/approaches/contract.py
+      - src/cxrfusion/approaches/ensemble
+      - src/cxrfusion/approaches/fitted.py
+      - src/cxrfusion/approaches/hierarchical
+      - src/cxrfusion/approaches/inputs.py
+      - src/cxrfusion/approaches/joint
+      - src/cxrfusion/approaches/layers.py
+      - src/cxrfusion/approaches/logistic
+      - src/cxrfusion/approaches/neural.py
+      - src/cxrfusion/approaches/registry.py
+      - src/cxrfusion/approaches/results.py
+      - src/cxrfusion/approaches/risk
+      - src/cxrfusion/approaches/setup.py
+      - src/cxrfusion/approaches/sources.py
+      - src/cxrfusion/approaches/training.py
+      - src/cxrfusion/cohort/cases.py
+      - src/cxrfusion/cohort/description.py
+      - src/cxrfusion/cohort/text.py
+      - src/cxrfusion/core
+      - src/cxrfusion/evaluation/explanation.py
+      - src/cxrfusion/evaluation/metrics.py
+      - src/cxrfusion/features
+      - src/cxrfusion/prepare/coding.py
+      - src/cxrfusion/prepare/films.py
+      - src/cxrfusion/prepare/folds.py
+      - src/cxrfusion/prepare/imputed.py
+      - src/cxrfusion/prepare/projection.py
+      - src/cxrfusion/prepare/split.py
+      - src/cxrfusion/report/attention.py
+      - src/cxrfusion/report/embedding.py
+      - src/cxrfusion/report/explained.py
+      - src/cxrfusion/report/style.py
+      - src/cxrfusion/synthesis/balance.py
+      - src/cxrfusion/synthesis/order.py
+      - src/cxrfusion/synthesis/resample.py
+    params: [approaches, seed]
+    outs:
+      - data/report/explanations
+      - metrics/explanations.json: {cache: false}
+
+  report:
+    desc: Gather everything into one offline page, and print the verdict and any flags.
+    cmd: python stages/report.py
+    deps:
+      - data/cases
+      - data/folds.json
+      - data/images
+      - data/training
+      - data/report/samples
+      - data/report/explanations
+      - plots/evaluate
+      - metrics/cohort.json
+      - metrics/split.json
+      - metrics/ctgan.json
+      - metrics/cgan.json
+      - metrics/audit.json
+      - metrics/explanations.json
+      - metrics/summary.json
+      - metrics/details.json
+      - metrics/pairwise.json
+      - metrics/intervals.json
+      - metrics/comparisons.json
+      - metrics/calibration.json
+      - metrics/subgroups.json
+      - metrics/characteristics.csv
+      - src/cxrfusion/report/page.html
+      - stages/report.py
+      - src/cxrfusion/approaches/conformal.py
+      - src/cxrfusion/approaches/results.py
+      - src/cxrfusion/cohort/cases.py
+      - src/cxrfusion/cohort/description.py
+      - src/cxrfusion/cohort/text.py
+      - src/cxrfusion/core
+      - src/cxrfusion/evaluation/bootstrap.py
+      - src/cxrfusion/evaluation/comparison.py
+      - src/cxrfusion/evaluation/metrics.py
+      - src/cxrfusion/evaluation/pooled.py
+      - src/cxrfusion/evaluation/reliability.py
+      - src/cxrfusion/prepare/films.py
+      - src/cxrfusion/prepare/folds.py
+      - src/cxrfusion/report/blocks.py
+      - src/cxrfusion/report/checklist.py
+      - src/cxrfusion/report/methods.py
+      - src/cxrfusion/report/reliability.py
+      - src/cxrfusion/report/run.py
+      - src/cxrfusion/report/sections.py
+      - src/cxrfusion/report/style.py
+      - src/cxrfusion/report/tables.py
+      - src/cxrfusion/report/verdict.py
+    params:
+      - params.yaml:
+    outs:
+      - data/report/index.html
+      - data/report/figures
+      - data/report/tables
 
 plots:
   - plots/roc.csv:
@@ -384,4 +548,5 @@ plots:
       y: label
       x_label: called
       y_label: "true"
-  - plots/evaluate
+  - plots/evaluate/roc.png
+  - plots/evaluate/confusion.png

@@ -13,6 +13,7 @@ simulate:                   # the demo cohort
   patients: 600             # the paper has 4523
   medications: 20           # 614 gives the paper's 644 feature columns
   film_size: 256            # px
+  shortcut: null            # plant one for the audit: site, background, acquisition, missingness or single_feature
 
 ingest:
   max_side: 512             # px; larger films are reduced to this before any processing
@@ -22,6 +23,7 @@ split:
   folds: 5
   repeats: 1
   holdout: null             # a test fraction, such as the paper's 0.3, instead of folds
+  test_from: null           # a date, such as 2021-06-01, instead of folds: test on patients first seen from then on
   validation: 0.2           # share of each training fold set aside for early stopping and calibration
   external: []              # sites kept out of all fitting and scored apart
   train_sites: []           # if given, only these sites train; every site is still tested
@@ -93,7 +95,7 @@ hierarchical:
 risk:                       # VGG features and the table, ranked by mutual information, under XGBoost stumps
   backbone: vgg16.tv_in1k   # any of timm's VGGs
   layer: fc8                # fc6, fc7 or fc8
-  size: 128                 # px
+  size: 224                 # px
   step: null                # the sweep tries the top N columns for every N in steps of this; null doubles N from 20
   inner_folds: 3            # on which N is chosen
   trees: 100
@@ -191,3 +193,13 @@ tuning:                     # random search; each fold's validation patients cho
     cascade: {learning_rate: [0.0003, 0.001, 0.003], filters: [8, 16, 32], balance: [smote, svm_smote]}
     joint: {learning_rate: [0.0001, 0.0003, 0.001], dropout: [0.2, 0.5], weight_decay: [0, 0.001]}
     ensemble: {learning_rate: [0.00003, 0.0001, 0.0003, 0.001], weight_decay: [0.0001, 0.01]}
+
+evaluation:
+  resamples: 1000           # of the bootstrap
+  specificity: 0.9          # at which sensitivity is reported
+  coverage: 0.9             # that conformal sets aim at
+  age_bands: [18, 40, 65]   # years at which a new band starts
+
+audit:                      # a check is flagged when the lower bound of a class's AUROC is above its size
+  shortcut: 0.65            # for site, background, acquisition and missingness
+  giveaway: 0.9             # for a single column, which may well be a good predictor

@@ -13,7 +13,6 @@ from cxrfusion.report.style import save_all
 with stage():
     cases = Cases.load()
     table, focus = first_cases(cases, pd.read_parquet(paths.TABLE))
-    described = characteristics(table, focus, cases.focus)
-    described.loc[0, "level"] = cases.title
+    described = characteristics(table, focus, cases.focus, cases.title)
     write_csv(paths.METRICS / "characteristics.csv", described)
     save_all(exploration_figures(table, focus, cases.focus, cases.title), paths.PLOTS / "explore")

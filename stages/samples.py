@@ -9,8 +9,8 @@ from cxrfusion.report.imputation import imputation_figures
 from cxrfusion.report.samples import sample_figures
 from cxrfusion.report.style import save_all
 
-with stage():
+with stage() as parameters:
     cases, fold = Cases.load(), load_folds()[0]
     importance = read_json(paths.METRICS / "impute.json")["importance"]
     save_all(imputation_figures(paths.IMPUTED / fold.name, importance, cases.title), paths.PLOTS / "impute")
-    save_all(sample_figures(cases, fold), paths.REPORT / "samples")
+    save_all(sample_figures(cases, fold, parameters.images), paths.REPORT / "samples")

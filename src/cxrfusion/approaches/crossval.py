@@ -51,7 +51,9 @@ def _fit_fold(fold: Fold, job: Job, cases: Cases, root: Path, models: Path) -> F
     test = inputs.take(fold.test)
     return FoldResult(
         model.shares,
-        *(model.probabilities(part) for part in (task.validation.inputs, test, inputs.take(fold.external))),
+        model.probabilities(task.validation.inputs),
+        model.probabilities(test),
+        model.probabilities(inputs.take(fold.external)),
         {name: FoldModel.fit(setup, task).probabilities(test) for name, setup in job.variants.items()},
         model.approach.findings,
     )
@@ -64,7 +66,13 @@ def cross_validate(job: Job, cases: Cases, folds: list[Fold], models: Path) -> R
         return results
     work = partial(_fit_fold, job=job, cases=cases, root=Path.cwd(), models=models.absolute())
     untrained = any(trunk.sha256 == UNTRAINED for trunk in job.candidates[0].trunks.values())
-    return replace(results, untrained=untrained, folds=list(spread(work, folds, f"Training {job.approach}", has_gpu())))
+    return replace(
+        results,
+        untrained=untrained,
+        modalities=job.candidates[0].modalities,
+        weights=job.candidates[0].weights,
+        folds=list(spread(work, folds, f"Training {job.approach}", has_gpu())),
+    )
 
 
 def prediction_table(results: Results, cases: Cases, folds: list[Fold]) -> pd.DataFrame:

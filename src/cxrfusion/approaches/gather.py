@@ -7,13 +7,14 @@ import numpy as np
 
 from cxrfusion.approaches.setup import Needs
 from cxrfusion.core import paths
-from cxrfusion.core.storage import atomic
+from cxrfusion.core.storage import atomic, write_json
 from cxrfusion.features.extract import extract
 from cxrfusion.prepare.films import Films
 
 
 def gather(needs: Needs, folder: Path) -> None:
     with atomic(folder, folder=True) as scratch:
+        write_json(scratch / "needs.json", needs.model_dump(exclude={"weights"}))
         for extractor in needs.extractors:
             np.save(scratch / f"{extractor.key}.npy", extract(extractor, Films.load(), needs.weights, paths.CACHE))
         if needs.imputed:

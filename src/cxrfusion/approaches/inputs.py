@@ -18,7 +18,7 @@ class Inputs:
 
     count: int
     films: Films | None = None
-    features: dict[str, Floats] = field(default_factory=dict)  # by Extractor.key
+    features: dict[str, np.ndarray] = field(default_factory=dict)  # by Extractor.key
     table: pd.DataFrame | None = None  # as ingested, with its holes
     imputed: Imputed | None = None
 

@@ -1,44 +1,107 @@
-"""model.json: what a folder of fold models was trained on, and the format that it is in."""
+"""The top of a model folder: what the fold models were trained on, and the format that all of it is in."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Literal
 
-from cxrfusion.approaches.setup import Job
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from cxrfusion.approaches.conformal import Conformal
+from cxrfusion.approaches.novelty import FilmRange, column_ranges
+from cxrfusion.approaches.results import Results
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.cohort.description import Description
-from cxrfusion.core.documents import Section
-from cxrfusion.core.parameters import DecisionRule, Images, Ingest, Parameters
-from cxrfusion.core.storage import write_json
+from cxrfusion.core import paths
+from cxrfusion.core.documents import Section, validate
+from cxrfusion.core.errors import InputError
+from cxrfusion.core.parameters import DecisionRule, Images, Ingest, Modality, Parameters
+from cxrfusion.core.storage import read_arrays, read_json, write_arrays, write_json
+from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.folds import Fold
 
 FORMAT = 1
 MANIFEST = "model.json"
+REFERENCE = "reference.npz"
 
 
 class Manifest(Section):
-    format: int = FORMAT
+    format: int
     approach: str
     skipped: str | None
     target: str
     tree: list[list[str]]
     decision: DecisionRule
-    folds: list[str]
+    modalities: list[Modality]
+    folds: list[Annotated[str, Field(pattern=r"^repeat\d+-fold\d+$")]]
     description: Description
+    columns: dict[str, Literal["numeric", "categorical"]]
+    column_ranges: dict[str, list[float]]
     ingest: Ingest
     images: Images
 
+    @classmethod
+    def load(cls, folder: Path) -> "Manifest":
+        if not (folder / MANIFEST).is_file():
+            raise InputError(f"{folder} is not a model: it has no {MANIFEST}. Name a folder such as data/models/risk.")
+        content = read_json(folder / MANIFEST)
+        if content.get("format") != FORMAT:
+            raise InputError(
+                f"{folder} is in model format {content.get('format')}, and this version "
+                f"reads {FORMAT}. Upgrade cxrfusion."
+            )
+        return validate(content, cls, str(folder / MANIFEST))
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What new cases are held against. None of it enters a probability."""
+
+    conformal: Conformal  # from the out-of-fold predictions
+    films: FilmRange | None
+    seen: np.ndarray  # digests of the films that were learnt from
+
     def save(self, folder: Path) -> None:
-        write_json(folder / MANIFEST, self.model_dump())
+        arrays = {f"scores{leaf}": each for leaf, each in enumerate(self.conformal.scores)}
+        arrays |= {"patients": np.array(self.conformal.patients), "seen": self.seen}
+        write_arrays(folder / REFERENCE, (arrays | (vars(self.films) if self.films else {})).items())
+
+    @classmethod
+    def load(cls, folder: Path) -> "Reference":
+        arrays = read_arrays(folder / REFERENCE)
+        patients = arrays["patients"].tolist()
+        conformal = Conformal([arrays[f"scores{leaf}"] for leaf in range(len(patients))], patients)
+        films = FilmRange(arrays["mean"], arrays["axes"], arrays["limits"]) if "axes" in arrays else None
+        return cls(conformal, films, arrays["seen"])
 
 
-def describe_model(job: Job, cases: Cases, folds: list[Fold], parameters: Parameters) -> Manifest:
-    return Manifest(
-        approach=job.approach,
-        skipped=job.skipped,
+def describe_model(results: Results, cases: Cases, folds: list[Fold], parameters: Parameters, folder: Path) -> None:
+    """Complete a folder of fold models."""
+    known = np.unique(np.concatenate([fold.known for fold in folds]))
+    table = pd.read_parquet(paths.TABLE).iloc[known] if "table" in results.modalities else pd.DataFrame()
+    manifest = Manifest(
+        format=FORMAT,
+        approach=results.approach,
+        skipped=results.skipped,
         target=cases.target,
         tree=[list(path) for path in cases.tree.paths],
-        decision=job.decision,
-        folds=[] if job.skipped else [fold.name for fold in folds],
+        decision=results.decision,
+        modalities=list(results.modalities),
+        folds=[] if results.skipped else [fold.name for fold in folds],
         description=cases.description,
+        columns={name: "categorical" if cells.dtype == object else "numeric" for name, cells in table.items()},
+        column_ranges=column_ranges(table),
         ingest=parameters.ingest,
         images=parameters.images,
+    )
+    write_json(folder / MANIFEST, manifest.model_dump())
+    if results.skipped:
+        return
+    first = [(fold.test, each.test) for fold, each in zip(folds, results.folds, strict=True) if fold.repeat == 0]
+    tested, given = (np.concatenate(parts) for parts in zip(*first, strict=True))
+    films = Films.load().take(known) if "image" in results.modalities else None
+    conformal = Conformal.fit(given, cases.labels[tested], cases.groups[tested])
+    Reference(conformal, FilmRange.fit(films) if films else None, np.unique(films.digests() if films else [])).save(
+        folder
     )

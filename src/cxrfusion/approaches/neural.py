@@ -15,6 +15,7 @@ from cxrfusion.core.arrays import Floats
 from cxrfusion.core.documents import SectionT
 from cxrfusion.core.runtime import seed_torch
 from cxrfusion.core.tree import LabelTree
+from cxrfusion.features.extractor import Extractor
 
 _WIDTHS = "widths"
 
@@ -35,6 +36,10 @@ class NeuralApproach(Approach[SectionT]):
 
     def leaf_log_probabilities(self, logits: Tensor) -> Tensor:
         return logits.log_softmax(1)
+
+    def trunk_columns(self, inputs: Inputs) -> list[tuple[Extractor, slice]]:
+        """Each frozen trunk, and where its features stand in the network's first argument."""
+        return [(each, slice(None)) for each in self.extractors()[:1]]
 
     def _examples(self, cases: Labelled) -> Examples:
         return Examples(self.arrays(cases.inputs), cases.labels)

@@ -29,25 +29,33 @@ def modalities_for(parameters: Parameters, description: Description) -> list[Mod
     )
 
 
+def setups_for(name: str, parameters: Parameters, modalities: list[Modality]) -> tuple[list[Setup], dict[str, Setup]]:
+    """An approach's candidates and variants, before their weights are pinned."""
+    kind = approach_type(name)
+    setup = Setup(
+        approach=name,
+        modalities=["image"] if kind.needs_films else modalities,
+        settings=kind.settings_in(parameters, name),
+    )
+    return candidates(setup, parameters.tuning, parameters.seed), create(setup).variants()
+
+
 def plan_job(name: str, parameters: Parameters, description: Description) -> Job:
-    kind, modalities = approach_type(name), modalities_for(parameters, description)
+    modalities, weights = modalities_for(parameters, description), weights_for(parameters, description)
     job = Job(approach=name, seed=parameters.seed, decision=parameters.decision)
-    if kind.needs_films and "image" not in modalities:
+    if approach_type(name).needs_films and "image" not in modalities:
         reason = "'modalities' leaves them out" if description.images else "the cohort has none"
         return job.model_copy(update={"skipped": f"it needs films, and {reason}"})
-    weights = weights_for(parameters, description)
 
     def pinned(setup: Setup) -> Setup:
         trunks = {network: pin(network, weights) for network in create(setup).networks()}
         return setup.model_copy(update={"trunks": trunks, "weights": weights.folder if trunks else None})
 
-    seen: list[Modality] = ["image"] if kind.needs_films else modalities
-    setup = Setup(approach=name, modalities=seen, settings=kind.settings_in(parameters, name))
-    variants = {title: pinned(each) for title, each in create(setup).variants().items()}
+    tried, variants = setups_for(name, parameters, modalities)
     return job.model_copy(
         update={
-            "candidates": [pinned(each) for each in candidates(setup, parameters.tuning, parameters.seed)],
-            "variants": variants,
+            "candidates": list(map(pinned, tried)),
+            "variants": {title: pinned(each) for title, each in variants.items()},
         }
     )
 

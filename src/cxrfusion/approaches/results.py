@@ -1,12 +1,13 @@
 """What the train stage hands to evaluation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from cxrfusion.core import paths
 from cxrfusion.core.arrays import Floats
-from cxrfusion.core.parameters import DecisionRule
+from cxrfusion.core.parameters import DecisionRule, Modality
 from cxrfusion.core.storage import atomic, read_arrays, read_json, write_arrays, write_json
 
 _PARTS = ("shares", "validation", "test", "external")
@@ -31,6 +32,8 @@ class Results:
     top_down: bool = False
     untrained: bool = False  # whether its trunks started from random weights
     skipped: str | None = None
+    modalities: Sequence[Modality] = ()
+    weights: str | None = None  # the folder of weights that it was trained with
     folds: list[FoldResult] = field(default_factory=list)
 
     def save(self, root: Path = paths.TRAINING) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,12 +11,16 @@ import cv2
 import numpy as np
 
 from cxrfusion.cohort.duplicates import fingerprint
+from cxrfusion.cohort.faults import FilmError
 from cxrfusion.cohort.headers import Header, read_header
 from cxrfusion.cohort.matching import NameIndex
-from cxrfusion.cohort.pixels import FilmError, read_film
+from cxrfusion.cohort.pixels import read_film
 from cxrfusion.core.arrays import Floats, Pixels
 from cxrfusion.core.errors import InputError
 from cxrfusion.core.runtime import progress, spread
+from cxrfusion.core.storage import write_arrays
+
+_WORTH_WORKERS = 10_000_000  # bytes of films
 
 
 def list_files(folder: Path) -> list[Path]:
@@ -32,6 +36,7 @@ class Decoded:
     digest: str  # equal for films with equal pixels
     fingerprint: Floats
     path: Path  # the working copy
+    shape: tuple[int, ...]  # of the original
 
 
 def _decode(job: tuple[Path, Path], max_side: int) -> Decoded | tuple[str, str]:
@@ -40,13 +45,13 @@ def _decode(job: tuple[Path, Path], max_side: int) -> Decoded | tuple[str, str]:
         film = read_film(source)
     except FilmError as error:
         return error.reason, error.detail
-    scale = max_side / max(film.shape)
+    shape, scale = film.shape, max_side / max(film.shape)
     if scale < 1:
         height, width = (max(1, round(side * scale)) for side in film.shape)
-        film = cv2.resize(film, (width, height), interpolation=cv2.INTER_AREA)
+        film = np.asarray(cv2.resize(film, (width, height), interpolation=cv2.INTER_AREA))
     pixels = np.rint(film * 255).astype(np.uint8)
     np.save(copy, pixels)
-    return Decoded(hashlib.sha256(pixels.tobytes()).hexdigest(), fingerprint(pixels), copy)
+    return Decoded(hashlib.sha256(pixels.tobytes()).hexdigest(), fingerprint(pixels), copy, shape)
 
 
 class Archive:
@@ -67,7 +72,12 @@ class Archive:
             (self._folder / name, self._scratch / f"{hashlib.sha256(os.fsencode(name)).hexdigest()}.npy")
             for name in due
         ]
-        results = spread(partial(_decode, max_side=self._max_side), jobs, "Decoding films")
+        results = spread(
+            partial(_decode, max_side=self._max_side),
+            jobs,
+            "Decoding films",
+            alone=sum(path.stat().st_size for path, _ in jobs) < _WORTH_WORKERS,
+        )
         for name, result in zip(due, results, strict=True):
             if isinstance(result, Decoded):
                 self.decoded[name] = result
@@ -78,14 +88,23 @@ class Archive:
     def pixels(self, name: str) -> Pixels:
         return np.load(self.decoded[name].path)
 
+    def save(self, names: list[str], masks: dict[str, Path], films_file: Path, masks_file: Path) -> None:
+        """Write these films' working copies, and their masks at the same size, each under its position."""
 
-def read_masks(folder: Path, films: Iterable[str], archive: Archive) -> Iterator[tuple[str, Pixels]]:
-    """(case number, mask at the working copy's size) for each film that has a lung mask under its stem."""
+        def mask(name: str) -> Pixels:
+            return (cv2.resize(read_film(masks[name]), self.pixels(name).shape[::-1]) > 0.5).astype(np.uint8)
+
+        write_arrays(films_file, ((str(case), self.pixels(name)) for case, name in enumerate(names)))
+        write_arrays(masks_file, ((str(case), mask(name)) for case, name in enumerate(names) if name in masks))
+
+
+def find_masks(folder: Path, films: Iterable[str]) -> dict[str, Path]:
+    """The mask of each film that has one under its stem."""
     index = NameIndex(path.relative_to(folder).as_posix() for path in list_files(folder))
-    for case, film in enumerate(films):
+    masks: dict[str, Path] = {}
+    for film in films:
         found = index.find(Path(film).with_suffix("").as_posix()) or index.find(Path(film).stem)
         if len(found) > 1:
             raise InputError(f"{folder} has several masks for {film}: {', '.join(found)}. Keep one.")
-        if found:
-            mask = cv2.resize(read_film(folder / found[0]), archive.pixels(film).shape[::-1])
-            yield str(case), (mask > 0.5).astype(np.uint8)
+        masks |= {film: folder / found[0]} if found else {}
+    return masks

@@ -12,6 +12,7 @@ from cxrfusion.core.storage import atomic, read_json, write_json
 from cxrfusion.core.tree import LabelTree
 
 READER = "reader:"  # the prefix of a column with a person's own call
+ACQUISITION = ("view", "scanner", "height", "width", "has_mask")
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Cases:
     description: Description
     tree: LabelTree
     focus: str  # the leaf that is also scored against all the rest
-    frame: pd.DataFrame  # a row for each case: patient, film, group, label, site, time, view, readers
+    frame: pd.DataFrame  # a row for each case: patient, film, group, label, site, time, age, sex, ACQUISITION, readers
 
     @property
     def simulated(self) -> bool:

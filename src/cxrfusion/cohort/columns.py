@@ -5,7 +5,7 @@ from collections import Counter
 import pandas as pd
 from pydicom.datadict import keyword_dict
 
-from cxrfusion.cohort.description import Description
+from cxrfusion.cohort.description import Description, Features
 from cxrfusion.cohort.numbers import read_numbers
 from cxrfusion.cohort.table import Table
 from cxrfusion.cohort.text import NO_VALUE, fold, fold_label
@@ -43,6 +43,10 @@ class FeatureColumns:
         return [pattern]
 
     @property
+    def names(self) -> list[str]:
+        return list(self._kinds)
+
+    @property
     def keywords(self) -> tuple[str, ...]:
         return tuple(name.removeprefix(DICOM) for name in self._kinds if name.startswith(DICOM))
 
@@ -62,6 +66,22 @@ class FeatureColumns:
         numbers = {column.name: column for column in from_table + from_films}
         typed = {name: numbers[name] if name in numbers else _categories(cells[name]) for name in cells}
         return pd.DataFrame(typed, index=lines).reset_index(drop=True), notes | film_notes
+
+
+def age_and_sex(description: Description, target: str, table: Table) -> dict[str, FeatureColumns]:
+    """For results by subgroup: the columns that the description names, else those called so, else the DICOM tags."""
+    found = {}
+    for key, kind, usual, keyword in (
+        ("age", "numeric", ["age"], "PatientAge"),
+        ("sex", "categorical", ["sex", "gender"], "PatientSex"),
+    ):
+        free = [name for name in usual if table.has(name) and name not in _reserved(description, target)]
+        name = getattr(description, key) or next(iter(free), description.images and DICOM + keyword)
+        if name:
+            found[key] = FeatureColumns(
+                description.model_copy(update={"features": Features(**{kind: [name]})}), target, table
+            )
+    return found
 
 
 def _reserved(description: Description, name: str) -> dict[str, str]:

@@ -84,6 +84,8 @@ class Description(Section):
     window_hours: tuple[float, float] = (-48, 48)
     view: str | None = None
     site: str | None = None
+    age: str | None = None
+    sex: str | None = None
     masks: str | None = None
     readers: Names = Field(default_factory=list)
     sheet: str | None = None

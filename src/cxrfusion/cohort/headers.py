@@ -9,7 +9,8 @@ from pathlib import Path
 import pydicom
 
 from cxrfusion.cohort import views
-from cxrfusion.cohort.pixels import UNREADABLE, FilmError, is_dicom
+from cxrfusion.cohort.faults import UNREADABLE, FilmError
+from cxrfusion.cohort.pixels import is_dicom
 
 _RADIOGRAPH_MODALITIES = {"CR", "DX", "DR", "RG", "XR", "OT", "SC", ""}
 # Body parts are free text in many languages, so only those known not to be a chest are refused.
@@ -48,6 +49,7 @@ class Header:
     tags: dict[str, str] = field(default_factory=dict)
     fault: str | None = None  # why the file cannot be a chest film
     detail: str = ""
+    scanner: str = ""
 
 
 def read_header(path: Path, folder: Path, keywords: tuple[str, ...]) -> Header:
@@ -58,8 +60,17 @@ def read_header(path: Path, folder: Path, keywords: tuple[str, ...]) -> Header:
             return Header(name)
         with warnings.catch_warnings(action="ignore"):
             dataset = pydicom.dcmread(path, force=True, stop_before_pixels=True)
+            scanner = " ".join(_text(dataset, each) for each in ("Modality", "Manufacturer", "ManufacturerModelName"))
             tags = {keyword: _tag(dataset, keyword) for keyword in keywords}
-            return Header(name, _text(dataset, "PatientID"), _time(dataset), _view(dataset), tags, _fault(dataset))
+            return Header(
+                name,
+                _text(dataset, "PatientID"),
+                _time(dataset),
+                _view(dataset),
+                tags,
+                _fault(dataset),
+                scanner=scanner,
+            )
     except FilmError as error:
         return Header(name, fault=error.reason)
     except Exception as error:  # a damaged header can fail anywhere in the parser

@@ -4,9 +4,12 @@ from collections import Counter
 
 import pandas as pd
 
+from cxrfusion.cohort.faults import BLANK, TOO_LARGE, UNREADABLE
+
 # Text from the table enters a file in git only if this many patients share it.
 MIN_SHARED = 5
 UNLISTED = "label not in the tree"
+_MOST_NAMED = 20
 
 
 class Ledger:
@@ -17,6 +20,8 @@ class Ledger:
         self._entries: list[tuple[str, int | None, str, str, str, str]] = []
 
     def drop(self, where: pd.Series, reason: str | pd.Series, detail: str | pd.Series = "") -> None:
+        if not where.any():
+            return
         leaving = self.rows.assign(reason=reason, detail=detail).loc[where]
         for line, patient, film, why, more in leaving[["patient", "film", "reason", "detail"]].itertuples():
             self._entries.append(("row", line, patient, film, why, more))
@@ -39,3 +44,11 @@ class Ledger:
             for kind, _, _, _, reason, detail in self._entries
         )
         return dict(reasons.most_common())
+
+    def account(self) -> list[str]:
+        """Lines for the terminal only, since they name files and rare spellings."""
+        counts, exclusions = list(self.counts(min_shared=1).items()), self.exclusions
+        damaged = exclusions[exclusions["reason"].isin([UNREADABLE, BLANK, TOO_LARGE])]
+        lines = [f"  {count:>6}  {reason}" for reason, count in counts[:_MOST_NAMED]]
+        lines += [f"  {each.reason}: {each.film}" for each in damaged.head(_MOST_NAMED).itertuples()]
+        return ["Left out:", *lines] if lines else []

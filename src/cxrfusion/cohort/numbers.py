@@ -14,6 +14,7 @@ from cxrfusion.core.errors import InputError
 Mark = Literal["point", "comma"]
 
 LARGEST = 1e30  # beyond this the models' 32-bit arithmetic overflows
+_FEW_WORDS = 4  # so many remarks among a handful of new patients do not make a column text
 NOT_MEASURED = NO_VALUE | {"na", "none", "-", "--", ".", "inf", "-inf", "not done", "not_done", "unknown"}
 _CELL = re.compile(
     r"(?P<bound>[<>]=?|[≤≥])? ?(?P<sign>[+-])?(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.,]?)"
@@ -89,7 +90,7 @@ def _settle(
             if len(marks) > 1 or (not marks and "," in cell):
                 raise InputError(
                     f"{place(cell)} could be {min(meanings):g} or {max(meanings):g}. "
-                    "Set 'decimal: point' or 'decimal: comma' in the cohort's description."
+                    "Set 'decimal: point' or 'decimal: comma' in the cohort's description (predict: --decimal)."
                 )
             meanings = {reading.values[next(iter(marks), "point")]}
         values[cell] = meanings.pop() if meanings else math.nan
@@ -99,7 +100,7 @@ def _settle(
             counts["text taken as missing"] += count
             unreadable += [cell] * count if fold(cell) not in NOT_MEASURED else []
     readable = column.map(values).notna().sum()
-    if len(unreadable) > max(readable, len(column) / 2):
+    if len(unreadable) > max(readable, len(column) / 2, _FEW_WORDS):
         raise InputError(
             f"{place(unreadable[0])} is not a number, like most of the column. List it under 'categorical'."
         )

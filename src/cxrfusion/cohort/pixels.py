@@ -10,23 +10,13 @@ from pydicom.multival import MultiValue
 from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi, pixel_array
 from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
+from cxrfusion.cohort.faults import BLANK, TOO_LARGE, UNREADABLE, FilmError
 from cxrfusion.core.arrays import Bools, Floats
-from cxrfusion.core.errors import InputError
 
 MAX_PIXELS = 64_000_000  # the largest detectors give about 20 million
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _PICTURE_MAGIC = (b"\x89PNG", b"\xff\xd8\xff")
 _BARE_DICOM_MAGIC = (b"\x02\x00", b"\x08\x00")  # without a preamble, a file opens with one of these groups
-
-UNREADABLE = "unreadable film"
-
-
-class FilmError(InputError):
-    """A file that cannot serve as a film. `reason` is general enough to be counted and to enter git."""
-
-    def __init__(self, path: Path, reason: str, detail: str = "") -> None:
-        super().__init__(f"{path}: {reason}" + (f" ({detail})" if detail else ""))
-        self.reason, self.detail = reason, detail
 
 
 def is_dicom(path: Path) -> bool:
@@ -48,16 +38,18 @@ def read_film(path: str | Path) -> Floats:
             film = _read_dicom(path) if is_dicom(path) else _read_picture(path)
     except FilmError:
         raise
+    except Image.DecompressionBombError as error:
+        raise FilmError(path, TOO_LARGE, f"the limit is {MAX_PIXELS:,} pixels") from error
     except Exception as error:  # each codec has errors of its own, and all mean the same here
         raise FilmError(path, UNREADABLE, " ".join(str(error).split())[:200]) from error
     if not film.max() > film.min():
-        raise FilmError(path, "blank film")
+        raise FilmError(path, BLANK)
     return film.astype(np.float32, copy=False)
 
 
 def _require_size(path: Path, height: int, width: int) -> None:
     if height * width > MAX_PIXELS:
-        raise FilmError(path, "film over the size limit", f"{width} x {height}; the limit is {MAX_PIXELS:,} pixels")
+        raise FilmError(path, TOO_LARGE, f"{width} x {height}; the limit is {MAX_PIXELS:,} pixels")
 
 
 def _stretch(values: Floats, low: float, high: float) -> Floats:

@@ -39,6 +39,9 @@ class Table:
         positions.pop("", None)
         return positions
 
+    def has(self, name: str) -> bool:
+        return fold(name) in self._positions
+
     def column(self, name: str, key: str) -> pd.Series:
         """The cells of the column that the description's `key` calls `name`."""
         found = self._positions.get(fold(name), [])
@@ -63,8 +66,9 @@ def _no_column(path: Path, name: str, key: str, header: list[str]) -> InputError
     return InputError(f"{path} has no column '{name}' ('{key}' in the cohort's description). {hint}")
 
 
-def read_table(path: Path, patient: str, sheet: str | None = None) -> Table:
-    """Read CSV, TSV or xlsx. The header is the fullest early row that has the `patient` column."""
+def read_table(path: Path, patient: str | None, sheet: str | None = None) -> Table:
+    """Read CSV, TSV or xlsx. The header is the fullest early row that has the `patient` column or,
+    if that is not known, the one with most words."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_BYTES // 1024**3} GB for a table.")
     rows = _sheet_rows(path, patient, sheet) if zipfile.is_zipfile(path) else _text_rows(path, patient)
@@ -73,7 +77,7 @@ def read_table(path: Path, patient: str, sheet: str | None = None) -> Table:
         raise InputError(f"{path} is empty.")
     start = max(range(len(top)), key=lambda index: _header_rank(top[index][1], patient))
     header = [" ".join(name.split()) for name in top[start][1]]
-    if not _header_rank(header, patient)[0]:
+    if patient and not _header_rank(header, patient)[0]:
         raise _no_column(path, patient, "patient", header)
     if len(header) > MAX_COLUMNS:
         raise InputError(f"{path} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.")
@@ -95,16 +99,18 @@ def read_table(path: Path, patient: str, sheet: str | None = None) -> Table:
     return Table(path, header, pd.DataFrame(list(body.values()), index=list(body), dtype=object))
 
 
-def _header_rank(cells: list[str], patient: str) -> tuple[bool, int]:
+def _header_rank(cells: list[str], patient: str | None) -> tuple[bool, int]:
+    if patient is None:
+        return False, sum(any(map(str.isalpha, cell)) for cell in cells)
     return fold(patient) in map(fold, cells), sum(map(bool, cells))
 
 
-def _best_rank(rows: Iterable[list[str]], patient: str) -> tuple[bool, int]:
+def _best_rank(rows: Iterable[list[str]], patient: str | None) -> tuple[bool, int]:
     top = itertools.islice(rows, HEADER_WITHIN)
     return max((_header_rank(cells, patient) for cells in top), default=(False, 0))
 
 
-def _text_rows(path: Path, patient: str) -> Iterator[Row]:
+def _text_rows(path: Path, patient: str | None) -> Iterator[Row]:
     decoded = charset_normalizer.from_bytes(
         path.read_bytes(), cp_isolation=["utf_8", "utf_16", "utf_16_le", "cp1252"], threshold=1
     ).best()
@@ -123,7 +129,7 @@ def _text_rows(path: Path, patient: str) -> Iterator[Row]:
         raise InputError(f"{path}, line {line}: {error}. Look for a stray quotation mark.") from None
 
 
-def _sheet_rows(path: Path, patient: str, sheet: str | None) -> Iterator[Row]:
+def _sheet_rows(path: Path, patient: str | None, sheet: str | None) -> Iterator[Row]:
     import openpyxl
 
     def cells_of(name: str) -> Iterator[list[str]]:

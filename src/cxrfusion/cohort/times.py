@@ -31,7 +31,7 @@ def _order_shown(column: pd.Series, dates: list[re.Match[str]]) -> Order:
         fault = "mixes day-first and month-first dates" if day_first else "fits both day-first and month-first"
         raise InputError(
             f"column '{column.name}' {fault} (line {(column == doubtful[0]).idxmax()}: '{doubtful[0]}'). "
-            "Set 'dates: day_first' or 'dates: month_first' in the cohort's description."
+            "Set 'dates: day_first' or 'dates: month_first' in the cohort's description (predict: --dates)."
         )
     return "day_first" if day_first else "month_first"
 

@@ -5,6 +5,7 @@ import re
 LATERAL = "lateral view"
 OTHER = "view other than frontal"
 FRONTAL = ("PA", "AP", "frontal")
+NOT_FRONTAL = (LATERAL, OTHER)
 UNKNOWN = "unknown"
 
 _WORDS = {

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
-Bools = NDArray[np.bool_]
-Pixels = NDArray[np.uint8]
+# They tell the reader the element type. OpenCV's and NumPy's own annotations are too loose for mypy to hold them to it.
+Floats = NDArray[Any]
+Ints = NDArray[Any]
+Bools = NDArray[Any]
+Pixels = NDArray[Any]  # bytes; bone is bright

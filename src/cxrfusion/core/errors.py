@@ -1,6 +1,7 @@
 """Mistakes that a user can mend, and how they reach her."""
 
 import difflib
+import sqlite3
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -20,8 +21,11 @@ def suggestion(word: str, known: Iterable[str], most: int = 12) -> str:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """End the process with one line, and no traceback, on a user's mistake or a refused file."""
+    """End the process with one line, and no traceback, on a user's mistake or a refused file.
+
+    The cache of features reports a full disk through SQLite.
+    """
     try:
         yield
-    except (InputError, OSError) as error:
+    except (InputError, OSError, sqlite3.OperationalError) as error:
         sys.exit(f"error: {error}")

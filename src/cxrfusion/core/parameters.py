@@ -1,5 +1,6 @@
 """The shape and allowed values of params.yaml. The values themselves are only in that file."""
 
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -41,6 +42,7 @@ class Simulate(Section):
     patients: Annotated[int, Field(ge=60, le=200_000)]
     medications: Annotated[int, Field(ge=1, le=5000)]
     film_size: Annotated[int, Field(ge=64, le=4096)]
+    shortcut: Literal["site", "background", "acquisition", "missingness", "single_feature"] | None
 
 
 class Ingest(Section):
@@ -52,9 +54,16 @@ class Split(Section):
     folds: Annotated[int, Field(ge=2)]
     repeats: Count
     holdout: Fraction | None
+    test_from: date | None
     validation: Fraction
     external: list[str]
     train_sites: list[str]
+
+    @model_validator(mode="after")
+    def _one_design(self) -> Self:
+        if self.holdout and self.test_from:
+            raise ValueError("set holdout or test_from, not both")
+        return self
 
 
 class Impute(Section):
@@ -219,6 +228,18 @@ class Logistic(Section):
     c: Choices[Positive]
 
 
+class Evaluation(Section):
+    resamples: Annotated[int, Field(ge=40)]
+    specificity: Fraction
+    coverage: Fraction
+    age_bands: Choices[Count]
+
+
+class Audit(Section):
+    shortcut: Annotated[float, Field(ge=0.5, lt=1)]
+    giveaway: Annotated[float, Field(ge=0.5, lt=1)]
+
+
 class Parameters(Section):
     cohort: Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
     target: str | None
@@ -242,6 +263,8 @@ class Parameters(Section):
     ensemble: Ensemble
     logistic: Logistic
     tuning: Tuning
+    evaluation: Evaluation
+    audit: Audit
 
 
 def load_parameters(path: Path = paths.PARAMS) -> Parameters:

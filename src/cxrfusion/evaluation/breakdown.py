@@ -13,6 +13,8 @@ from cxrfusion.evaluation.metrics import HEADLINE, TOO_FEW, binary_scores, expla
 from cxrfusion.evaluation.pooled import Pooled, pool, pool_external
 from cxrfusion.prepare.folds import Fold
 
+_CHOICES = ("tuned", "c", "clinical_kept", "imaging_kept")  # findings that were settled within a training fold
+
 
 def headline(pooled: Pooled) -> dict[str, object]:
     found = pooled.scores()
@@ -70,6 +72,16 @@ def details(results: Results, cases: Cases, folds: list[Fold]) -> dict[str, Any]
         f"{cases.focus}_against_rest": classes[cases.focus],
         "folds": {fold.name: headline(pooled.where(pooled.fold == index)) for index, fold in enumerate(folds)},
     }
+    if len(repeats := np.unique(pooled.repeat)) > 1:  # the risk paper gives a mean and a standard deviation
+        each = [
+            _leaf_scores(pooled.where(pooled.repeat == one), cases.tree.leaves.index(cases.focus)) for one in repeats
+        ]
+        found[f"{cases.focus}_spread_over_repeats"] = {
+            name: np.std([one[name] for one in each], ddof=1) for name in each[0]
+        }
+    chosen = [{key: each.findings[key] for key in _CHOICES if key in each.findings} for each in results.folds]
+    if any(chosen):
+        found["chosen"] = {fold.name: each for fold, each in zip(folds, chosen, strict=True)}
     if variants := results.folds[0].variants:
         found["variants"] = {name: headline(pool(results, cases, folds, name)) for name in variants}
     if len(folds[0].external):

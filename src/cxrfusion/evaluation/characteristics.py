@@ -48,16 +48,16 @@ def _test(column: pd.Series, focus: Bools) -> tuple[str, float]:
     return "chi-squared", stats.chi2_contingency(pd.crosstab(pool_rare(column)[seen], focus[seen])).pvalue
 
 
-def characteristics(table: pd.DataFrame, focus: Bools, name: str) -> pd.DataFrame:
+def characteristics(table: pd.DataFrame, focus: Bools, name: str, title: str) -> pd.DataFrame:
     """A row for each number and for each level of a category: the focus class, the rest and all."""
     sides = {name: focus, f"not {name}": ~focus, "overall": np.ones(len(focus), bool)}
     rows: list[dict[str, Any]] = [
-        {"characteristic": "patients", **{key: str(side.sum()) for key, side in sides.items()}}
+        {"characteristic": "patients", "level": title, **{key: str(side.sum()) for key, side in sides.items()}}
     ]
-    for title, column in table.items():
+    for heading, column in table.items():
         test, p = _test(column, focus)
         head = {
-            "characteristic": title,
+            "characteristic": heading,
             "missing": round(column.isna().mean(), 3),
             "test": test,
             "p": float(f"{p:.3g}"),
@@ -75,7 +75,7 @@ def characteristics(table: pd.DataFrame, focus: Bools, name: str) -> pd.DataFram
                 for key, each in counts.items()
             }
             rows.append(head | {"level": level} | cells)
-            head = {"characteristic": title}
+            head = {"characteristic": heading}
     return pd.DataFrame(rows, columns=["characteristic", "level", *sides, "missing", "test", "p"])
 
 

@@ -1,6 +1,7 @@
 """Scores of calls and probabilities. What is undefined is NaN here, and null in JSON."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 
 from cxrfusion.core.arrays import Bools, Floats, Ints
@@ -9,7 +10,7 @@ HEADLINE = ("accuracy", "balanced_accuracy", "macro_f1", "mcc", "auroc", "log_lo
 TOO_FEW = 10  # patients; with fewer, a class's own scores say little
 
 
-def ratio(numerator: float | Floats, denominator: float | Floats) -> Floats:
+def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.true_divide(numerator, denominator)
 

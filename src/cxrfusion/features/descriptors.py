@@ -43,7 +43,7 @@ def gist(film: Pixels) -> Floats:
     """Gabor energy on a 4 x 4 grid (Oliva and Torralba, IJCV 2001), after evening out local contrast."""
     grey = np.log1p(resize(film, _GIST_SIDE).astype(np.float32))
     detail = grey - cv2.GaussianBlur(grey, (0, 0), 4)
-    detail /= 0.2 + np.sqrt(cv2.GaussianBlur(detail**2, (0, 0), 4))
+    detail = detail / (0.2 + np.sqrt(cv2.GaussianBlur(detail**2, (0, 0), 4)))
     energy = np.abs(fft.ifft2(fft.fft2(detail) * _gabor_bank()))
     return energy.reshape(-1, _GRID, _GIST_SIDE // _GRID, _GRID, _GIST_SIDE // _GRID).mean(axis=(2, 4)).ravel()
 

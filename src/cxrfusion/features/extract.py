@@ -1,6 +1,5 @@
 """Computing an extractor's features for many films, each film once."""
 
-import hashlib
 from collections.abc import Iterable
 from functools import partial
 from itertools import chain
@@ -38,7 +37,7 @@ def extract(extractor: Extractor, films: Films, weights: str | None, cache: Path
     """(films, features). `weights` is the user's folder of weights, if she has one."""
     recipe = extractor.model_dump_json() + code_version(*(_NETWORK_CODE if extractor.trunk else _DESCRIPTOR_CODE))
     stacks = [films, films.lungs()] if extractor.output == "radiomics" else [films]
-    digests = [hashlib.sha256(b"".join(each[index] for each in stacks)).hexdigest() for index in range(len(films))]
+    digests = ["".join(parts) for parts in zip(*(each.digests() for each in stacks), strict=True)]
     return np.stack(
         list(remembered(cache, recipe, digests, lambda rows: _compute(extractor, films.take(rows), weights)))
     )

@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,7 +12,9 @@ from cxrfusion.core.errors import InputError
 from cxrfusion.features.extractor import UNTRAINED, Trunk
 from cxrfusion.features.weights import file_digest, weights_file
 
-VGG_LAYERS = ("fc6", "fc7", "fc8")
+
+class Tap(nn.Identity):
+    """Marks a feature map that Grad-CAM explains."""
 
 
 class TrunkNetwork(nn.Module):
@@ -24,21 +27,21 @@ class TrunkNetwork(nn.Module):
         import timm
 
         super().__init__()
-        self.trunk, self.output = trunk, output
+        self.trunk, self.output, self.tap = trunk, output, Tap()
         config = timm.models.get_pretrained_cfg(trunk.architecture)
         assert config is not None
-        options = {"img_size": size} if config.fixed_input_size else {}
+        options: dict[str, Any] = {"img_size": size} if config.fixed_input_size else {}
         if trunk.architecture.startswith("vgg") and output == "pooled":
             options = {"mlp_ratio": 1 / 512}  # shrinks the unused fully connected layers to nothing
         classes = 1000 if output == "fc8" else 0
-        self.network = timm.create_model(trunk.architecture, in_chans=1, num_classes=classes, **options)
+        self.network: Any = timm.create_model(trunk.architecture, in_chans=1, num_classes=classes, **options)
         if "mlp_ratio" in options:
             self.network.pre_logits = nn.Identity()
         if trunk.sha256 == UNTRAINED:
             self._randomise()
         else:
             self._load(folder)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def _randomise(self) -> None:
         """He's initialisation from a fixed bit stream, so that a saved model gets the same trunk anywhere."""
@@ -80,7 +83,7 @@ class TrunkNetwork(nn.Module):
         self.network.load_state_dict({key: state.get(key, target) for key, target in wanted.items()})
 
     def feature_map(self, films: Tensor) -> Tensor:
-        return self.network.forward_features((films - self.trunk.mean) / self.trunk.std)
+        return self.tap(self.network.forward_features((films - self.trunk.mean) / self.trunk.std))
 
     def pool(self, feature_map: Tensor) -> Tensor:
         if self.output == "pooled":

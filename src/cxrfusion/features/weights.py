@@ -64,10 +64,10 @@ def weights_file(name: str, folder: str | None) -> Path:
         if source:
             _from_hub(repository, (CONFIG,))
         return found
-    place = f"huggingface.co/{repository}" if repository else "the hub, which has none under that name"
+    origin = f"huggingface.co/{repository}" if repository else "the hub, which has none under that name"
     raise InputError(
-        f"the weights of '{name}' could not be downloaded from {place}. "
-        f"Save them as DIR/{folder_name(name)}/model.safetensors and set 'model.weights: DIR', "
+        f"the weights of '{name}' could not be downloaded from {origin}. "
+        f"Save them as DIR/{folder_name(name)}/model.safetensors and set 'model.weights: DIR' (predict: --weights), "
         "or set 'model.pretrained: false' to use an untrained network."
     )
 

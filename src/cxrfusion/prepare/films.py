@@ -1,5 +1,6 @@
 """Enhanced films as later stages read them: left on disk until they are needed."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,7 @@ FILMS, LUNGS = "films.npy", "lungs.npy"
 
 def resize(film: Pixels, side: int) -> Pixels:
     shrinks = side * side < film.size
-    return cv2.resize(film, (side, side), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
+    return np.asarray(cv2.resize(film, (side, side), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC))
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,9 @@ class Films:
     def take(self, rows: Ints) -> "Films":
         return Films(self.stack, self.rows[rows], self.masks)
 
+    def digests(self) -> list[str]:
+        return [hashlib.sha256(self[index].tobytes()).hexdigest()[:32] for index in range(len(self))]
+
     def lungs(self) -> "Films":
         assert self.masks is not None
         return Films(self.masks, self.rows)
@@ -48,5 +52,5 @@ class Films:
         """(films, side, side), in memory. `equalise` flattens each film's histogram."""
         result = np.empty((len(self), side, side), np.uint8)
         for index in range(len(self)):
-            result[index] = resize(cv2.equalizeHist(self[index]) if equalise else self[index], side)
+            result[index] = resize(np.asarray(cv2.equalizeHist(self[index])) if equalise else self[index], side)
         return result

@@ -13,6 +13,7 @@ from cxrfusion.prepare.enhance import Enhanced, enhance
 from cxrfusion.prepare.films import FILMS, LUNGS
 
 LUNG_KEPT = 0.99  # a crop that keeps this share of a mask has not cut lung
+_WORTH_WORKERS = 200  # films
 
 
 def _enhance_shard(cases: range, films: Path, masks: Path, settings: Images) -> list[Enhanced]:
@@ -35,7 +36,7 @@ def enhance_all(films: Path, masks: Path, folder: Path, settings: Images) -> dic
     ):
         for file in (stack, lungs):
             np.lib.format.write_array_header_1_0(file, header)
-        for shard in spread(work, shards(count), "Enhancing films"):
+        for shard in spread(work, shards(count), "Enhancing films", alone=count < _WORTH_WORKERS):
             for each in shard:
                 stack.write(each.film.tobytes())
                 lungs.write(each.lungs.tobytes())

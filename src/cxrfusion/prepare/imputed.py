@@ -18,6 +18,10 @@ PROJECTION = FITTED / "projection.npz"
 COMPLETED = "completed.npy"
 
 
+def load_projection(folder: Path) -> Projection:
+    return Projection.load(folder / PROJECTION, Coding.model_validate(read_json(folder / CODING)))
+
+
 @dataclass(frozen=True)
 class Imputed:
     projection: Projection
@@ -25,5 +29,4 @@ class Imputed:
 
     @classmethod
     def load(cls, folder: Path) -> "Imputed":
-        coding = Coding.model_validate(read_json(folder / CODING))
-        return cls(Projection.load(folder / PROJECTION, coding), np.load(folder / COMPLETED))
+        return cls(load_projection(folder), np.load(folder / COMPLETED))

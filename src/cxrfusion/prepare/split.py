@@ -1,6 +1,7 @@
 """Dealing groups of patients into folds."""
 
 import warnings
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -47,12 +48,15 @@ def make_folds(cases: Cases, settings: Split, seed: int) -> list[Fold]:
     external = _at_sites(cases, settings.external, "split.external")
     # A patient seen at an external site is fitted on nowhere.
     inside = np.flatnonzero(~np.isin(groups, groups[external]))
+    if settings.test_from:  # an early patient's later cases can be neither tested nor, lying in the future, trained on
+        late = _is_late(cases, settings.test_from)
+        inside = inside[~(late & np.isin(groups, groups[~late]))[inside]]
     trains = _at_sites(cases, settings.train_sites, "split.train_sites") | (not settings.train_sites)
     _require_classes(cases, inside[trains[inside]], FEWEST_GROUPS, "that may be trained on")
 
     folds = []
     for repeat in range(settings.repeats):
-        for number, held in enumerate(_test_sets(labels[inside], groups[inside], settings, derive_seed(seed, repeat))):
+        for number, held in enumerate(_test_sets(cases, inside, settings, derive_seed(seed, repeat))):
             known = inside[~held & trains[inside]]
             _require_classes(cases, known, 1, f"outside test fold {number}")
             aside = set_aside(labels[known], groups[known], settings.validation, derive_seed(seed, repeat, number))
@@ -63,13 +67,29 @@ def make_folds(cases: Cases, settings: Split, seed: int) -> list[Fold]:
     return folds
 
 
-def _test_sets(labels: Ints, groups: Ints, settings: Split, seed: int) -> list[Bools]:
+def _test_sets(cases: Cases, rows: Ints, settings: Split, seed: int) -> list[Bools]:
+    labels, groups = cases.labels[rows], cases.groups[rows]
+    if settings.test_from:
+        return [_is_late(cases, settings.test_from)[rows]]
     if settings.holdout:
         return [set_aside(labels, groups, settings.holdout, seed)]
     most = min(np.bincount(labels).max(), len(np.unique(groups)))
     if settings.folds > most:
         raise InputError(f"'split.folds' is {settings.folds}, but these patients fill at most {most}. Lower it.")
     return deal(labels, groups, settings.folds, seed)
+
+
+def _is_late(cases: Cases, start: date) -> Bools:
+    times = cases.frame["time"]
+    if times.isna().any():
+        raise InputError(
+            f"'split.test_from' needs a time for every case, but {times.isna().sum()} of {len(times)} have none. "
+            "Name a complete 'time' column in the cohort's description."
+        )
+    late = (times >= np.datetime64(start)).to_numpy()
+    if late.all() or not late.any():
+        raise InputError(f"'split.test_from' is {start}, but the cases run from {times.min():%F} to {times.max():%F}.")
+    return late
 
 
 def _at_sites(cases: Cases, sites: list[str], key: str) -> Bools:
@@ -82,13 +102,15 @@ def _at_sites(cases: Cases, sites: list[str], key: str) -> Bools:
 
 
 def _require_classes(cases: Cases, rows: Ints, fewest: int, where: str) -> None:
-    for label, leaf in enumerate(cases.tree.leaves):
-        count = len(np.unique(cases.groups[rows][cases.labels[rows] == label]))
-        if count < fewest:
-            raise InputError(
-                f"class '{leaf}' has {count} patient(s) {where}, and needs {fewest}. "
-                f"Merge it with another class or take it out of the tree in cohorts/{cases.cohort}.yaml."
-            )
+    counts = {
+        leaf: len(np.unique(cases.groups[rows][cases.labels[rows] == label]))
+        for label, leaf in enumerate(cases.tree.leaves)
+    }
+    if small := [f"class '{leaf}' has {count}" for leaf, count in counts.items() if count < fewest]:
+        raise InputError(
+            f"each class needs {fewest} patient(s) {where}, but {', and '.join(small)}. "
+            f"Merge such a class with another, or take it out of the tree in cohorts/{cases.cohort}.yaml."
+        )
 
 
 def describe_folds(cases: Cases, folds: list[Fold]) -> dict[str, Any]:
@@ -97,5 +119,7 @@ def describe_folds(cases: Cases, folds: list[Fold]) -> dict[str, Any]:
     return {
         "external_cases": len(external),
         "cases_left_out_as_also_seen_externally": np.isin(cases.groups, cases.groups[external]).sum() - len(external),
+        "cases_in_no_part_of_the_first_fold": len(cases)
+        - sum(len(getattr(folds[0], part)) for part in (*parts, "external")),
         "folds": {fold.name: {part: len(getattr(fold, part)) for part in parts} for fold in folds},
     }

@@ -1,5 +1,6 @@
 """Fitting the table's preparation on each fold's training patients, and applying it to all."""
 
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,28 +14,50 @@ from cxrfusion.core.storage import atomic, write_json
 from cxrfusion.prepare.coding import Coding
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.prepare.impute import Imputer
-from cxrfusion.prepare.imputed import CODING, COMPLETED, IMPUTER, PROJECTION
+from cxrfusion.prepare.imputed import CODING, COMPLETED, IMPUTER, PROJECTION, Imputed, load_projection
 from cxrfusion.prepare.projection import Projection
 
 
-def _impute_fold(fold: Fold, table: pd.DataFrame, root: Path, settings: Impute, seed: int) -> tuple[dict, pd.Series]:
-    coding = Coding.fit(table.iloc[fold.train])
-    matrix = coding.encode(table)
-    imputer = Imputer.fit(coding, matrix[fold.train], settings, derive_seed(seed, "impute", fold.name))
-    completed = imputer.complete(matrix)
-    projection = Projection.fit(coding, completed[fold.train], settings)
+@dataclass(frozen=True)
+class TableModel:
+    """All that turns an ingested row into a model's input, in training and in prediction alike."""
 
-    folder = root / fold.name
-    write_json(folder / CODING, coding.model_dump())
-    imputer.save(folder / IMPUTER)
-    projection.save(folder / PROJECTION)
-    np.save(folder / COMPLETED, completed)
+    imputer: Imputer
+    projection: Projection
+
+    @classmethod
+    def fit(cls, table: pd.DataFrame, settings: Impute, seed: int) -> "TableModel":
+        coding = Coding.fit(table)
+        matrix = coding.encode(table)
+        imputer = Imputer.fit(coding, matrix, settings, seed)
+        return cls(imputer, Projection.fit(coding, imputer.complete(matrix), settings))
+
+    def apply(self, table: pd.DataFrame) -> Imputed:
+        return Imputed(self.projection, self.imputer.complete(self.imputer.coding.encode(table)))
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / CODING, self.imputer.coding.model_dump())
+        self.imputer.save(folder / IMPUTER)
+        self.projection.save(folder / PROJECTION)
+
+    @classmethod
+    def load(cls, folder: Path) -> "TableModel":
+        projection = load_projection(folder)
+        return cls(Imputer.load(folder / IMPUTER, projection.coding), projection)
+
+
+def _impute_fold(fold: Fold, table: pd.DataFrame, root: Path, settings: Impute, seed: int) -> tuple[dict, pd.Series]:
+    model = TableModel.fit(table.iloc[fold.train], settings, derive_seed(seed, "impute", fold.name))
+    model.save(root / fold.name)
+    np.save(root / fold.name / COMPLETED, model.apply(table).completed)
+    imputer, projection, coding = model.imputer, model.projection, model.imputer.coding
+    matrix = coding.encode(table.iloc[fold.train])
     counts = {
         "columns_empty_or_constant": table.shape[1] - len(coding.columns),
         "columns_in_first_pass": imputer.dense.sum(),
         "columns_in_second_pass": (~imputer.dense).sum(),
-        "training_cells_missing": np.isnan(matrix[fold.train]).sum(),
-        "training_outliers_replaced": imputer.outliers(matrix[fold.train]).sum(),
+        "training_cells_missing": np.isnan(matrix).sum(),
+        "training_outliers_replaced": imputer.outliers(matrix).sum(),
         "components": projection.axes.shape[1],
     }
     return counts, pd.Series(imputer.importance(), coding.names)

@@ -15,6 +15,7 @@ from cxrfusion.core.tree import LabelTree
 from cxrfusion.evaluation.metrics import auroc, confusion
 from cxrfusion.evaluation.pooled import Pooled, pool
 from cxrfusion.prepare.folds import Fold
+from cxrfusion.report.ranking import ranking_figures
 from cxrfusion.report.style import panels, save_all, short
 
 # A fixed grid, so that no step of a curve in git is a single patient's score.
@@ -123,6 +124,8 @@ def loss_figure(results: list[Results], title: str) -> Figure | None:
 def curve_figures(results: list[Results], cases: Cases, folds: list[Fold]) -> dict[str, Figure]:
     pooled = {each.approach: pool(each, cases, folds) for each in results if not each.skipped}
     figures = {kind: by_approach(kind, pooled, cases.tree, cases.title) for kind in ("confusion", "roc") if pooled}
+    for each in results:
+        figures |= ranking_figures(each, cases.title)
     losses = loss_figure(results, cases.title)
     return figures | ({"loss": losses} if losses else {})
 

@@ -8,8 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cxrfusion.prepare.coding import Column
-from cxrfusion.prepare.impute import Imputer
-from cxrfusion.prepare.imputed import IMPUTER, Imputed
+from cxrfusion.prepare.tables import TableModel
 from cxrfusion.report.style import bars, panels, short
 
 _DEEPEST = 3
@@ -41,8 +40,8 @@ def imputation_figures(fold: Path, importance: dict[str, float], title: str) -> 
     if importance:
         top = dict(list(importance.items())[:_MOST_BARS])
         figures["importance"] = bars(f"Columns that help most to impute others: {title}", top, "mean share of gain")
-    coding = Imputed.load(fold).projection.coding
-    imputer = Imputer.load(fold / IMPUTER, coding)
+    imputer = TableModel.load(fold).imputer
+    coding = imputer.coding
     trees = {index: json.loads(model.get_dump(dump_format="json")[0]) for index, model in imputer.models.items()}
     if trees:
         index = max(trees, key=lambda each: ("leaf" not in trees[each], coding.numeric[each], -each))

@@ -1,35 +1,20 @@
 """Figures that show films or single patients. They belong under data/, never in git."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from matplotlib.figure import Figure
 
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.core import paths
-from cxrfusion.core.arrays import Ints, Pixels
-from cxrfusion.prepare.films import Films, resize
+from cxrfusion.core.arrays import Ints
+from cxrfusion.core.parameters import Images
+from cxrfusion.prepare.enhance import enhance
+from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.prepare.imputed import Imputed
-from cxrfusion.report.style import panels, short
+from cxrfusion.report.style import TILE, film_sheet, panels, short
 from cxrfusion.synthesis.order import Synthetic
 
 ACROSS = 8
-TILE = 128  # px
-
-
-def film_sheet(title: str, rows: dict[str, Sequence[Pixels]]) -> Figure:
-    """A labelled row of films for each entry."""
-    across = max(map(len, rows.values()))
-    sheet = np.full((len(rows) * (TILE + 2), across * (TILE + 2)), 255, np.uint8)
-    for row, films in enumerate(rows.values()):
-        for column, film in enumerate(films):
-            sheet[row * (TILE + 2) :, column * (TILE + 2) :][:TILE, :TILE] = resize(film, TILE)
-    figure, (axes,) = panels(title, size=(1.4 + 1.1 * across, 1.1 * len(rows)))
-    axes.imshow(sheet, "gray", vmin=0, vmax=255)
-    axes.set_yticks((np.arange(len(rows)) + 0.5) * (TILE + 2), [short(name) for name in rows])
-    axes.set(xticks=[], frame_on=False)
-    return figure
 
 
 def spaced(rows: Ints, count: int = ACROSS) -> Ints:
@@ -68,9 +53,20 @@ def synthetic_rows(cases: Cases, fold: Fold, table: Imputed, made: Synthetic) ->
     return figure
 
 
-def sample_figures(cases: Cases, fold: Fold) -> dict[str, Figure]:
+def rib_suppression(cases: Cases, settings: Images) -> Figure:
+    """Drawn whether or not it is switched on, so that the user can judge it on her own films."""
+    with np.load(paths.FILMS) as originals, np.load(paths.MASKS) as masks:
+        chosen = [(originals[str(row)], masks.get(str(row))) for row in spaced(np.arange(len(cases)), 6)]
+    rows = {
+        title: [enhance(film, mask, settings.model_copy(update={"suppress_ribs": on})).film for film, mask in chosen]
+        for title, on in (("before", False), ("after", True))
+    }
+    return film_sheet(f"Rib suppression, which is {'on' if settings.suppress_ribs else 'off'}: {cases.title}", rows)
+
+
+def sample_figures(cases: Cases, fold: Fold, settings: Images) -> dict[str, Figure]:
     films, made = Films.load(), Synthetic.load(paths.SYNTHETIC, fold.name)
-    figures = {"films": contact_sheet(cases, films)} if len(films) else {}
+    figures = {"films": contact_sheet(cases, films), "ribs": rib_suppression(cases, settings)} if len(films) else {}
     if made and made.films is not None:
         figures["synthetic_films"] = synthetic_films(cases, fold, films, made)
     if made and made.rows is not None:

@@ -2,21 +2,27 @@
 
 import math
 import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import matplotlib
 import numpy as np
+from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from cxrfusion.core.arrays import Pixels
 from cxrfusion.core.storage import atomic
+from cxrfusion.prepare.films import resize
+
+TILE = 128  # px of a film on a sheet
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999999")
 
 matplotlib.rcParams.update(
     {
-        "axes.prop_cycle": matplotlib.cycler(linestyle=["-", "--", ":"]) * matplotlib.cycler(color=COLOURS),
+        "axes.prop_cycle": cycler(linestyle=["-", "--", ":"]) * cycler(color=COLOURS),
         "axes.spines.right": False,
         "axes.spines.top": False,
         "axes.titlesize": 10,
@@ -70,6 +76,25 @@ def save(figure: Figure, path: Path) -> None:
 
 
 def save_all(figures: dict[str, Figure], folder: Path) -> None:
+    """Each figure as PNG and as SVG."""
     with atomic(folder, folder=True) as scratch:
+        if not figures:  # DVC warns of an empty folder
+            (scratch / "none.txt").write_text("This run has nothing to draw here.\n")
         for name, figure in figures.items():
             save(figure, scratch / f"{name}.png")
+            figure.set_layout_engine("none")  # it is laid out now, and that is most of the work
+            save(figure, scratch / f"{name}.svg")
+
+
+def film_sheet(title: str, rows: Mapping[str, Sequence[Pixels]]) -> Figure:
+    """A labelled row of films for each entry."""
+    across = max(map(len, rows.values()))
+    sheet = np.full((len(rows) * (TILE + 2), across * (TILE + 2)), 255, np.uint8)
+    for row, films in enumerate(rows.values()):
+        for column, film in enumerate(films):
+            sheet[row * (TILE + 2) :, column * (TILE + 2) :][:TILE, :TILE] = resize(film, TILE)
+    figure, (axes,) = panels(title, size=(1.4 + 1.1 * across, 1.1 * len(rows)))
+    axes.imshow(sheet, "gray", vmin=0, vmax=255)
+    axes.set_yticks((np.arange(len(rows)) + 0.5) * (TILE + 2), [short(name) for name in rows])
+    axes.set(xticks=[], frame_on=False)
+    return figure

@@ -96,8 +96,10 @@ class FilmGan:
         codes = _codes(films, labels, settings.noise).to(device())
         conditions = self._condition(rows, labels)
         mean_film = torch.from_numpy(films.mean(axis=0, dtype=np.float32) / 127.5 - 1)
-        generator = Generator(conditions.shape[1], mean_film, settings).to(device(), memory_format=torch.channels_last)
-        judge = Discriminator(conditions.shape[1], settings).to(device(), memory_format=torch.channels_last)
+        generator = (
+            Generator(conditions.shape[1], mean_film, settings).to(memory_format=torch.channels_last).to(device())
+        )
+        judge = Discriminator(conditions.shape[1], settings).to(memory_format=torch.channels_last).to(device())
         self._generator = AveragedModel(generator, multi_avg_fn=get_ema_multi_avg_fn(0.95))
         for_generator, for_judge = (
             torch.optim.Adam(each.parameters(), settings.learning_rate, (settings.beta1, 0.999), fused=True)

@@ -11,11 +11,11 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from cxrfusion.core.arrays import Floats, Ints, Pixels
 from cxrfusion.core.parameters import Cgan
 from cxrfusion.core.runtime import derive_seed, has_gpu, spread
-from cxrfusion.core.storage import atomic
+from cxrfusion.core.storage import atomic, write_json
 from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.prepare.imputed import Imputed
-from cxrfusion.synthesis.order import Order, Synthetic
+from cxrfusion.synthesis.order import ORDER, Order, Synthetic
 from cxrfusion.synthesis.resample import oversample
 
 _MOST_PAIRS = 200
@@ -46,6 +46,8 @@ def _fold_films(
     from cxrfusion.synthesis.cgan import FilmGan
     from cxrfusion.synthesis.copies import copy_check
 
+    real: Floats
+    made: Floats
     real, made = np.empty((len(labels), 0)), np.empty((len(synthetic.labels), 0))
     if synthetic.rows is not None:
         table = Imputed.load(imputed / fold.name)
@@ -82,6 +84,7 @@ def make_films(
 ) -> dict[str, Any]:
     """Write each fold's whole synthetic cases. `sources` are the folders of the ctgan, impute and images stages."""
     with atomic(folder, folder=True) as scratch:
+        write_json(scratch / ORDER, order.model_dump())
         work = partial(
             _fold_films,
             labels=labels,

@@ -12,12 +12,12 @@ from cxrfusion.cohort.cases import Cases
 from cxrfusion.core.arrays import Floats
 from cxrfusion.core.parameters import Ctgan
 from cxrfusion.core.runtime import derive_seed, has_gpu, spread
-from cxrfusion.core.storage import atomic
+from cxrfusion.core.storage import atomic, write_json
 from cxrfusion.prepare.coding import Coding
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.prepare.imputed import Imputed
 from cxrfusion.synthesis.balance import labels_to_add
-from cxrfusion.synthesis.order import Order, Synthetic
+from cxrfusion.synthesis.order import ORDER, Order, Synthetic
 from cxrfusion.synthesis.resample import oversample
 
 _MOST_COLUMNS = 24  # that SDMetrics scores; its pairs grow with the square
@@ -70,6 +70,7 @@ def make_rows(
     """Write each fold's synthetic labels and, if the table is in use, rows. Returns each fold's measures."""
     folds = folds if order.modalities else []
     with atomic(folder, folder=True) as scratch:
+        write_json(scratch / ORDER, order.model_dump())
         work = partial(
             _fold_rows,
             cases=cases,

@@ -18,6 +18,7 @@ from cxrfusion.approaches.neural import NeuralApproach, down_the_tree
 from cxrfusion.approaches.training import Examples, cross_entropy, fit_network
 from cxrfusion.core import parameters
 from cxrfusion.core.tree import LabelTree
+from cxrfusion.features.trunks import Tap
 from cxrfusion.synthesis.balance import labels_to_add
 from cxrfusion.synthesis.resample import smote
 
@@ -30,10 +31,10 @@ class _Step(nn.Module):
         self.augment = Augment(settings.augmentation)
         self.kept = nn.Buffer(torch.ones(settings.size, settings.size))  # the pixels that feature selection keeps
         self.maps = nn.Sequential(
-            nn.Conv2d(1, settings.filters, 3, padding=1), nn.MaxPool2d(settings.pool, ceil_mode=True), nn.ReLU()
+            nn.Conv2d(1, settings.filters, 3, padding=1), nn.MaxPool2d(settings.pool, ceil_mode=True), nn.ReLU(), Tap()
         )
         self.head = perceptron(settings.filters * (-(-settings.size // settings.pool)) ** 2, settings.layers, branches)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, films: Tensor) -> Tensor:
         return self.head(self.maps((4 * self.augment(films) - 2) * self.kept).flatten(1))

@@ -82,8 +82,16 @@ class Ensemble(NeuralApproach[Settings]):
     def arrays(self, inputs: Inputs) -> list[np.ndarray]:
         if self.settings.whole_network:
             return [inputs.pixels(self.settings.size, equalise=True)]
-        parts = [(each.output, inputs.features[each.key]) for each in self.extractors()]
-        return [np.hstack([count_words(part, self._words) if name == "sift" else part for name, part in parts])]
+        return [np.hstack(list(self._blocks(inputs).values()))]
+
+    def _blocks(self, inputs: Inputs) -> dict[Extractor, np.ndarray]:
+        parts = {each: inputs.features[each.key] for each in self.extractors()}
+        return {each: count_words(part, self._words) if each.output == "sift" else part for each, part in parts.items()}
+
+    def trunk_columns(self, inputs: Inputs) -> list[tuple[Extractor, slice]]:
+        blocks = self._blocks(inputs)
+        edges = np.cumsum([0, *(block.shape[1] for block in blocks.values())])
+        return [(each, slice(edges[index], edges[index + 1])) for index, each in enumerate(blocks) if each.trunk]
 
     def _build(self, widths: Sequence[int]) -> nn.Module:
         settings, leaves = self.settings, len(self.tree.leaves)

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from cxrfusion.approaches.layers import FilmEncoder
 from cxrfusion.core.tree import LabelTree
+from cxrfusion.features.trunks import Tap
 
 SMALL = ("vgg_like", "resnet_like")
 _STEM, _BLOCK = 32, 64  # channels
@@ -50,13 +51,14 @@ class Branching(nn.Module):
         self.blocks = nn.ModuleList(
             _small_block(kind, 1 if parent is None else channels[parent]) for parent in self.parents
         )
+        self.tap = Tap()
         self.widths = [count * _GRID**2 for count in channels]
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, films: Tensor, decisions: int) -> list[Tensor]:
         maps: list[Tensor] = []
         for block, parent in list(zip(self.blocks, self.parents, strict=True))[:decisions]:
-            maps.append(block(4 * films - 2 if parent is None else maps[parent]))
+            maps.append(self.tap(block(4 * films - 2 if parent is None else maps[parent])))
         return [nn.functional.adaptive_avg_pool2d(each, _GRID).flatten(1) for each in maps]
 
 

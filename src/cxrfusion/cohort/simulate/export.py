@@ -11,6 +11,7 @@ import pandas as pd
 from cxrfusion.cohort.simulate.chest import frontal_film, lateral_film
 from cxrfusion.cohort.simulate.dicom import write_dicom
 from cxrfusion.cohort.simulate.patients import DISEASES, draw_patients
+from cxrfusion.cohort.simulate.shortcuts import plant, with_marker
 from cxrfusion.core.parameters import Simulate
 from cxrfusion.core.runtime import derive_seed, spread
 from cxrfusion.core.storage import atomic
@@ -26,12 +27,14 @@ class _Exposure(NamedTuple):
     view: str
     pattern: str
     extent: float
+    marker: bool
     seed: int  # two exposures with one seed are the same film
 
 
 def simulate(settings: Simulate, folder: Path) -> None:
     rng = np.random.default_rng(settings.seed)
     hidden, record = draw_patients(settings.patients, settings.medications, rng)
+    plant(settings.shortcut, hidden, record, np.random.default_rng(derive_seed(settings.seed, "shortcut")))
     hidden["patient"] = [f"SIM{number:06}" for number in range(1, len(hidden) + 1)]
     hidden["visit"] = _FIRST_VISIT + pd.to_timedelta(rng.integers(0, 730 * 1440, len(hidden)), "min")
     hidden["seed"] = [derive_seed(settings.seed, "film", number) for number in hidden.index]
@@ -39,7 +42,7 @@ def simulate(settings: Simulate, folder: Path) -> None:
 
     with atomic(folder, folder=True) as scratch:
         _untidy(_table(hidden, record, rng), rng).to_csv(scratch / "clinical.csv", index=False, encoding="utf-8-sig")
-        exposures = _exposures(hidden, rng)
+        exposures = _exposures(hidden, settings.shortcut, rng)
         jobs = [(scratch / "dicom" / f"{each.taken:%Y}" / f"IM{i:06}.dcm", each) for i, each in enumerate(exposures)]
         list(spread(partial(_write, size=settings.film_size), jobs, "Drawing films"))
         (scratch / "dicom" / "Thumbs.db").write_bytes(b"\xd0\xcf\x11\xe0")
@@ -103,15 +106,19 @@ def _untidy(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     return pd.concat([table, table.iloc[_some(count, 0.01, rng)]]).sort_values("visit_time", kind="stable")
 
 
-def _exposures(hidden: pd.DataFrame, rng: np.random.Generator) -> list[_Exposure]:
+def _exposures(hidden: pd.DataFrame, shortcut: str | None, rng: np.random.Generator) -> list[_Exposure]:
     count = len(hidden)
     hours = rng.normal(2, 6, count).clip(-30, 30)
     hours[_some(count, 0.015, rng)] += 120
     views = rng.choice(["PA", "AP"], count)
+    if shortcut == "acquisition":
+        views = np.where(hidden["marked"], "AP", "PA")
     views[_some(count, 0.01, rng)] = "LL"
     exposures = [
-        _Exposure(row.patient, row.visit + timedelta(hours=delay), str(view), row.pattern, row.extent, row.seed)
-        for row, delay, view in zip(hidden.itertuples(), hours, views, strict=True)
+        _Exposure(row.patient, row.visit + timedelta(hours=delay), str(view), row.pattern, row.extent, marker, row.seed)
+        for row, delay, view, marker in zip(
+            hidden.itertuples(), hours, views, hidden["marked"] & (shortcut == "background"), strict=True
+        )
     ]
     return exposures + [exposures[index]._replace(view="LL") for index in _some(count, 0.02, rng)]
 
@@ -122,4 +129,6 @@ def _write(job: tuple[Path, _Exposure], size: int) -> None:
     lateral = exposure.view == "LL"
     film = lateral_film(size, rng) if lateral else frontal_film(size, exposure.pattern, exposure.extent, rng)
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_dicom(path, film, exposure.patient, exposure.taken, exposure.view, rng)
+    write_dicom(
+        path, with_marker(film) if exposure.marker else film, exposure.patient, exposure.taken, exposure.view, rng
+    )

@@ -1,0 +1,63 @@
+"""What the training data looked like, so that prediction can say when an input does not."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn.decomposition import PCA
+
+from cxrfusion.core.arrays import Bools, Floats
+from cxrfusion.prepare.films import Films
+
+_SIDE = 32
+_COMPONENTS = 12
+_MOST_FILMS = 3000
+_FEWEST_VALUES = 20  # in training, for a column's range to mean something
+_FEWEST_NEW = 10  # new values, for their median to mean something
+_QUANTILES = [0.01, 0.05, 0.95, 0.99]
+
+
+def _thumbnails(films: Films) -> Floats:
+    return films.at(_SIDE, equalise=True).reshape(len(films), -1).astype(np.float32) / 255
+
+
+@dataclass(frozen=True)
+class FilmRange:
+    """The principal components of the training films, and how far those films lie from and along them."""
+
+    mean: Floats
+    axes: Floats
+    limits: Floats  # of the distance from the components, and of the distance from the mean
+
+    @classmethod
+    def fit(cls, films: Films) -> "FilmRange":
+        thumbnails = _thumbnails(films.take(np.random.default_rng(0).permutation(len(films))[:_MOST_FILMS]))
+        # Fitted on half, so that the other half shows how far an ordinary new film lies.
+        fitted, other = thumbnails[::2], thumbnails[1::2]
+        pca = PCA(min(_COMPONENTS, len(fitted) // 2), random_state=0).fit(fitted)
+        distances = cls(pca.mean_, pca.components_, np.zeros(2))._distances(other)
+        return cls(pca.mean_, pca.components_, 1.1 * np.quantile(distances, 0.98, axis=0))
+
+    def _distances(self, thumbnails: Floats) -> Floats:
+        centred = thumbnails - self.mean
+        return np.linalg.norm([centred - centred @ self.axes.T @ self.axes, centred], axis=2).T
+
+    def unlike(self, films: Films) -> Bools:
+        return np.any(self._distances(_thumbnails(films)) > self.limits, axis=1)
+
+
+def column_ranges(table: pd.DataFrame) -> dict[str, list[float]]:
+    numeric = (cells for _, cells in table.items() if cells.dtype != object and cells.count() >= _FEWEST_VALUES)
+    return {str(cells.name): cells.quantile(_QUANTILES).tolist() for cells in numeric}
+
+
+def unlike_values(table: pd.DataFrame, ranges: dict[str, list[float]]) -> pd.DataFrame:
+    """For each cell of these columns, whether it is far from the training values, as another unit would put it."""
+    found = {}
+    for name, (lowest, low, high, highest) in ranges.items():
+        cells, span = table[name], highest - lowest
+        far = (cells > highest + 2 * span) | (cells < max(lowest - 2 * span, lowest / 4 if lowest > 0 else -np.inf))
+        # A whole column that has moved shows a smaller change of unit than one value can.
+        moved = cells.count() >= _FEWEST_NEW and not low <= cells.median() <= high
+        found[name] = cells.notna() & (far | moved) & (span > 0)
+    return pd.DataFrame(found, index=table.index)

@@ -1,0 +1,58 @@
+"""The `cxrfusion` command. Each command's module is imported only when it is run."""
+
+import argparse
+import importlib
+from importlib.metadata import version
+from pathlib import Path
+
+from cxrfusion.core.errors import plain_errors
+
+FACTORS = ("backbone", "modalities", "synthesis", "site")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "cxrfusion",
+        description="From a clinical table and chest films to compared models. Run the "
+        "pipeline itself with `dvc repro`.",
+    )
+    parser.add_argument("--version", action="version", version=version("cxrfusion"))
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary)
+
+    command("init", "make a ready DVC project; no file is overwritten").add_argument("folder", type=Path, metavar="DIR")
+    command("draft", "write a first cohorts/NAME.yaml from the files in data/raw/NAME").add_argument(
+        "name", metavar="NAME"
+    )
+    command("check", "read a cohort, train nothing, and list every problem").add_argument("name", metavar="NAME")
+    command("preset", "write the papers' own settings into params.yaml").add_argument("name", choices=["paper"])
+    command("weights", "save the weights that params.yaml needs, for a machine without a network").add_argument(
+        "folder", type=Path, metavar="DIR"
+    )
+
+    ablate = command("ablate", "run the main paper's ablations as DVC experiments, and compare them")
+    ablate.add_argument("--only", nargs="+", choices=FACTORS, default=FACTORS, help="the factors to vary")
+    ablate.add_argument("--full", action="store_true", help="every combination, not one factor at a time")
+
+    predict = command("predict", "score new patients with a model folder")
+    predict.add_argument("model", type=Path, metavar="MODEL", help="such as data/models/risk")
+    predict.add_argument("--table", type=Path, required=True, help="laid out like the training cohort's")
+    predict.add_argument("--images", type=Path, metavar="DIR", help="the films, if the model sees films")
+    predict.add_argument("--out", type=Path, required=True, metavar="CSV")
+    predict.add_argument("--masks", type=Path, metavar="DIR", help="lung masks, if training had them")
+    predict.add_argument("--weights", type=Path, metavar="DIR", help="pretrained weights, instead of the hub")
+    predict.add_argument("--grad-cam", type=Path, metavar="DIR", help="write a Grad-CAM image for each case here")
+    predict.add_argument("--coverage", type=float, default=0.9, help="of the conformal sets (default: %(default)s)")
+    predict.add_argument("--fold", help="use one fold's model, such as repeat0-fold2, instead of the mean")
+    predict.add_argument("--dates", choices=["day_first", "month_first"])
+    predict.add_argument("--decimal", choices=["point", "comma"])
+    predict.add_argument("--sheet", help="of an xlsx file")
+    return parser
+
+
+def main(arguments: list[str] | None = None) -> None:
+    options = vars(_parser().parse_args(arguments))
+    with plain_errors():
+        importlib.import_module(f"cxrfusion.commands.{options.pop('command')}").run(**options)

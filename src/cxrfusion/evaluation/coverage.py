@@ -1,0 +1,34 @@
+"""How often the conformal sets hold the true leaf, measured on the test cases."""
+
+from typing import Any
+
+import numpy as np
+
+from cxrfusion.approaches.conformal import Conformal
+from cxrfusion.approaches.results import Results
+from cxrfusion.cohort.cases import Cases
+from cxrfusion.evaluation.metrics import ratio
+from cxrfusion.prepare.folds import Fold
+
+
+def measured_coverage(results: Results, cases: Cases, folds: list[Fold], coverage: float) -> dict[str, Any]:
+    """Each fold's sets are calibrated on its validation patients."""
+    fitted = [
+        Conformal.fit(each.validation, cases.labels[fold.validation], cases.groups[fold.validation])
+        for fold, each in zip(folds, results.folds, strict=True)
+    ]
+    sets = np.concatenate([one.sets(each.test, coverage) for one, each in zip(fitted, results.folds, strict=True)])
+    labels = cases.labels[np.concatenate([fold.test for fold in folds])]
+    covered = sets[np.arange(len(labels)), labels]
+    always = np.sum([one.always_kept(coverage) for one in fitted], axis=0)
+    return {
+        "coverage": covered.mean(),
+        "mean_set_size": sets.sum(axis=1).mean(),
+        "classes": {
+            leaf: {
+                "coverage": ratio(covered[labels == label].sum(), (labels == label).sum()),
+                "folds_always_in_set": always[label],
+            }
+            for label, leaf in enumerate(cases.tree.leaves)
+        },
+    }

@@ -1,0 +1,64 @@
+"""Scores by site, sex and age band."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cxrfusion.cohort.cases import Cases
+from cxrfusion.evaluation.bootstrap import interval, replicates
+from cxrfusion.evaluation.metrics import TOO_FEW, explained
+from cxrfusion.evaluation.pooled import Pooled
+
+SMALLER = "(smaller groups)"
+_MOST_LEVELS = 8
+
+
+def _age_bands(ages: pd.Series, edges: list[int]) -> pd.Series:
+    names = [
+        f"under {edges[0]}",
+        *(f"{a} to {b - 1}" for a, b in pairwise(edges)),
+        f"{edges[-1]} and over",
+    ]
+    return pd.cut(ages, [-np.inf, *edges, np.inf], right=False, labels=names)
+
+
+def subgroups_of(cases: Cases, age_edges: list[int]) -> dict[str, pd.Series]:
+    """For each factor that the cohort records, every case's level. Levels of few patients are merged."""
+    frame, found = cases.frame, {}
+    factors = {
+        "site": frame["site"].replace("", None),
+        "sex": frame["sex"],
+        "age": _age_bands(frame["age"], sorted(age_edges)),
+    }
+    for factor, levels in factors.items():
+        patients = frame["group"].groupby(levels, observed=True).nunique()
+        kept = patients[patients >= TOO_FEW].nlargest(_MOST_LEVELS).sort_index().index.tolist()
+        if kept and levels.nunique() > 1:
+            merged = levels.astype(object).where(levels.isin(kept), SMALLER).where(levels.notna(), "unknown")
+            found[factor] = merged.astype(pd.CategoricalDtype(list(dict.fromkeys([*kept, SMALLER, "unknown"]))))
+    return found
+
+
+def by_subgroup(pooled: Pooled, cases: Cases, factors: dict[str, pd.Series], count: int, seed: int) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for factor, levels in factors.items():
+        for level in levels.cat.categories:
+            part = pooled.where((levels == level).to_numpy()[pooled.cases])
+            patients = len(np.unique(cases.groups[part.cases]))
+            entry: dict[str, Any] = {
+                "patients": patients,
+                "undefined": f"fewer than {TOO_FEW} patients: too small to judge",
+            }
+            if patients >= TOO_FEW:
+                scores = part.scores()
+                entry = {
+                    "patients": patients,
+                    "classes_present": len(np.unique(part.labels)),
+                    **explained({name: scores[name] for name in ("auroc", "balanced_accuracy", "log_loss")}),
+                    **interval(replicates(part, cases.groups, count, seed)["auroc"]),
+                }
+            if patients:
+                found.setdefault(factor, {})[level] = entry
+    return found

@@ -1,0 +1,70 @@
+"""A model folder, opened. Nothing in one is code: it holds JSON, arrays, XGBoost models and skops files."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from cxrfusion.approaches.fitted import FoldModel
+from cxrfusion.approaches.inputs import Inputs
+from cxrfusion.approaches.manifest import Manifest, Reference
+from cxrfusion.core.arrays import Floats, Ints
+from cxrfusion.core.errors import InputError, suggestion
+from cxrfusion.core.tree import LabelTree
+from cxrfusion.features.extract import extract
+from cxrfusion.prepare.tables import TableModel
+
+
+@dataclass(frozen=True)
+class Model:
+    """The predictor is the mean of its fold models."""
+
+    manifest: Manifest
+    reference: Reference
+    tree: LabelTree
+    folds: list[tuple[FoldModel, TableModel | None]]
+    weights: str | None
+
+    @classmethod
+    def load(cls, folder: Path, weights: str | None = None, fold: str | None = None) -> "Model":
+        try:
+            manifest = Manifest.load(folder)
+            if manifest.skipped:
+                raise InputError(f"{folder} holds no model: '{manifest.approach}' was skipped, as {manifest.skipped}.")
+            if fold and fold not in manifest.folds:
+                raise InputError(f"{folder} has no fold '{fold}'. {suggestion(fold, manifest.folds)}")
+            tree = LabelTree.of(manifest.tree)
+            folds = []
+            for place in (folder / name for name in ([fold] if fold else manifest.folds)):
+                model = FoldModel.load(place, tree, weights)
+                imputes = model.approach.imputes and model.approach.sees_table
+                folds.append((model, TableModel.load(place) if imputes else None))
+            return cls(manifest, Reference.load(folder), tree, folds, weights)
+        except InputError:
+            raise
+        except Exception as error:  # each of the five file formats fails in its own way
+            reason = " ".join(str(error).split())[:200]
+            raise InputError(f"{folder} is damaged or incomplete ({reason}). Copy the whole folder again.") from error
+
+    def with_features(self, inputs: Inputs) -> Inputs:
+        needed = dict.fromkeys(each for model, _ in self.folds for each in model.approach.extractors() if not each.view)
+        return replace(
+            inputs, features={each.key: extract(each, inputs.films, self.weights) for each in needed if inputs.films}
+        )
+
+    def for_fold(self, index: int, inputs: Inputs) -> Inputs:
+        table = self.folds[index][1]
+        return replace(inputs, imputed=table.apply(inputs.table)) if table else inputs
+
+    def probabilities(self, inputs: Inputs) -> Floats:
+        """`inputs` must have their features."""
+        return np.mean(
+            [model.probabilities(self.for_fold(index, inputs)) for index, (model, _) in enumerate(self.folds)], axis=0
+        )
+
+    @property
+    def shares(self) -> Floats:
+        return np.mean([model.shares for model, _ in self.folds], axis=0)
+
+    def call(self, probabilities: Floats) -> Ints:
+        return self.tree.call(probabilities, self.shares, self.manifest.decision, self.folds[0][0].approach.top_down)

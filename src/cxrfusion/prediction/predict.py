@@ -1,0 +1,124 @@
+"""A prediction, or the reason why not, for every row of a table."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from cxrfusion.approaches.attention import grad_cam as attention_maps
+from cxrfusion.approaches.inputs import Inputs
+from cxrfusion.approaches.novelty import unlike_values
+from cxrfusion.cohort.columns import DICOM
+from cxrfusion.core.arrays import Bools, Ints
+from cxrfusion.core.errors import InputError
+from cxrfusion.core.storage import atomic
+from cxrfusion.prediction.intake import Intake, take_in
+from cxrfusion.prediction.model import Model
+from cxrfusion.prediction.validation import validation_scores
+from cxrfusion.report.attention import overlay
+
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Prediction:
+    rows: pd.DataFrame  # one for each row of the table, in its order
+    scores: dict[str, Any] | None  # if the table has labels
+    simulated: bool  # whether the model was trained on simulated patients
+
+
+def _notes(model: Model, inputs: Inputs, seen: Bools) -> list[str]:
+    marks = {"the film was in the training data": seen}
+    if inputs.films and model.reference.films:
+        marks["unlike the training films: is it a frontal chest film?"] = model.reference.films.unlike(inputs.films)
+    if model.manifest.description.simulated:
+        marks["the model was trained on simulated patients"] = np.ones(len(inputs), bool)
+    notes = [[text for text, rows in marks.items() if rows[case]] for case in range(len(inputs))]
+    if inputs.table is not None:
+        own = inputs.table[[name for name in inputs.table if not name.startswith(DICOM)]]
+        for case in np.flatnonzero(own.isna().all(axis=1)) if own.shape[1] else ():
+            notes[case].append("no values in the table")
+        odd = unlike_values(inputs.table, model.manifest.column_ranges)
+        for case in np.flatnonzero(odd.any(axis=1)):
+            notes[case].append(
+                "unlike the training values, so check the units: "
+                f"{', '.join(odd.columns[odd.iloc[case]][:_MOST_NAMED])}"
+            )
+    return ["; ".join(each) for each in notes]
+
+
+def _write_attention(model: Model, inputs: Inputs, called: Ints, lines: pd.Index, folder: Path) -> list[str]:
+    """The first fold model's Grad-CAM for the called leaf, in a file named by the row's line in the table."""
+    names = [f"line{line}.png" for line in lines]
+    for rows in np.array_split(np.arange(len(inputs)), len(inputs) // 64 + 1):
+        maps = attention_maps(model.folds[0][0].approach, model.for_fold(0, inputs.take(rows)), called[rows])
+        if maps is None or inputs.films is None:
+            raise InputError(
+                f"this '{model.manifest.approach}' model has no convolutional network to give Grad-CAM maps."
+            )
+        for row, each in zip(rows, maps, strict=True):
+            with atomic(folder / names[row]) as scratch:
+                Image.fromarray(overlay(inputs.films[row], each)).save(scratch, "PNG")
+    return names
+
+
+def _in_table_order(scored: pd.DataFrame, intake: Intake) -> pd.DataFrame:
+    left = intake.ledger.exclusions.query("kind == 'row'").set_index("line")
+    rows = scored.reindex(intake.rows.index).astype({"film": object, "note": object})
+    rows.loc[left.index, "film"], rows.loc[left.index, "note"] = left["film"], "not scored: " + left["reason"]
+    # A repeated row shares the result of its first occurrence.
+    cells = intake.table.cells
+    first = cells.index.to_series().groupby(pd.util.hash_pandas_object(cells, index=False)).transform("first")
+    return rows.loc[first].assign(patient=intake.rows["patient"].to_numpy()).reset_index(drop=True)
+
+
+def predict(
+    model: str | Path,
+    table: str | Path,
+    images: str | Path | None = None,
+    *,
+    masks: str | Path | None = None,
+    weights: str | Path | None = None,
+    grad_cam: str | Path | None = None,
+    coverage: float = 0.9,
+    fold: str | None = None,
+    dates: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+) -> Prediction:
+    """Score a table of new patients, laid out like the training cohort's, with a model folder.
+
+    `weights` is a folder of pretrained weights, `grad_cam` a folder to write a map for each case into, and `fold`
+    one fold model to use instead of the mean of all. `dates`, `decimal` and `sheet` are as in a cohort's description.
+    """
+    if not 0 < coverage < 1:
+        raise InputError(f"the coverage must lie between 0 and 1, and is {coverage}.")
+    opened = Model.load(Path(model), str(weights) if weights else None, fold)
+    leaves = np.array(opened.tree.leaves)
+    forms = {key: value for key, value in {"dates": dates, "decimal": decimal, "sheet": sheet}.items() if value}
+    columns = ["patient", "film", "predicted", *(f"p_{leaf}" for leaf in leaves), "path", "conformal_set", "note"]
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = (Path(each) if each else None for each in (images, masks))
+        intake = take_in(opened.manifest, Path(table), next(folders), next(folders), Path(scratch), forms)
+        scored, scores = intake.ledger.rows[["patient", "film"]].reindex(columns=columns), None
+        if intake.inputs:
+            inputs = opened.with_features(intake.inputs)
+            given = opened.probabilities(inputs)
+            called = opened.call(given)
+            seen = (
+                np.isin(inputs.films.digests(), opened.reference.seen) if inputs.films else np.zeros(len(inputs), bool)
+            )
+            scored["predicted"], scored["note"] = leaves[called], _notes(opened, inputs, seen)
+            scored[columns[3 : 3 + len(leaves)]] = given
+            scored["path"] = [" > ".join(opened.tree.paths[leaf]) for leaf in called]
+            scored["conformal_set"] = [
+                " | ".join(leaves[kept]) for kept in opened.reference.conformal.sets(given, coverage)
+            ]
+            if grad_cam:
+                scored["grad_cam"] = _write_attention(opened, inputs, called, scored.index, Path(grad_cam))
+            scores = validation_scores(opened, intake, given, seen, coverage) if intake.target else None
+    return Prediction(_in_table_order(scored, intake), scores, opened.manifest.description.simulated)

@@ -1,0 +1,82 @@
+"""What the report is made of, and how it becomes one offline page."""
+
+import base64
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+
+from cxrfusion.core.storage import atomic, write_csv
+from cxrfusion.report.style import save
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    style: str = ""  # a class of the page's style sheet
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # of its CSV file
+    caption: str
+    rows: pd.DataFrame
+    folded: bool = False  # long tables open on a click
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str  # of its SVG file
+    source: Figure | Path  # a path is a figure that an earlier stage drew
+    caption: str = ""
+
+
+Block = Text | Table | Picture
+
+
+def _address(path: Path, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
+
+
+def _cell(value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    return f"{value:.3f}" if isinstance(value, float) else str(value)
+
+
+def _prepare(block: Block, figures: Path, tables: Path, simulated: bool) -> dict[str, Any]:
+    if isinstance(block, Text):
+        return {"kind": "text", **vars(block)}
+    if isinstance(block, Table):
+        write_csv(tables / f"{block.name}.csv", block.rows.assign(data="simulated") if simulated else block.rows)
+        cells = [[_cell(value) for value in row] for row in block.rows.itertuples(index=False)]
+        address = _address(tables / f"{block.name}.csv", "text/csv")
+        return {"kind": "table", **vars(block), "header": list(block.rows), "cells": cells, "address": address}
+    path = figures / f"{block.name}.svg"
+    if isinstance(block.source, Path):
+        path.write_bytes(block.source.read_bytes())
+    else:
+        save(block.source, path)
+    return {"kind": "picture", **vars(block), "address": _address(path, "image/svg+xml")}
+
+
+def write_page(title: str, sections: dict[str, list[Block]], folder: Path, simulated: bool) -> None:
+    """Write index.html, with everything inside it, and beside it each table as CSV and each figure as SVG."""
+    with atomic(folder / "figures", folder=True) as figures, atomic(folder / "tables", folder=True) as tables:
+        prepared = {
+            heading: [
+                _prepare(each, figures, tables, simulated)
+                for each in blocks
+                if not (isinstance(each, Table) and each.rows.empty)
+            ]
+            for heading, blocks in sections.items()
+        }
+    template = jinja2.Template(
+        files(__package__).joinpath("page.html").read_text("utf-8"), autoescape=True, trim_blocks=True
+    )
+    with atomic(folder / "index.html") as scratch:
+        scratch.write_text(template.render(title=title, sections=prepared, simulated=simulated), "utf-8")
