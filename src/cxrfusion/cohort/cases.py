@@ -12,7 +12,7 @@ from cxrfusion.core.storage import atomic, read_json, write_json
 from cxrfusion.core.tree import LabelTree
 
 READER = "reader:"  # the prefix of a column with a person's own call
-ACQUISITION = ("view", "scanner", "height", "width", "has_mask")
+ACQUISITION = ("view", "scanner", "height", "width")
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,7 @@ def ingest(
         # A column that was only guessed, such as ages in bands, must not stop the run.
         with nullcontext() if getattr(description, key) else suppress(InputError):
             frame[key] = column.read(rows.index, tags)[0].iloc[:, 0]
-    frame = frame.join(_acquisition(frame["film"], archive, masks))
+    frame = frame.join(_acquisition(frame["film"], archive))
     counts = {
         "cases": len(rows),
         "patients": rows["patient"].map(fold).nunique(),
@@ -107,12 +107,9 @@ def ingest(
     return Ingested(cases, values, ledger, archive, masks, counts)
 
 
-def _acquisition(films: pd.Series, archive: Archive | None, masks: dict[str, Path]) -> pd.DataFrame:
-    rows = [
-        (archive.headers[film].scanner, *archive.decoded[film].shape, film in masks) if archive else ("", 0, 0, False)
-        for film in films
-    ]
-    return pd.DataFrame(rows, columns=["scanner", "height", "width", "has_mask"])
+def _acquisition(films: pd.Series, archive: Archive | None) -> pd.DataFrame:
+    rows = [(archive.headers[film].scanner, *archive.decoded[film].shape) if archive else ("", 0, 0) for film in films]
+    return pd.DataFrame(rows, columns=["scanner", "height", "width"])
 
 
 def _focus(target: Target, leaves: tuple[str, ...]) -> str:

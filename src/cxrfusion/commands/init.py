@@ -41,7 +41,7 @@ def require_author(folder: Path, like: Path) -> None:
 
 
 def link_source(folder: Path) -> None:
-    """dvc.yaml's stages depend on src/cxrfusion. As a link to the package, it makes an upgrade rerun what it changes."""
+    """Stages depend on src/cxrfusion. As a link to the package, it makes an upgrade rerun what it changes."""
     link = folder / SOURCE
     if link.is_symlink():
         link.unlink()
@@ -81,10 +81,8 @@ def run(folder: Path) -> None:
     if is_new:
         call(folder, "git", "init", "--quiet")
     if not (folder / ".dvc").exists():  # `dvc init` would send analytics before it could be told not to
-        with atomic(
-            folder / ".dvc", folder=True
-        ) as scratch:
-    for file in ("config", ".gitignore"):
+        with atomic(folder / ".dvc", folder=True) as scratch:
+            for file in ("config", ".gitignore"):
                 shutil.copyfile(TEMPLATE / ".dvc" / file, scratch / file)
     for key, value in _QUIET_DVC.items():
         call(folder, "dvc", "config", key, value)

@@ -6,6 +6,7 @@ import os
 import platform
 import shutil
 import sys
+import warnings
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
@@ -79,6 +80,8 @@ def spread(work: Callable[[T], R], items: Sequence[T], title: str, alone: bool =
     `alone` keeps the work in this process: it is too slight to start workers for, or needs the one GPU.
     """
     workers = 1 if alone else max(1, min(joblib.cpu_count(), len(items)))
+    # joblib restarts a worker whose memory has grown, as it does on importing torch, and loses nothing by it.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     run = joblib.Parallel(workers, return_as="generator")
     yield from progress(run(joblib.delayed(work)(item) for item in items), title, len(items))
 

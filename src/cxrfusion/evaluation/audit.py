@@ -37,7 +37,7 @@ ADVICE = {
         "seen in the lungs. Look at the contact sheet and the Grad-CAM maps, and draw the classes from one source.",
     ),
     "acquisition": (
-        "How the film was taken (view, scanner, size, whether it has a mask)",
+        "How the film was taken (view, scanner, size)",
         "A model can read these off the pixels. Keep to one view and scanner, or match the classes on them.",
     ),
     "missingness": (

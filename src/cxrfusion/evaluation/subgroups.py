@@ -13,6 +13,7 @@ from cxrfusion.evaluation.pooled import Pooled
 
 SMALLER = "(smaller groups)"
 _MOST_LEVELS = 8
+_FEWEST_OTHERS = 5
 
 
 def _age_bands(ages: pd.Series, edges: list[int]) -> pd.Series:
@@ -47,18 +48,14 @@ def by_subgroup(pooled: Pooled, cases: Cases, factors: dict[str, pd.Series], cou
         for level in levels.cat.categories:
             part = pooled.where((levels == level).to_numpy()[pooled.cases])
             patients = len(np.unique(cases.groups[part.cases]))
-            entry: dict[str, Any] = {
-                "patients": patients,
-                "undefined": f"fewer than {TOO_FEW} patients: too small to judge",
-            }
-            if patients >= TOO_FEW:
+            entry: dict[str, Any] = {"patients": patients, "classes_present": len(np.unique(part.labels))}
+            rest = part.cases[part.labels != np.bincount(part.labels, minlength=1).argmax()]
+            if patients < TOO_FEW or len(np.unique(cases.groups[rest])) < _FEWEST_OTHERS:
+                entry["undefined"] = f"under {TOO_FEW} patients, or under {_FEWEST_OTHERS} outside the commonest class"
+            else:
                 scores = part.scores()
-                entry = {
-                    "patients": patients,
-                    "classes_present": len(np.unique(part.labels)),
-                    **explained({name: scores[name] for name in ("auroc", "balanced_accuracy", "log_loss")}),
-                    **interval(replicates(part, cases.groups, count, seed)["auroc"]),
-                }
+                entry |= explained({name: scores[name] for name in ("auroc", "balanced_accuracy", "log_loss")})
+                entry |= interval(replicates(part, cases.groups, count, seed)["auroc"])
             if patients:
                 found.setdefault(factor, {})[level] = entry
     return found

@@ -17,21 +17,22 @@ from cxrfusion.prepare.ribs import suppress_ribs
 @dataclass(frozen=True)
 class Enhanced:
     film: Pixels  # (size, size), as the models see it
-    lungs: Pixels  # (size, size), 1 inside: the cohort's own mask, or else the contour found here
+    lungs: Pixels  # (size, size), 1 inside: the contour found here or, with `use_mask`, the cohort's own
     area_kept: float  # by the crop, as a share of the original
     lung_kept: float  # by the crop, as a share of the cohort's mask; NaN without one
     dice: float  # of the contour against the cohort's mask; NaN without one
 
 
-def enhance(original: Pixels, mask: Pixels | None, settings: Images) -> Enhanced:
+def enhance(original: Pixels, mask: Pixels | None, settings: Images, use_mask: bool = False) -> Enhanced:
     """The paper resizes last. Resizing before denoising costs a fraction, and makes the denoising
     equally strong whatever the scanner's resolution."""
     box = chest_box(original) if settings.crop else np.s_[:, :]
     film = resize(original[box], settings.size)
     lungs, kept, overlap = lung_mask(film), np.nan, np.nan
     if mask is not None and mask.any():
-        contour, lungs = lungs, resize(mask[box], settings.size)
-        kept, overlap = mask[box].sum() / mask.sum(), dice(contour, lungs)
+        own = resize(mask[box], settings.size)
+        kept, overlap = mask[box].sum() / mask.sum(), dice(lungs, own)
+        lungs = own if use_mask else lungs
     if settings.suppress_ribs and lungs.any():
         film = suppress_ribs(film, lungs)
     grey = (film.astype(np.float32) / 255) ** (1 / settings.gamma)

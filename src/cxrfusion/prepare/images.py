@@ -18,11 +18,16 @@ _WORTH_WORKERS = 200  # films
 
 def _enhance_shard(cases: range, films: Path, masks: Path, settings: Images) -> list[Enhanced]:
     with np.load(films) as originals, np.load(masks) as lungs:
-        return [enhance(originals[name], lungs.get(name), settings) for name in map(str, cases)]
+        use_masks = len(lungs) == len(originals)
+        return [enhance(originals[name], lungs.get(name), settings, use_masks) for name in map(str, cases)]
 
 
 def enhance_all(films: Path, masks: Path, folder: Path, settings: Images) -> dict[str, Any]:
-    """Write the films and their lung masks into `folder`, and measure both against the cohort's masks, if any."""
+    """Write the films and their lung masks into `folder`, and measure both against the cohort's masks, if any.
+
+    The cohort's masks replace the contours only if every film has one. Otherwise a model could tell the two
+    kinds apart, and which films were given a mask often follows the diagnosis.
+    """
     with np.load(films) as originals:
         count = len(originals.files)
     header = {"descr": "|u1", "fortran_order": False, "shape": (count, settings.size, settings.size)}
@@ -47,6 +52,7 @@ def enhance_all(films: Path, masks: Path, folder: Path, settings: Images) -> dic
         {"mean_area_kept": area.mean()} if count else {}
     )
     if masked.any():
+        found["cohort_masks_used"] = bool(masked.all())
         found["share_keeping_99_percent_of_lung"] = (kept[masked] >= LUNG_KEPT).mean()
         found |= {"least_lung_kept": kept[masked].min(), "mean_dice": dice[masked].mean()}
     return found

@@ -1,6 +1,7 @@
 """What the report is made of, and how it becomes one offline page."""
 
 import base64
+import re
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -42,10 +43,11 @@ def _address(path: Path, kind: str) -> str:
     return f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
 
 
-def _cell(value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    return f"{value:.3f}" if isinstance(value, float) else str(value)
+def _cell(value: Any) -> tuple[str, str]:
+    """Its text and, apart, the interval that ends it, which the page sets on a line of its own."""
+    text = "" if pd.isna(value) else f"{value:.3f}" if isinstance(value, float) else str(value)
+    spanned = re.fullmatch(r"([-+\d.]+) \((.+ to .+)\)", text)
+    return (spanned[1], spanned[2]) if spanned else (text, "")
 
 
 def _prepare(block: Block, figures: Path, tables: Path, simulated: bool) -> dict[str, Any]:

@@ -95,11 +95,12 @@ def _approach(run: Run, name: str, modalities: list[str]) -> str:
         else network(p.model.backbone, p.hierarchical.size, p.model.fine_tune)
     )
     components = "the table's principal components" if p.impute.pca else "the table"
+    layer = f"layer {p.risk.layer} of {network(p.risk.backbone, p.risk.size)}"
     described = {
         "hierarchical": f"one head for each decision of the tree, on {sees(trunk, components)}, with classes balanced "
         f"by {_BALANCING[p.synthesis.method]}",
         "risk": f"XGBoost ({p.risk.trees} trees of depth {p.risk.depth}) with random oversampling, on the columns of "
-        f"{sees(f'layer {p.risk.layer} of {network(p.risk.backbone, p.risk.size)}', 'the table, with missing values coded,')} "
+        f"{sees(layer, 'the table, with missing values coded,')} "
         f"that ranked highest by mutual information, their number chosen on {p.risk.inner_folds} inner folds",
         "cascade": f"a small CNN for each decision, on augmented {p.cascade.size} px films "
         f"(balancing: {p.cascade.balance})",
@@ -119,13 +120,14 @@ def methods(run: Run) -> list[str]:
     p, ran = run.parameters, [each for each in run.results if not each.skipped]
     start = " Trunks started from random weights." if any(each.untrained for each in ran) else ""
     rule = "divided by the class shares" if p.decision == "balanced" else "as they are"
+    readers = ", and with readers by the exact McNemar test" if run.metrics["comparisons"]["readers"] else ""
     statistics = (
         "Probabilities were calibrated to the real class mix by temperature scaling with an offset for each class, and "
         f"calls were made from them {rule}. Scores were computed on the pooled out-of-fold predictions of real cases. "
         "AUROC is the mean over the classes of each against the rest. 95% intervals come "
         f"from {p.evaluation.resamples:,} "
         "bootstrap resamples of patient groups. Approaches were compared by the corrected resampled t-test"
-        f"{', and with readers by the exact McNemar test' if run.metrics['comparisons']['readers'] else ''}, with Holm's correction."
+        f"{readers}, with Holm's correction."
     )
     software = ", ".join(f"{name} {version(name)}" for name in _PACKAGES)
     seeds = f"The seed was {p.seed}" + (f", and the simulator's {p.simulate.seed}" if run.cases.simulated else "")

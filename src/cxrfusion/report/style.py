@@ -27,6 +27,7 @@ matplotlib.rcParams.update(
         "axes.spines.top": False,
         "axes.titlesize": 10,
         "figure.titlesize": 11,
+        "figure.constrained_layout.h_pad": 0.08,
         "font.size": 9,
         "legend.fontsize": 8,
         "legend.frameon": False,

@@ -114,11 +114,11 @@ def subgroups(by_approach: dict[str, Any]) -> pd.DataFrame:
                     "patients": found["patients"],
                     "classes": str(found.get("classes_present", "")),
                 }
-                missing = "one class only" if "auroc" in found else "too few"
+                missing = "one class" if found.get("classes_present") == 1 else "too few"
                 text = (
                     missing
                     if found.get("auroc") is None
-                    else f"{found['auroc']:.2f} ({found['low']:.2f}\N{EN DASH}{found['high']:.2f})"
+                    else f"{found['auroc']:.2f} ({found['low']:.2f} to {found['high']:.2f})"
                 )
                 rows.setdefault((factor, level), about)[approach] = text
     return pd.DataFrame(rows.values())

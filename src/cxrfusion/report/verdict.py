@@ -31,7 +31,7 @@ def findings(run: Run) -> list[str]:
         return ["No approach could run on this cohort."]
     scores = run.metrics["intervals"]["out_of_fold"]
     area = scores[best]["auroc"]
-    lines = [f"{best} has the highest AUROC: {spanned(area)}."]
+    lines = [f"The highest AUROC is {best}'s: {spanned(area)}."]
     if area["low"] is not None and area["low"] <= 0.5:
         lines.append("Its interval includes 0.5, so it is not clearly better than chance.")
     beaten: list[str] = []
