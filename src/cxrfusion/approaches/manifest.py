@@ -16,7 +16,7 @@ from cxrfusion.cohort.description import Description
 from cxrfusion.core import paths
 from cxrfusion.core.documents import Section, validate
 from cxrfusion.core.errors import InputError
-from cxrfusion.core.parameters import DecisionRule, Images, Ingest, Modality, Parameters
+from cxrfusion.core.parameters import DecisionRule, Images, Ingest, Modality
 from cxrfusion.core.storage import read_arrays, read_json, write_arrays, write_json
 from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.folds import Fold
@@ -76,7 +76,9 @@ class Reference:
         return cls(conformal, films, arrays["seen"])
 
 
-def describe_model(results: Results, cases: Cases, folds: list[Fold], parameters: Parameters, folder: Path) -> None:
+def describe_model(
+    results: Results, cases: Cases, folds: list[Fold], ingest: Ingest, images: Images, folder: Path
+) -> None:
     """Complete a folder of fold models."""
     known = np.unique(np.concatenate([fold.known for fold in folds]))
     table = pd.read_parquet(paths.TABLE).iloc[known] if "table" in results.modalities else pd.DataFrame()
@@ -92,8 +94,8 @@ def describe_model(results: Results, cases: Cases, folds: list[Fold], parameters
         description=cases.description,
         columns={name: "categorical" if cells.dtype == object else "numeric" for name, cells in table.items()},
         column_ranges=column_ranges(table),
-        ingest=parameters.ingest,
-        images=parameters.images,
+        ingest=ingest,
+        images=images,
     )
     write_json(folder / MANIFEST, manifest.model_dump())
     if results.skipped:

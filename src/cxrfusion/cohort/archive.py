@@ -58,7 +58,7 @@ class Archive:
     """Working copies go to `scratch`, so that the films are never all in memory."""
 
     def __init__(self, folder: Path, keywords: tuple[str, ...], scratch: Path, max_side: int) -> None:
-        self._folder, self._scratch, self._max_side = folder, scratch, max_side
+        self._folder, self._scratch, self._max_side = folder.absolute(), scratch.absolute(), max_side
         headers = (read_header(path, folder, keywords) for path in progress(list_files(folder), "Reading headers"))
         self.headers: dict[str, Header] = {header.name: header for header in headers}
         self.decoded: dict[str, Decoded] = {}

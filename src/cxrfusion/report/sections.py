@@ -153,8 +153,8 @@ def _synthesis(run: Run) -> list[Block]:
         Text(
             "Synthetic cases only train hierarchical, and none is scored. One counts as a "
             "copy if it lies within half the "
-            "distance to a training patient of the nearest 5% of unseen patients. `cxrfusion "
-            "ablate` shows whether they help.",
+            "distance to a training patient of the nearest 5% of unseen patients. The command cxrfusion "
+            "ablate shows whether they help.",
             "note",
         ),
         Table(

@@ -1,0 +1,121 @@
+"""What is particular to an approach, and the pipeline under other settings than the defaults."""
+
+import contextlib
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from imports import SOURCE
+from projects import Project
+from scipy.special import softmax
+
+from cxrfusion.approaches.calibration import Calibration
+from cxrfusion.approaches.hierarchical import loss_weights
+from cxrfusion.approaches.risk import sweep_sizes
+from cxrfusion.cli import main
+from cxrfusion.core.tree import LabelTree
+
+TREE = LabelTree.of([["normal"], ["ill", "bacterial"], ["ill", "viral", "covid"], ["ill", "viral", "flu"]])
+
+
+def test_a_top_down_call_can_differ_from_the_likeliest_leaf():
+    given, even = np.array([[0.4, 0.25, 0.2, 0.15]]), np.full(4, 0.25)
+    assert TREE.call(given, even, "likeliest", top_down=False) == 0
+    assert TREE.call(given, even, "likeliest", top_down=True) == 2
+    assert TREE.call(given, np.array([0.4, 0.3, 0.28, 0.02]), "balanced", top_down=False) == 3
+
+
+def test_an_error_at_the_top_is_carried_down():
+    given = TREE.leaf_probabilities([np.array([[0.6, 0.4]]), np.array([[0.0, 1.0]]), np.array([[1.0, 0.0]])])
+    assert given.tolist() == [[0.6, 0, 0.4, 0]] and TREE.call(given, given, "likeliest", top_down=True) == 0
+
+
+def test_loss_weights_shift_down_the_tree():
+    assert loss_weights(0, 0.9) == {0: 1}
+    assert loss_weights(1, 0.9) == pytest.approx({0: 0.1, 1: 0.9})
+    assert loss_weights(2, 0.9) == pytest.approx({0: 0.05, 1: 0.05, 2: 0.9})
+
+
+def test_the_sweep_steps_or_doubles_and_ends_on_all_columns():
+    assert (sweep_sizes(70, 20), sweep_sizes(200, None), sweep_sizes(7, None)) == (
+        [20, 40, 60, 70],
+        [20, 40, 80, 200],
+        [7],
+    )
+
+
+def test_calibration_undoes_rebalancing_and_overconfidence():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(6000, 3))
+    true = softmax(scores + np.log([0.8, 0.15, 0.05]), axis=1)
+    labels = (true.cumsum(1) < rng.random((6000, 1))).sum(1)
+    distorted = softmax(2 * scores, axis=1)
+    calibration = Calibration.fit(distorted, labels, np.bincount(labels) / 6000)
+    assert calibration.slope == pytest.approx(0.5, abs=0.04)
+    assert np.abs(calibration.apply(distorted) - true).mean() < 0.01
+
+
+def test_without_films_the_film_approaches_are_skipped_with_the_reason(project):
+    summary = project.set(modalities=["table"]).run(skip=("simulate", "explore", "images")).metrics("summary")
+    assert [name for name in summary if "skipped" in summary[name]] == ["cascade", "ensemble"]
+    assert "needs films" in summary["cascade"]["skipped"] and summary["risk"]["auroc"] > 0.6
+
+
+def test_films_alone_never_see_the_table(project, tmp_path):
+    first = (
+        project.set(modalities=["image"], approaches=["hierarchical", "risk", "joint", "logistic"])
+        .fit()
+        .metrics("summary")
+    )
+    with project.raw_table() as table:
+        table["age"], table["lab_crp"] = "50", table["lab_wbc"]
+    assert project.fit().metrics("summary") == first
+
+
+def test_the_risk_papers_protocol_on_death_with_an_external_site(tmp_path):
+    split = {"holdout": 0.2, "repeats": 3, "external": ["south"]}
+    project = Project.new(
+        tmp_path, simulate={"patients": 500}, target="death", approaches=["risk"], split=split, risk={"alone": True}
+    ).run()
+    found = project.metrics("details")["risk"]
+    assert len(found["folds"]) == 3 and set(found["variants"]) == {"image alone", "table alone"}
+    assert set(found["died_spread_over_repeats"]) == {
+        "accuracy",
+        "sensitivity",
+        "specificity",
+        "precision",
+        "f1",
+        "mcc",
+        "auroc",
+    }
+    assert found["external"]["cases"] == project.metrics("split")["external_cases"] > 0
+    assert (project.root / "data/report/figures/decision_curve.svg").is_file()
+
+
+def test_random_search_keeps_what_the_validation_patients_prefer(project):
+    tuning = {"trials": 2, "space": {"joint": {"learning_rate": [1e-9, 0.001], "dropout": [0.2], "weight_decay": [0]}}}
+    project.set(
+        approaches=["joint"], joint={"learning_rate": 1e-9, "alone": False}, modalities=["table"], tuning=tuning
+    )
+    chosen = project.set(joint={"clinical_epochs": 80}).fit().metrics("details")["joint"]["chosen"]
+    assert [each["tuned"] for each in chosen.values()] == [{"learning_rate": 0.001}] * 2
+
+
+def test_the_paper_preset_is_valid_and_keeps_the_comments(project):
+    with contextlib.chdir(project.root):
+        main(["preset", "paper"])
+    parameters = project.parameters
+    assert parameters.model.fine_tune and parameters.cgan.size == 500 and "b7" in parameters.joint.backbone
+    assert "# reads cohorts/NAME.yaml" in (project.root / "params.yaml").read_text()
+
+
+def test_the_networks_import_without_the_pipelines_other_libraries():
+    modules = ["approaches.hierarchical", "approaches.cascade", "approaches.joint", "synthesis.cgan", "features.embed"]
+    blocked = "import sys; sys.modules.update(dict.fromkeys(['dvc', 'ctgan', 'xgboost', 'pydicom']));"
+    done = subprocess.run(
+        [sys.executable, "-c", blocked + ";".join(f"import cxrfusion.{each}" for each in modules)],
+        cwd=SOURCE,
+        capture_output=True,
+    )
+    assert done.returncode == 0, done.stderr

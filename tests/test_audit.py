@@ -1,0 +1,49 @@
+import numpy as np
+import pandas as pd
+import pytest
+from exports import made_cases
+from projects import DEFAULTS, SHARED, Project, needs_shared
+from scipy import stats
+
+from cxrfusion.evaluation.audit import ADVICE, Auditor, lower_bound
+from cxrfusion.evaluation.metrics import auroc
+
+
+def flagged(project):
+    return [
+        name
+        for name, check in project.run(last="audit", skip=("plan", "split", "explore", "impute"))
+        .metrics("audit")
+        .items()
+        if check["flagged"]
+    ]
+
+
+@pytest.mark.parametrize("shortcut", [None, *ADVICE])
+def test_a_planted_shortcut_raises_its_own_flag(tmp_path, shortcut):
+    assert flagged(Project.new(tmp_path, simulate={"shortcut": shortcut})) == ([shortcut] if shortcut else [])
+
+
+@needs_shared
+def test_the_pooled_cohort_is_flagged_for_site_and_background(tmp_path):
+    project = Project.new(tmp_path, cohort="pooled")
+    (tmp_path / "data/raw").mkdir(parents=True)
+    (tmp_path / "data/raw/pooled").symlink_to(SHARED / "pooled")
+    assert {"site", "background"} <= set(flagged(project))
+
+
+def test_neither_noise_nor_a_good_predictor_is_a_giveaway():
+    rng = np.random.default_rng(0)
+    labels = np.repeat([0, 1, 2], [150, 147, 3])
+    table = pd.DataFrame(rng.normal(size=(300, 600))).add_prefix("noise")
+    table["good"], table["lucky"] = rng.normal(1.7 * (labels == 1)), rng.normal(9 * (labels == 2))
+    auditor = Auditor(made_cases(labels), DEFAULTS.audit, 0)
+    assert auroc(labels == 1, table["good"]) > 0.85 and not auditor.single_feature(table)["flagged"]
+    table["days in intensive care"] = np.where(labels == 1, rng.random(300), np.nan)
+    assert auditor.single_feature(table)["columns_flagged"] == ["days in intensive care"]
+
+
+def test_the_lower_bound_holds_at_its_stated_rate():
+    rng, positive, true = np.random.default_rng(0), np.arange(100) < 20, stats.norm.cdf(1.2 / 2**0.5)
+    above = [lower_bound(float(auroc(positive, rng.normal(1.2 * positive))), 20, 80, 0.05) > true for _ in range(600)]
+    assert 0.015 < np.mean(above) < 0.07

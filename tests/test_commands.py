@@ -1,0 +1,165 @@
+import shutil
+import socket
+
+import pytest
+import timm
+from projects import SHARED, Project, needs_shared
+from safetensors.torch import save_file
+
+from cxrfusion.cli import main
+from cxrfusion.cohort.description import load_description
+from cxrfusion.commands.check import check
+from cxrfusion.features import weights
+
+
+@pytest.fixture
+def mine(finished, tmp_path, monkeypatch):
+    """A project whose raw files have no description yet."""
+    project = Project.new(tmp_path, model={"pretrained": False}, approaches=["logistic"])
+    shutil.copytree(finished.root / "data/raw/demo", tmp_path / "data/raw/demo")
+    (tmp_path / "data/raw/mine").symlink_to(tmp_path / "data/raw/demo")
+    monkeypatch.chdir(tmp_path)
+    return project
+
+
+def test_a_draft_finds_the_roles_and_keeps_patients_and_outcomes_out(mine):
+    with mine.raw_table() as table:
+        table["PatientName"] = [f"Name{row}" for row in table.index]
+        table["ward code"] = 40_000_000 + 7 * table.index
+        table.loc[0, "finding"] = "see Name0"
+    main(["draft", "mine"])
+    found, text = load_description("mine"), (mine.root / "cohorts/mine.yaml").read_text()
+    assert (found.patient, found.time, found.images, found.site) == ("patient_id", "visit_time", "dicom", "hospital")
+    assert found.targets["diagnosis"].column == "finding" and "covid_19" in found.targets["diagnosis"].tree.leaves
+    assert len(found.features.numeric) == 28 and found.features.categorical == [
+        "sex",
+        "nationality",
+        "med_001",
+        "med_002",
+        "med_003",
+    ]
+    assert "survival: looks like an outcome" in text and "PatientName: looks like a name" in text
+    assert "SIM0" not in text and "Name0" not in text
+    assert check("mine", mine.parameters).errors == []
+    with pytest.raises(SystemExit, match="never overwritten"):
+        main(["draft", "mine"])
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("name", "patient", "film", "label"),
+    [
+        ("cohen", "patientid", "filename", "finding"),
+        ("rsna", "patientId", "patientId", "class"),
+        ("einstein", "Patient ID", None, "SARS-Cov-2 exam result"),
+    ],
+)
+def test_drafts_of_the_public_cohorts(mine, name, patient, film, label):
+    (mine.root / "data/raw/public").symlink_to(SHARED / name)
+    main(["draft", "public"])
+    found = load_description("public")
+    assert (found.patient, found.film, found.targets["diagnosis"].column) == (patient, film, label)
+    chosen = " ".join(found.features.numeric + found.features.categorical)
+    assert not any(word in chosen for word in ("survival", "icu", "tubat", "addmited", "notes", "url"))
+
+
+def test_check_lists_every_problem_at_once(mine, capsys):
+    with mine.raw_table() as table:
+        table["med_001"] = (table["finding"].str.contains("COV", case=False)).astype(int)
+        table.loc[table["finding"].str.strip().str.casefold() == "rsv", "patient_id"] = table["patient_id"][
+            table["finding"] == "RSV"
+        ].iloc[0]
+        table.loc[5, "lab_crp"], table["bmi"] = "clotted", "obese"
+    path = mine.root / "cohorts/demo.yaml"
+    path.write_text(path.read_text().replace("site: hospital", "site: hospitl").replace("spo2", "sp02"))
+    with pytest.raises(SystemExit, match="A run would fail: 4 error"):
+        main(["check", "demo"])
+    printed = capsys.readouterr().out
+    for part in (
+        "'hospitl'",
+        "'sp02'",
+        "column 'bmi'",
+        "class 'rsv' has 1",
+        "line 7 'clotted'",
+        "('med_001')",
+        "'todo'",
+        "matches no row: ",
+    ):
+        assert part in printed
+    assert not (mine.root / "data/models").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (
+            "  backbone: resnet18 ",
+            "  bakbone: resnet18 ",
+            "'model.bakbone' is not a known key. Did you mean 'backbone'",
+        ),
+        ("folds: 2", "folds: 1", "'split.folds': Input should be greater than or equal to 2"),
+        ("method: gan", "method: GAN", "'synthesis.method'"),
+        ("decision: balanced", "seed: 3", "'seed' is given twice"),
+        ("[logistic]", "[logistc]", "Did you mean 'logistic'"),
+        ("cohort: demo", "cohort: rsna", "data/raw/rsna does not exist"),
+        ("target: null", "target: deaht", "Did you mean 'death'"),
+        (
+            "    risk: {trees",
+            "    logistic: {sise: [64]}\n    risk: {trees",
+            "tuning.space.logistic: 'sise' is not a known key",
+        ),
+    ],
+)
+def test_a_bad_parameter_stops_the_first_stage_and_is_named(mine, old, new, message):
+    path = mine.root / "params.yaml"
+    text = path.read_text().replace("approaches:\n- logistic", "approaches: [logistic]")
+    assert old in text
+    path.write_text(text.replace(old, new, 1))
+    with pytest.raises(SystemExit, match=message):
+        mine.run(last="plan")
+
+
+def test_a_rate_in_exponent_form_is_a_number(mine):
+    assert mine.set(hierarchical={"learning_rate": "1e-05"}).parameters.hierarchical.learning_rate == 0.00001
+
+
+def test_with_saved_weights_nothing_touches_the_network(mine, monkeypatch, tmp_path):
+    save_file(timm.create_model("resnet10t").state_dict(), tmp_path / "model.safetensors")
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_, **__: tmp_path / "model.safetensors")
+    mine.set(logistic={"backbone": "resnet10t"}, model={"pretrained": True})
+    main(["weights", "carried"])
+    weights.weights_file.cache_clear()
+
+    def refuse(*_, **__):
+        pytest.fail("the network was touched")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
+    monkeypatch.setattr(socket.socket, "connect", refuse)
+    assert mine.set(model={"weights": "carried"}).fit().metrics("details")["logistic"]["untrained_trunks"] is False
+    shutil.move("carried", "elsewhere")
+    main(
+        [
+            "predict",
+            "data/models/logistic",
+            "--table",
+            "data/raw/demo/clinical.csv",
+            "--images",
+            "data/raw/demo/dicom",
+            "--out",
+            "out.csv",
+            "--weights",
+            "elsewhere",
+        ]
+    )
+    assert (tmp_path / "out.csv").read_text().count("covid19") > 50
+
+
+def test_init_overwrites_nothing_but_still_ignores_patient_data(tmp_path):
+    (tmp_path / "params.yaml").write_text("mine")
+    (tmp_path / ".gitignore").write_text("notes.txt")
+    main(["init", str(tmp_path)])
+    rules = (tmp_path / ".gitignore").read_text()
+    main(["init", str(tmp_path)])
+    assert (tmp_path / "params.yaml").read_text() == "mine" and (tmp_path / ".gitignore").read_text() == rules
+    assert rules.startswith("notes.txt\n") and "/data/*" in rules
+    assert "analytics = false" in (tmp_path / ".dvc/config").read_text()

@@ -1,0 +1,183 @@
+"""What every approach in the registry must do, which includes the rules of evidence."""
+
+import contextlib
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+import pytest
+from projects import DEFAULTS, Project, contents
+
+from cxrfusion.approaches.attention import grad_cam
+from cxrfusion.approaches.fitted import FoldModel
+from cxrfusion.approaches.registry import APPROACHES
+from cxrfusion.approaches.setup import load_job
+from cxrfusion.approaches.sources import load_inputs, load_task
+from cxrfusion.cohort.cases import Cases
+from cxrfusion.core import paths
+from cxrfusion.core.parameters import Classifier
+from cxrfusion.prepare.folds import load_folds
+
+every_approach = pytest.mark.parametrize("approach", APPROACHES)
+FIRST = "repeat0-fold0"
+
+
+def test_every_approach_runs_by_default():
+    assert DEFAULTS.approaches == list(APPROACHES)
+
+
+@every_approach
+def test_each_real_case_gets_one_distribution_over_the_leaves(finished, approach):
+    cases, table = Cases.load(finished.root / paths.CASES), finished.predictions(approach)
+    leaves = [f"p_{leaf}" for leaf in cases.tree.leaves]
+    assert list(table) == ["patient", "film", "repeat", "fold", "label", "predicted", *leaves]
+    assert sorted(table["film"]) == sorted(cases.frame["film"])
+    assert (table.groupby("patient")["fold"].nunique() == 1).all()
+    np.testing.assert_allclose(table[leaves].sum(axis=1), 1)
+
+
+@every_approach
+def test_probabilities_follow_the_real_class_mix(finished, approach):
+    table = finished.predictions(approach)
+    for leaf, share in table["label"].value_counts(normalize=True).items():
+        assert table[f"p_{leaf}"].mean() == pytest.approx(share, abs=0.05)
+
+
+def test_a_duplicate_film_stays_in_one_fold(finished):
+    table = finished.predictions("logistic")
+    twins = table.groupby(table["patient"].str.removesuffix("b")).filter(lambda rows: rows["patient"].nunique() > 1)
+    assert len(twins) and (twins.groupby(twins["patient"].str.removesuffix("b"))["fold"].nunique() == 1).all()
+
+
+@pytest.fixture(scope="module")
+def larger(tmp_path_factory):
+    """Two even classes and more patients, so that chance is a narrow band."""
+    project = Project.new(tmp_path_factory.mktemp("larger"), simulate={"patients": 700}, target="hospitalisation")
+    return project.run(last="simulate")
+
+
+@pytest.fixture(scope="module")
+def learnt(larger, tmp_path_factory):
+    return larger.copy(tmp_path_factory.mktemp("learnt") / "project").fit()
+
+
+@pytest.fixture(scope="module")
+def shuffled(larger, tmp_path_factory):
+    project = larger.copy(tmp_path_factory.mktemp("shuffled") / "project")
+    with project.raw_table() as table:  # uneven, so that there is something to synthesise
+        person, _ = pd.factorize(table["patient_id"].str.removesuffix("b"))
+        table["admitted"] = np.random.default_rng(0).choice(["Y", "N"], person.max() + 1, p=[0.3, 0.7])[person]
+    return project.fit().run("audit", "audit")
+
+
+@every_approach
+def test_true_labels_are_learnt(learnt, approach):
+    assert 0.6 < learnt.metrics("summary")[approach]["auroc"] < 0.95
+
+
+@every_approach
+def test_shuffled_labels_score_at_chance_with_synthesis_on(shuffled, approach):
+    assert shuffled.metrics("cgan")["folds"][FIRST]["films"] > 50
+    found = shuffled.metrics("summary")[approach]
+    assert found["auroc"] == pytest.approx(0.5, abs=0.07) and found["balanced_accuracy"] == pytest.approx(0.5, abs=0.06)
+
+
+def test_shuffled_labels_raise_no_flag(shuffled):
+    assert [check["flagged"] for check in shuffled.metrics("audit").values()] == [False] * 5
+
+
+@pytest.fixture(scope="module")
+def tampered(finished, tmp_path_factory):
+    """The first fold's test cases get other values, films and labels, and everything is fitted again."""
+    project = finished.copy(tmp_path_factory.mktemp("tampered") / "project")
+    with contextlib.chdir(project.root):
+        cases, rows, table = Cases.load(), load_folds()[0].test, pd.read_parquet(paths.TABLE)
+        for name, cells in table.items():
+            table.loc[rows, name] = "new" if cells.dtype == object else cells[rows].fillna(1) * 50
+        table.to_parquet(paths.TABLE)
+        cases.frame.loc[rows, "label"] = np.roll(cases.labels[rows], 1)
+        cases.save()
+        with np.load(paths.FILMS) as stored:
+            films = {name: 255 - film if int(name) in rows else film for name, film in stored.items()}
+        np.savez(paths.FILMS, **films)
+    return project.run("impute", "train", skip=("audit", "samples"))
+
+
+@every_approach
+def test_changing_the_test_cases_changes_nothing_fitted(finished, tampered, approach):
+    before, after = (each.root / paths.MODELS / approach for each in (finished, tampered))
+    assert contents(before / FIRST) == contents(after / FIRST) != {}
+    assert contents(before / "repeat0-fold1") != contents(after / "repeat0-fold1")
+
+
+def test_the_gans_see_neither_test_nor_validation_patients(finished, tampered, project):
+    with contextlib.chdir(project.root):
+        rows, table = load_folds()[0].validation, pd.read_parquet(paths.TABLE)
+        table.loc[rows, "age"] = 200
+        table.to_parquet(paths.TABLE)
+        np.load(paths.IMAGES / "films.npy", mmap_mode="r+")[rows] = 7
+    project.run("impute", "cgan", skip=("images", "audit"))
+    assert (
+        len({(each.root / paths.SYNTHETIC / f"{FIRST}.npz").read_bytes() for each in (finished, tampered, project)})
+        == 1
+    )
+
+
+def test_a_seed_repeats_and_another_differs(finished, tmp_path):
+    again = Project.new(tmp_path).run()
+    assert contents(again.root / paths.METRICS) == contents(finished.root / paths.METRICS)
+    other = again.set(seed=1, approaches=["logistic"]).fit()
+    assert other.metrics("summary")["logistic"] != finished.metrics("summary")["logistic"]
+
+
+OPTIONS = [
+    *((name, {}) for name in APPROACHES),
+    *(("hierarchical", {"backbone": name, "epochs": 2}) for name in ("vgg_like", "resnet_like")),
+    ("hierarchical", {"fine_tune": True, "epochs": 1}),
+    *(
+        ("hierarchical", {"synthesis": {"method": name, "max_ratio": 1, "neighbours": 5}})
+        for name in ("smote", "oversample", "weights", "none")
+    ),
+    ("cascade", {"balance": "svm_smote", "autoencoder_keeps": 0.5, "epochs": 2}),
+    ("joint", {"fine_tune": True, "epochs": 1}),
+    *(("ensemble", {"classifier": name, "features": ["glcm", "radiomics"]}) for name in get_args(Classifier)),
+    ("ensemble", {"whole_network": "regnetx_002", "epochs": 1}),
+]
+
+
+def first_fold(project, approach, **changes):
+    root = project.root
+    cases, fold = Cases.load(root / paths.CASES), load_folds(root / paths.FOLDS)[0]
+    setup = load_job(approach, root / paths.PLAN).candidates[0].changed(**changes)
+    inputs = load_inputs(approach, setup.modalities, len(cases), fold, root)
+    return setup, load_task(approach, cases, inputs, fold, 0, root), inputs.take(fold.test)
+
+
+@pytest.mark.parametrize(("approach", "changes"), OPTIONS, ids=lambda each: str(each)[:50])
+def test_a_saved_model_predicts_the_same_for_each_case_alone(finished, tmp_path, approach, changes):
+    setup, task, test = first_fold(finished, approach, **changes)
+    model = FoldModel.fit(setup, task)
+    model.save(tmp_path)
+    expected, loaded = model.probabilities(test), FoldModel.load(tmp_path, task.tree)
+    assert np.ptp(expected, axis=0).max() > 0
+    np.testing.assert_allclose(loaded.probabilities(test), expected, atol=1e-6)
+    np.testing.assert_allclose(loaded.probabilities(test.take(np.array([3]))), expected[[3]], atol=1e-4)
+    maps = grad_cam(loaded.approach, test.take(np.arange(3)), np.arange(3))
+    assert maps is None or (maps.shape == (3, 64, 64) and maps.min() >= 0)
+
+
+def test_grad_cam_finds_a_planted_mark(finished):
+    setup, task, _ = first_fold(finished, "hierarchical", backbone="vgg_like", epochs=20, dropout=0)
+
+    def marked(part):
+        films = part.inputs.pixels(64) // 2
+        films[part.labels == 3, 4:16, 4:16] = 255
+        return replace(part, inputs=replace(part.inputs, films=part.inputs.films.of(films), imputed=None))
+
+    task = replace(task, train=marked(task.train), validation=marked(task.validation), synthetic=None)
+    rows = np.flatnonzero(task.validation.labels == 3)
+    maps = grad_cam(
+        FoldModel.fit(setup, task).approach, task.validation.inputs.take(rows), task.validation.labels[rows]
+    )
+    assert maps[:, :20, :20].sum() / maps.sum() > 2 * (20 / 64) ** 2

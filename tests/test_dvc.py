@@ -1,0 +1,127 @@
+"""The product as users run it: real dvc, real workers and the README's commands. The tests share one project."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from imports import ROOT
+from projects import TINY, Project, contents
+
+ENVIRONMENT = {key: value for key, value in os.environ.items() if key != "LOKY_MAX_CPU_COUNT"}
+ENVIRONMENT["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+AFTER_TRAINING = {"evaluate", "explain", "report"}
+
+
+def shell(command, folder, fails=False):
+    done = subprocess.run(
+        command, shell=True, cwd=folder, env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    assert bool(done.returncode) == fails and "Traceback" not in done.stdout, done.stdout
+    return done.stdout
+
+
+def stages_run(output):
+    return set(re.findall(r"Running stage '(.+)'", output))
+
+
+def readme_commands():
+    """`make` and the installs are what scripts/test-install runs."""
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    lines = (line.split("  #")[0].strip() for block in blocks for line in block.replace("\\\n", "").splitlines())
+    return [line for line in lines if line.startswith(("dvc ", "cxrfusion ", "ln "))]
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    parent = tmp_path_factory.mktemp("dvc")
+    shell(readme_commands()[2].split("&&")[0], parent)
+    project = (
+        Project(parent / "study").set(**TINY).set(approaches=["hierarchical", "logistic"], model={"pretrained": False})
+    )
+    project.output = shell("dvc repro && git add -A && git commit -qm 'Run the demo'", project.root)
+    return project
+
+
+def test_the_demo_says_what_it_is_and_a_second_run_does_nothing(study):
+    assert "untrained" in study.output and "simulated" in study.output
+    assert stages_run(shell("dvc repro", study.root)) == set()
+    assert shell("git status --porcelain", study.root) == ""
+
+
+def test_a_backbone_reruns_only_what_it_affects(study):
+    experiment, diff = readme_commands()[:2]
+    assert stages_run(shell(experiment, study.root)) == {
+        "plan",
+        "features@hierarchical",
+        "train@hierarchical",
+        *AFTER_TRAINING,
+    }
+    changes = shell(diff, study.root).strip().splitlines()
+    assert 1 < len(changes) <= 7 and all("hierarchical." in line for line in changes[1:])
+    assert Path(re.search(r"file://(\S+)", shell("dvc plots diff", study.root))[1]).is_file()
+
+
+def test_synthesis_leaves_imputation_features_and_the_other_approach_alone(study):
+    ran = stages_run(shell("dvc exp run -S synthesis.method=none train@hierarchical train@logistic", study.root))
+    assert ran == {"plan", "ctgan", "cgan", "train@hierarchical"}
+
+
+def test_a_mistake_stops_with_one_message_and_loses_nothing(study):
+    shell("git checkout -q . && dvc checkout -q --force", study.root)
+    cache = set((study.root / ".dvc/cache").rglob("*"))
+    assert "error: params.yaml: 'split.folds'" in shell("dvc exp run -S split.folds=one", study.root, fails=True)
+    shell("git checkout -q . && sed -i 's/site: hospital/site: clinic/' cohorts/demo.yaml", study.root)
+    assert shell("dvc repro", study.root, fails=True).count("has no column 'clinic'") == 1
+    assert cache <= set((study.root / ".dvc/cache").rglob("*"))
+    assert stages_run(shell("git checkout -q . && dvc checkout -q --force && dvc repro", study.root)) == set()
+
+
+def test_after_a_kill_the_next_run_gives_the_same_metrics(study):
+    before, started = contents(study.root / "metrics"), study.root / "data/models/hierarchical.partial/repeat0-fold0"
+    command = ["dvc", "repro", "--force", "--single-item", "train@hierarchical"]
+    with subprocess.Popen(command, cwd=study.root, env=ENVIRONMENT, start_new_session=True) as run:
+        while not started.exists() and run.poll() is None:
+            time.sleep(0.005)
+        os.killpg(run.pid, signal.SIGKILL)
+    assert started.exists() and not (study.root / "data/predictions/hierarchical.csv").exists()
+    shell("dvc repro", study.root)
+    assert contents(study.root / "metrics") == before and not started.exists()
+
+
+def test_the_readmes_own_cohort_is_drafted_checked_run_and_scored(study, tmp_path):
+    export = Project.new(tmp_path, simulate={"seed": 2}).run("simulate", "simulate").root / "data/raw/demo"
+    for command in readme_commands()[3:]:
+        shell(
+            command.replace("/path/to/export", str(export)).replace("/path/to/new", str(study.root / "data/raw/demo")),
+            study.root,
+        )
+    assert "simulated" not in study.metrics("summary")["logistic"]
+    assert pd.read_csv(study.root / "data/new.csv")["predicted"].count() > 200
+
+
+def test_ablations_run_on_an_ignored_cohort_and_resume(study):
+    before = shell("git status --porcelain", study.root), study.metrics("summary")
+    assert shell("cxrfusion ablate --only site", study.root).count(": running") == 3
+    table = pd.read_csv(study.root / "metrics/ablations.csv").set_index("experiment")
+    assert list(table.index) == ["baseline", "without north", "without south"]
+    assert table["auroc"]["baseline"] == pytest.approx(before[1]["hierarchical"]["auroc"], abs=1e-4)
+    assert table["low"]["without south"] < table["auroc_difference"]["without south"] < table["high"]["without south"]
+    assert shell("cxrfusion ablate --only site", study.root).count(": already done") >= 2
+    (study.root / "metrics/ablations.csv").unlink()
+    assert (shell("git status --porcelain", study.root), study.metrics("summary")) == before
+    assert "ablate-without-south" in shell("dvc exp list", study.root)
+
+
+def test_no_patient_id_or_film_is_in_any_git_object(study):
+    shell("git add -A && git commit -qm 'Add all that git will take'", study.root)
+    stored = subprocess.run(
+        ["git", "cat-file", "--batch-all-objects", "--batch"], cwd=study.root, capture_output=True, check=True
+    ).stdout
+    assert b"balanced_accuracy" in stored and b"SIM000" in (study.root / "data/predictions/logistic.csv").read_bytes()
+    assert not re.search(rb"SIM\d{6}|IM\d{6}\.dcm|DICM|\x89PNG|\x93NUMPY|PAR1|base64,|PK\x03\x04", stored)

@@ -1,0 +1,142 @@
+import numpy as np
+import pytest
+import timm
+import torch
+from exports import chest
+from projects import DEFAULTS
+from safetensors.torch import save_file
+from sklearn.feature_selection import mutual_info_classif
+
+from cxrfusion import InputError
+from cxrfusion.core.cache import remembered
+from cxrfusion.features import texture
+from cxrfusion.features.augment import DRAWS, augment
+from cxrfusion.features.descriptors import DESCRIPTORS
+from cxrfusion.features.extract import extract
+from cxrfusion.features.extractor import Extractor, Weights
+from cxrfusion.features.information import mutual_information
+from cxrfusion.features.radiomics import radiomics
+from cxrfusion.features.trunks import TrunkNetwork
+from cxrfusion.features.weights import pin
+from cxrfusion.prepare.films import Films
+
+FILMS = np.uint8([chest(seed) * 255 for seed in range(11)])
+
+
+def slices(text):
+    return np.array([[list(map(int, row)) for row in line.split()] for line in text.split("/")])
+
+
+# The IBSI digital phantom (Zwanenburg et al., Radiology 2020; CC BY 4.0).
+PHANTOM = slices("14411 14611 41641 44641/14411 11611 11311 44611/14411 11111 11911 11611/14411 11111 11111 11611")
+REGION = slices("11111 11111 11111 11111/11111 11111 01111 11111/11100 11111 11011 11111/11100 11111 11111 11111")
+
+
+@pytest.mark.parametrize(
+    ("family", "published"),
+    [
+        (texture.glrlm, {"short_emphasis": 0.641, "long_emphasis": 3.78, "percentage": 0.627}),
+        (texture.glszm, {"short_emphasis": 0.363, "long_emphasis": 43.9, "percentage": 0.24}),
+        (
+            texture.ngtdm,
+            {"coarseness": 0.121, "contrast": 0.925, "busyness": 2.99, "complexity": 10.4, "strength": 2.88},
+        ),
+    ],
+)
+def test_radiomics_reproduce_the_ibsi_values(family, published):
+    names = texture.NGTDM_FEATURES if family is texture.ngtdm else texture.EXTENT_FEATURES
+    found = dict(zip(names, np.mean([family(each) for each in PHANTOM * REGION], axis=0), strict=True))
+    assert {name: float(f"{found[name]:.3g}") for name in published} == published
+
+
+def test_there_are_46_radiomic_features_and_they_see_only_the_lungs():
+    lungs = np.pad(np.ones((48, 48), np.uint8), 24)
+    assert radiomics(FILMS[0], lungs).shape == (46,)
+    np.testing.assert_array_equal(radiomics(FILMS[0], lungs), radiomics(FILMS[0] * lungs, lungs))
+    assert np.isfinite(radiomics(0 * lungs, 0 * lungs)).all()
+
+
+@pytest.mark.parametrize("name", DESCRIPTORS)
+def test_a_descriptor_has_one_length_and_tells_films_apart(name):
+    first, second, flat = map(DESCRIPTORS[name], (FILMS[0], FILMS[1], 0 * FILMS[0]))
+    assert first.shape == second.shape == flat.shape and np.isfinite(flat).all() and (first != second).any()
+
+
+def test_mutual_information_is_scikit_learns():
+    rng = np.random.default_rng(0)
+    labels = np.r_[rng.integers(0, 3, 300), 3, 3, 4]
+    matrix = rng.normal(size=(303, 12)) + labels[:, None] * np.linspace(0, 2, 12)
+    np.testing.assert_allclose(
+        mutual_information(matrix, labels, 0), mutual_info_classif(matrix, labels, random_state=0), atol=0.003
+    )
+
+
+def test_augmentation_flips_and_otherwise_leaves_alone():
+    films = torch.from_numpy(FILMS[:2, None] / 255).float()
+    draws = torch.full((2, DRAWS), 0.5)
+    draws[1, 6] = 0
+    moved = augment(films, DEFAULTS.joint.augmentation, draws)
+    torch.testing.assert_close(moved, torch.stack([films[0], films[1].flip(2)]), atol=1e-4, rtol=0)
+
+
+def test_each_item_is_computed_once_whatever_its_place(tmp_path):
+    asked = []
+
+    def results(contents, recipe="recipe"):
+        def compute(rows):
+            asked.extend(contents[row] for row in rows)
+            return (np.array([ord(contents[row])]) for row in rows)
+
+        return np.concatenate(list(remembered(tmp_path, recipe, contents, compute))).tolist()
+
+    assert results("ab") == [97, 98] and results("cba") == [99, 98, 97] and results("a", "other") == [97]
+    assert asked == list("abca")
+
+
+def test_a_films_features_do_not_depend_on_its_neighbours():
+    extractor = Extractor(trunk=pin("resnet18", Weights(pretrained=False)), size=64)
+    together = extract(extractor, Films.of(FILMS), None)
+    np.testing.assert_array_equal(together[[9]], extract(extractor, Films.of(FILMS[[9]]), None))
+    assert together.shape == (11, 512) and (together[0] != together[1]).any()
+
+
+def saved(folder, architecture, **options):
+    network = timm.create_model(architecture, **options).eval()
+    folder.mkdir(parents=True)
+    save_file(network.state_dict(), folder / "model.safetensors")
+    return network
+
+
+@pytest.mark.parametrize(
+    ("architecture", "output"), [("resnet18", "pooled"), ("tf_efficientnet_b7", "pooled"), ("vgg11", "fc8")]
+)
+def test_weights_from_a_folder_give_what_timm_gives_on_a_grey_film(tmp_path, architecture, output):
+    reference = saved(tmp_path / architecture, architecture)
+    trunk = pin(architecture, Weights(pretrained=True, folder=str(tmp_path)))
+    films = torch.from_numpy(FILMS[:2, None] / 255).float()
+    coloured = ((films - trunk.mean) / trunk.std).expand(-1, 3, -1, -1)
+    with torch.no_grad():
+        expected = reference(coloured).relu() if output == "fc8" else reference.forward_features(coloured).mean((2, 3))
+        found = TrunkNetwork(trunk, 96, str(tmp_path), output).eval()(films)
+    torch.testing.assert_close(found, expected, atol=1e-3 * float(expected.abs().max()), rtol=0)
+
+
+def test_chest_pretrained_weights_bring_their_own_channel_classes_and_scale(tmp_path):
+    reference = saved(tmp_path / "chest", "densenet121", in_chans=1, num_classes=18)
+    (tmp_path / "chest/config.json").write_text('{"pretrained_cfg": {"mean": [0.5], "std": [0.25]}}')
+    trunk = pin(f"densenet121@{tmp_path / 'chest'}", Weights(pretrained=True))
+    assert (trunk.mean, trunk.std) == (0.5, 0.25)
+    assert TrunkNetwork(trunk, 64, None).network.features.conv0.weight.equal(reference.features.conv0.weight)
+
+
+def test_missing_or_wrong_weights_are_never_a_random_start(tmp_path):
+    weights = Weights(pretrained=True, folder=str(tmp_path))
+    with pytest.raises(InputError, match="model.safetensors does not exist"):
+        pin("resnet34", weights)
+    saved(tmp_path / "resnet34", "resnet18")
+    with pytest.raises(InputError, match="does not fit resnet34"):
+        TrunkNetwork(pin("resnet34", weights), 64, str(tmp_path))
+    with pytest.raises(InputError, match="not the file that 'resnet34' was pinned to"):
+        TrunkNetwork(pin("resnet34", weights).model_copy(update={"sha256": "0"}), 64, str(tmp_path))
+    with pytest.raises(InputError, match="Did you mean 'resnet18'"):
+        pin("resnet_18", weights)

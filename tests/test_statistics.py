@@ -1,0 +1,186 @@
+"""Scores and tests against published values, other libraries and simulation."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy import stats
+from scipy.special import expit, logit
+from sklearn import metrics
+from statsmodels.stats.contingency_tables import mcnemar as their_mcnemar
+from statsmodels.stats.multitest import multipletests
+
+from cxrfusion.approaches.conformal import Conformal
+from cxrfusion.evaluation.bootstrap import interval, replicates
+from cxrfusion.evaluation.characteristics import characteristics, cramers_v
+from cxrfusion.evaluation.comparison import corrected_t_test, holm, judge, mcnemar
+from cxrfusion.evaluation.metrics import binary_scores, explained, scores
+from cxrfusion.evaluation.pooled import Pooled
+from cxrfusion.evaluation.reliability import THRESHOLDS, brier, net_benefit, slope_and_intercept, threshold_for
+
+
+def pooled(labels, given):
+    zeros = np.zeros(len(labels), int)
+    return Pooled(np.arange(len(labels)), zeros, zeros, labels, given.argmax(1), given, given)
+
+
+def their_scores(labels, called, given, weights=None):
+    return {
+        "accuracy": metrics.accuracy_score(labels, called, sample_weight=weights),
+        "balanced_accuracy": metrics.balanced_accuracy_score(labels, called, sample_weight=weights),
+        "macro_f1": metrics.f1_score(labels, called, average="macro", sample_weight=weights),
+        "mcc": metrics.matthews_corrcoef(labels, called, sample_weight=weights),
+        "auroc": metrics.roc_auc_score(labels, given, multi_class="ovr", sample_weight=weights),
+        "log_loss": metrics.log_loss(labels, given, sample_weight=weights),
+    }
+
+
+@pytest.fixture
+def three_classes():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(0, 3, 200)
+    tied = rng.integers(1, 5, (200, 3)) + 2 * np.eye(3)[labels]
+    return labels, tied / tied.sum(1, keepdims=True)
+
+
+def test_the_risk_papers_published_values():
+    positive, called = (np.repeat(each, [196, 55, 33, 69]) > 0 for each in ([0, 0, 1, 1], [0, 1, 0, 1]))
+    published = {
+        "accuracy": 0.750708,
+        "f1": 0.610619,
+        "mcc": 0.434264,
+        "precision": 0.556452,
+        "specificity": 0.780876,
+        "sensitivity": 0.676471,
+    }
+    assert binary_scores(positive, called) == pytest.approx(published, abs=5e-7)
+
+
+def test_scores_are_scikit_learns(three_classes):
+    labels, given = three_classes
+    expected = their_scores(labels, given.argmax(1), given)
+    found = scores(labels, given.argmax(1), given)
+    assert {name: found[name] for name in expected} == pytest.approx(expected)
+    assert brier(pooled(labels, given))["brier"] == pytest.approx(metrics.brier_score_loss(labels, given))
+
+
+def test_the_summary_can_be_had_again_from_the_predictions(finished):
+    table = finished.predictions("hierarchical")
+    given = table[sorted(table.filter(like="p_"))]
+    expected = their_scores(table["label"], table["predicted"], given)
+    assert finished.metrics("summary")["hierarchical"] == pytest.approx(expected | {"simulated": True}, abs=1e-5)
+
+
+def test_an_undefined_score_says_why():
+    found = explained(binary_scores(np.array([True, False]), np.array([False, False])))
+    assert np.isnan(found["precision"]) and found["undefined"]["precision"] == "the class was never called"
+
+
+def test_a_replicate_is_the_score_of_whole_resampled_groups(three_classes):
+    labels, given = three_classes
+    groups = np.arange(200) // 4
+    weights = np.bincount(np.random.default_rng(5).integers(50, size=50), minlength=50)[groups]
+    found = {name: values[0] for name, values in replicates(pooled(labels, given), groups, 1, 5).items()}
+    assert found == pytest.approx(their_scores(labels, given.argmax(1), given, weights))
+
+
+def patients_with_films(rng, count):
+    """One to six films each, much alike. The true AUROC is that of two unit normals one apart."""
+    groups = np.repeat(np.arange(count), rng.integers(1, 7, count))
+    labels = (rng.random(count) < 0.4).astype(int)[groups]
+    p = expit(
+        labels + np.sqrt(0.8) * rng.normal(size=count)[groups] + np.sqrt(0.2) * rng.normal(size=len(groups)) - 0.9
+    )
+    return labels, np.column_stack([1 - p, p]), groups
+
+
+def test_intervals_cover_95_percent_with_repeated_films_and_would_not_by_film():
+    rng, true, covered = np.random.default_rng(0), stats.norm.cdf(0.5**0.5), []
+    for seed in range(400):
+        labels, given, groups = patients_with_films(rng, 120)
+        found = (
+            interval(replicates(pooled(labels, given), each, 300, seed)["auroc"])
+            for each in (groups, np.arange(len(groups)))
+        )
+        covered.append([each["low"] <= true <= each["high"] for each in found])
+    by_patient, by_film = np.mean(covered, axis=0)
+    assert 0.92 <= by_patient <= 0.98 and by_film < 0.85
+
+
+def test_conformal_sets_cover_each_class_with_repeated_films():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(100):
+        labels, given, groups = patients_with_films(rng, 300)
+        known = groups < 200
+        sets = Conformal.fit(given[known], labels[known], groups[known]).sets(given[~known], 0.9)
+        covered.append([sets[labels[~known] == leaf, leaf].mean() for leaf in (0, 1)])
+    assert np.mean(covered, axis=0) == pytest.approx(0.9, abs=0.015)
+
+
+def test_a_leaf_with_too_few_patients_is_always_in_the_set():
+    labels = np.repeat([0, 1], 40)
+    conformal = Conformal.fit(np.eye(2)[labels], labels, np.r_[0:40, np.arange(40) // 5 + 40])
+    assert conformal.sets(np.eye(2), 0.9).tolist() == [[True, True], [False, True]]
+
+
+def test_the_corrected_t_test_is_scipys_with_a_wider_variance():
+    differences = np.array([0.02, 0.01, 0.04, -0.01, 0.03])
+    plain = stats.ttest_1samp(differences, 0)
+    assert corrected_t_test(differences, 0) == pytest.approx(plain.pvalue)
+    assert corrected_t_test(differences, 0.25) == pytest.approx(2 * stats.t.sf(plain.statistic / 1.5, 4))
+    assert np.isnan(corrected_t_test(differences[:1], 0.25))
+
+
+def test_mcnemar_and_holm_are_statsmodels():
+    first, second = (np.repeat(each, [30, 14, 4, 9]) > 0 for each in ([1, 1, 0, 0], [1, 0, 1, 0]))
+    assert mcnemar(first, second) == pytest.approx(their_mcnemar([[30, 14], [4, 9]]).pvalue)
+    p = np.array([0.04, 0.001, 0.03, 0.6, 0.011])
+    np.testing.assert_allclose(holm(np.append(p, np.nan)), [*multipletests(p, method="holm")[1], np.nan])
+
+
+def test_a_difference_is_clear_only_after_correction():
+    rows = [
+        {"first": "a", "second": name, "difference": -0.1, "p": p}
+        for name, p in (("b", 0.001), ("c", 0.03), ("d", 0.5))
+    ]
+    assert [row["verdict"] for row in judge(rows)] == ["b is better", "no clear difference", "no clear difference"]
+    assert judge(rows, higher_is_better=False)[0]["verdict"] == "a is better"
+
+
+def test_slope_and_intercept_are_statsmodels():
+    labels, given, _ = patients_with_films(np.random.default_rng(1), 200)
+    odds, family = logit(given[:, 1]), sm.families.Binomial()
+    expected = {
+        "slope": sm.GLM(labels, sm.add_constant(odds), family).fit().params[1],
+        "intercept": sm.GLM(labels, np.ones(len(odds)), family, offset=odds).fit().params[0],
+    }
+    assert slope_and_intercept(labels == 1, given[:, 1]) == pytest.approx(expected, abs=1e-4)
+
+
+def test_net_benefit_and_a_threshold_as_worked_by_hand():
+    found = net_benefit(np.array([True, True, False, False]), np.array([0.9, 0.1, 0.5, 0.1]))
+    assert found[THRESHOLDS == 0.2] == pytest.approx(1 / 4 - 1 / 4 * 0.25)
+    assert threshold_for(np.arange(1, 20) / 20, 0.9) == 0.9 and threshold_for(np.arange(5.0), 0.9) == np.inf
+
+
+def test_table_4_picks_each_columns_test_and_hides_rare_values():
+    rng = np.random.default_rng(0)
+    focus = np.arange(120) < 50
+    table = pd.DataFrame(
+        {
+            "age": rng.normal(50 + 5 * focus, 10),
+            "mews": rng.integers(0, 4, 120).astype(str),
+            "sex": rng.choice(["f", "m"], 120),
+            "country": ["tuvalu"] + ["sa"] * 119,
+        }
+    )
+    found = characteristics(table, focus, "covid19", "title")
+    p = found.dropna(subset="p").set_index("characteristic")["p"]
+    assert p["age"] == pytest.approx(sm.stats.ttest_ind(table["age"][focus], table["age"][~focus])[1], rel=0.01)
+    assert p["mews"] == pytest.approx(
+        stats.mannwhitneyu(*(table["mews"][each].astype(int) for each in (focus, ~focus)), use_continuity=False).pvalue,
+        rel=0.01,
+    )
+    assert p["sex"] == pytest.approx(stats.chi2_contingency(pd.crosstab(table["sex"], focus)).pvalue, rel=0.01)
+    assert "tuvalu" not in found.to_csv()
+    assert cramers_v(table.assign(twin=table["mews"])).loc["mews", "twin"] == pytest.approx(1)
