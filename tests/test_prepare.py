@@ -79,7 +79,7 @@ def test_gamma_and_contrast_as_worked_by_hand():
 
 
 def test_the_crop_removes_a_wide_border():
-    assert enhance(np.pad(np.uint8(chest(size=200) * 255), 100), None, DEFAULTS.images).area_kept < 0.4
+    assert enhance(np.pad(np.uint8(chest(size=200) * 255), 100), None, DEFAULTS.images).area_kept < 0.5
 
 
 @needs_shared

@@ -94,17 +94,19 @@ def patients_with_films(rng, count):
     return labels, np.column_stack([1 - p, p]), groups
 
 
-def test_intervals_cover_95_percent_with_repeated_films_and_would_not_by_film():
+def covering_share(simulations, by_patient):
     rng, true, covered = np.random.default_rng(0), stats.norm.cdf(0.5**0.5), []
-    for seed in range(400):
+    for seed in range(simulations):
         labels, given, groups = patients_with_films(rng, 120)
-        found = (
-            interval(replicates(pooled(labels, given), each, 300, seed)["auroc"])
-            for each in (groups, np.arange(len(groups)))
-        )
-        covered.append([each["low"] <= true <= each["high"] for each in found])
-    by_patient, by_film = np.mean(covered, axis=0)
-    assert 0.92 <= by_patient <= 0.98 and by_film < 0.85
+        units = groups if by_patient else np.arange(len(groups))
+        found = interval(replicates(pooled(labels, given), units, 500, seed)["auroc"])
+        covered.append(found["low"] <= true <= found["high"])
+    return np.mean(covered)
+
+
+def test_intervals_cover_about_95_percent_with_repeated_films_and_would_not_by_film():
+    assert 0.92 <= covering_share(1500, by_patient=True) <= 0.97
+    assert covering_share(100, by_patient=False) < 0.85
 
 
 def test_conformal_sets_cover_each_class_with_repeated_films():

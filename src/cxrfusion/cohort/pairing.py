@@ -21,12 +21,12 @@ def _match(rows: pd.DataFrame, archive: Archive, description: Description) -> di
 
 def attach_films(ledger: Ledger, archive: Archive, description: Description) -> None:
     """Give each row its frontal film, or drop it. A file that a row claims is counted with that row."""
-    matches = _match(ledger.rows, archive, description)
+    matches, patients = _match(ledger.rows, archive, description), set(ledger.rows["patient"])
     ledger.rows["film"] = pd.Series({line: name for line, (name, _) in matches.items()}, dtype=object)
     faults = pd.Series({line: fault for line, (_, fault) in matches.items()}, ledger.rows.index, object)
     ledger.drop(faults.notna(), faults)
 
-    claimed, patients = set(ledger.rows["film"]), set(ledger.rows["patient"])
+    claimed = set(ledger.rows["film"])
     for name, header in archive.headers.items():
         if name not in claimed:
             spare = header.patient in patients and not description.film
