@@ -64,10 +64,10 @@ def test_a_descriptor_has_one_length_and_tells_films_apart(name):
 
 def test_mutual_information_is_scikit_learns():
     rng = np.random.default_rng(0)
-    labels = np.r_[rng.integers(0, 3, 300), 3, 3, 4]
+    labels = np.r_[rng.integers(0, 3, 302), 3]
     matrix = rng.normal(size=(303, 12)) + labels[:, None] * np.linspace(0, 2, 12)
     np.testing.assert_allclose(
-        mutual_information(matrix, labels, 0), mutual_info_classif(matrix, labels, random_state=0), atol=0.003
+        mutual_information(matrix, labels, 0), mutual_info_classif(matrix, labels, random_state=0), atol=1e-6
     )
 
 

@@ -71,7 +71,7 @@ def test_inputs_unlike_the_training_data_are_noted(finished, new, export):
     dataset.set_pixel_data(np.rot90(dataset.pixel_array).copy(), dataset.PhotometricInterpretation, 12)
     dataset.save_as(path)
     with export.raw_table() as table:
-        table["lab_creatinine"] = (pd.to_numeric(table["lab_creatinine"], errors="coerce") / 88.4).round(2)
+        table["lab_creatinine"] = (pd.to_numeric(table["lab_creatinine"], errors="coerce") / 88.4).round(2).astype(str)
         table.loc[before.index[1], "age":"med_003"] = ""
         table.loc[before.index[2], "nationality"] = "unheard of"
     rows = score(finished, export).rows.loc[before.index]

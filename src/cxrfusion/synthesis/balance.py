@@ -16,7 +16,8 @@ def labels_to_add(tree: LabelTree, labels: Ints, max_ratio: float | None) -> Int
     def lacking(total: float) -> Ints:
         return np.maximum(np.rint(total * shares).astype(int) - counts, 0)
 
-    low, high = 0.0, float((counts / shares).max())
+    whole = np.lcm.reduce(np.rint(1 / shares).astype(int))  # the least total that gives every leaf a whole number
+    low, high = 0.0, float(np.ceil((counts / shares).max() / whole - 1e-9) * whole)
     if max_ratio is not None and lacking(high).sum() > max_ratio * len(labels):
         while high - low > 0.01:
             middle = (low + high) / 2

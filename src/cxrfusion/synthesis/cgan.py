@@ -65,7 +65,7 @@ class Discriminator(nn.Module):
             *layers,
             nn.Flatten(),
             nn.Dropout(settings.dropout),
-            nn.Linear(widths[-1] * _COARSEST**2, 64),
+            nn.Linear(widths[-1] * math.ceil(settings.size / 2 ** len(widths)) ** 2, 64),
             nn.LeakyReLU(0.2),
         )
         self.embed = nn.Linear(conditions, 64, bias=False)
