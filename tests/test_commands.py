@@ -69,7 +69,7 @@ def test_check_lists_every_problem_at_once(mine, capsys):
         table.loc[table["finding"].str.strip().str.casefold() == "rsv", "patient_id"] = table["patient_id"][
             table["finding"] == "RSV"
         ].iloc[0]
-        table.loc[5, "lab_crp"], table["bmi"] = "clotted", "obese"
+        table.loc[9, "lab_crp"], table["bmi"] = "clotted", "obese"
     path = mine.root / "cohorts/demo.yaml"
     path.write_text(path.read_text().replace("site: hospital", "site: hospitl").replace("spo2", "sp02"))
     with pytest.raises(SystemExit, match="A run would fail: 4 error"):
@@ -80,7 +80,7 @@ def test_check_lists_every_problem_at_once(mine, capsys):
         "'sp02'",
         "column 'bmi'",
         "class 'rsv' has 1",
-        "line 7 'clotted'",
+        "line 11 'clotted'",
         "('med_001')",
         "'todo'",
         "matches no row: ",

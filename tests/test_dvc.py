@@ -90,7 +90,7 @@ def test_after_a_kill_the_next_run_gives_the_same_metrics(study):
             time.sleep(0.005)
         os.killpg(run.pid, signal.SIGKILL)
     assert started.exists() and not (study.root / "data/predictions/hierarchical.csv").exists()
-    shell("dvc repro", study.root)
+    shell("dvc repro --no-run-cache", study.root)
     assert contents(study.root / "metrics") == before and not started.exists()
 
 
