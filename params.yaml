@@ -94,7 +94,7 @@ hierarchical:
 
 risk:                       # VGG features and the table, ranked by mutual information, under XGBoost stumps
   backbone: vgg16.tv_in1k   # any of timm's VGGs
-  layer: fc8                # fc6, fc7 or fc8
+  layer: fc6                # fc6, fc7 or fc8
   size: 224                 # px
   step: null                # the sweep tries the top N columns for every N in steps of this; null doubles N from 20
   inner_folds: 3            # on which N is chosen

@@ -6,8 +6,10 @@ import timm
 from projects import SHARED, Project, needs_shared
 from safetensors.torch import save_file
 
-from cxrfusion.cli import main
+from cxrfusion.cli import FACTORS, main
+from cxrfusion.cohort.cases import Cases
 from cxrfusion.cohort.description import load_description
+from cxrfusion.commands.ablate import grid
 from cxrfusion.commands.check import check
 from cxrfusion.features import weights
 
@@ -163,3 +165,11 @@ def test_init_overwrites_nothing_but_still_ignores_patient_data(tmp_path):
     assert (tmp_path / "params.yaml").read_text() == "mine" and (tmp_path / ".gitignore").read_text() == rules
     assert rules.startswith("notes.txt\n") and "/data/*" in rules
     assert "analytics = false" in (tmp_path / ".dvc/config").read_text()
+
+
+def test_the_ablation_grid(finished):
+    cases = Cases.load(finished.root / "data/cases")
+    cells = grid(finished.parameters, cases, FACTORS, full=False)
+    assert len(cells) == 3 + 2 + 4 + 2 and cells["without north"] == {"split": {"train_sites": ["south"]}}
+    # Without films the backbone makes no difference, and the baseline is no cell.
+    assert len(grid(finished.parameters, cases, FACTORS, full=True)) == (4 * 2 + 1) * 5 * 3 - 1

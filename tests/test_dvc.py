@@ -107,15 +107,15 @@ def test_the_readmes_own_cohort_is_drafted_checked_run_and_scored(study, tmp_pat
 
 def test_ablations_run_on_an_ignored_cohort_and_resume(study):
     before = shell("git status --porcelain", study.root), study.metrics("summary")
-    assert shell("cxrfusion ablate --only site", study.root).count(": running") == 3
+    assert shell("cxrfusion ablate --only modalities", study.root).count(": running") == 3
     table = pd.read_csv(study.root / "metrics/ablations.csv").set_index("experiment")
-    assert list(table.index) == ["baseline", "without north", "without south"]
+    assert list(table.index) == ["baseline", "image alone", "table alone"]
     assert table["auroc"]["baseline"] == pytest.approx(before[1]["hierarchical"]["auroc"], abs=1e-4)
-    assert table["low"]["without south"] < table["auroc_difference"]["without south"] < table["high"]["without south"]
-    assert shell("cxrfusion ablate --only site", study.root).count(": already done") >= 2
+    assert table["low"]["table alone"] < table["auroc_difference"]["table alone"] < table["high"]["table alone"]
+    assert shell("cxrfusion ablate --only modalities", study.root).count(": already done") == 3
     (study.root / "metrics/ablations.csv").unlink()
     assert (shell("git status --porcelain", study.root), study.metrics("summary")) == before
-    assert "ablate-without-south" in shell("dvc exp list", study.root)
+    assert "ablate-table-alone" in shell("dvc exp list", study.root)
 
 
 def test_no_patient_id_or_film_is_in_any_git_object(study):

@@ -13,6 +13,7 @@ from cxrfusion.core.errors import InputError
 from cxrfusion.core.parameters import Parameters
 from cxrfusion.core.tree import LabelTree
 from cxrfusion.features.extractor import Extractor, Trunk
+from cxrfusion.prepare.coding import Coding
 
 State = dict[str, np.ndarray]
 
@@ -50,15 +51,11 @@ class Approach(ABC, Generic[SectionT]):
         return {}
 
     def fit(self, task: Task) -> Self:
-        if not self.sees_films and not self._table_width(task.train.inputs):
+        if not self.sees_films and not Coding.fit(task.train.inputs.table).columns:
             raise InputError("every feature column is empty or constant among the training patients.")
         self.tree = task.tree
         self._fit(task)
         return self
-
-    def _table_width(self, inputs: Inputs) -> int:
-        assert inputs.table is not None
-        return int((inputs.table.nunique(dropna=False) > 1).sum())
 
     def probabilities(self, inputs: Inputs) -> Floats:
         """(cases, leaves), each row summing to one. They are not yet calibrated."""

@@ -17,7 +17,7 @@ import pandas as pd
 from cxrfusion.approaches.results import Results
 from cxrfusion.cohort.archive import list_files
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.commands.init import SOURCE, call, require_author
+from cxrfusion.commands.init import SOURCE, call, link_source, require_author
 from cxrfusion.commands.preset import change_parameters
 from cxrfusion.core import paths
 from cxrfusion.core.errors import InputError
@@ -107,7 +107,10 @@ def _prepare_workspace(parameters: Parameters) -> None:
         for name in (each for each in map(Path, (*_PROJECT, "dvc.lock")) if each.exists()):
             (scratch / name).parent.mkdir(parents=True, exist_ok=True)
             (shutil.copytree if name.is_dir() else shutil.copyfile)(name, scratch / name)
-        shutil.copytree(SOURCE, scratch / SOURCE, ignore=shutil.ignore_patterns("__pycache__"))
+        if SOURCE.is_symlink():  # git must find it as it was committed
+            link_source(scratch)
+        else:
+            shutil.copytree(SOURCE, scratch / SOURCE, ignore=shutil.ignore_patterns("__pycache__"))
         for name in (*paths.METRICS.glob("*.*"), *paths.PLOTS.glob("*.csv")):  # so that finished stages stay finished
             (scratch / name).parent.mkdir(exist_ok=True)
             shutil.copyfile(name, scratch / name)
