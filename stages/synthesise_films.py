@@ -1,5 +1,7 @@
 """Draw a film for each synthetic row."""
 
+from functools import partial
+
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.core import paths
 from cxrfusion.core.stage import stage
@@ -9,8 +11,7 @@ from cxrfusion.synthesis.films import make_films
 from cxrfusion.synthesis.order import load_order
 
 with stage() as parameters:
-    cases, sources = Cases.load(), (paths.CTGAN, paths.IMPUTED, paths.IMAGES)
-    found = make_films(
-        cases.labels, load_folds(), load_order(), sources, paths.SYNTHETIC, parameters.cgan, parameters.seed
-    )
+    cases, order = Cases.load(), load_order()
+    make = partial(make_films, labels=cases.labels, order=order, settings=parameters.cgan, seed=parameters.seed)
+    found = order.fill(make, "image", load_folds(), paths.SYNTHETIC)
     write_metrics(paths.METRICS / "cgan.json", {"folds": found}, cases.simulated)

@@ -1,6 +1,7 @@
 """Mistakes that a user can mend, and how they reach her."""
 
 import difflib
+import io
 import sqlite3
 import sys
 from collections.abc import Iterable, Iterator
@@ -25,6 +26,8 @@ def plain_errors() -> Iterator[None]:
 
     The cache of features reports a full disk through SQLite.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show must not end a run
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
     except (InputError, OSError, sqlite3.OperationalError) as error:

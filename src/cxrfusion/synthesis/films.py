@@ -1,21 +1,20 @@
 """The cgan stage: a film for each synthetic row, and how like real films they are."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
+from cxrfusion.core import paths
 from cxrfusion.core.arrays import Floats, Ints, Pixels
 from cxrfusion.core.parameters import Cgan
-from cxrfusion.core.runtime import derive_seed, has_gpu, spread
-from cxrfusion.core.storage import atomic, write_json
+from cxrfusion.core.runtime import derive_seed
 from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.prepare.imputed import Imputed
-from cxrfusion.synthesis.order import ORDER, Order, Synthetic
+from cxrfusion.synthesis.order import Order, Synthetic
 from cxrfusion.synthesis.resample import oversample
 
 _MOST_PAIRS = 200
@@ -28,17 +27,9 @@ def likeness(real: Pixels, other: Pixels) -> dict[str, float]:
     return {"ssim": float(ssim), "psnr": peak_signal_noise_ratio(real, other, data_range=255)}
 
 
-def _fold_films(
-    fold: Fold,
-    labels: Ints,
-    order: Order,
-    sources: tuple[Path, Path, Path],
-    folder: Path,
-    settings: Cgan,
-    seed: int,
-) -> dict[str, Any]:
-    rows, imputed, images = sources
-    synthetic = Synthetic.load(rows, fold.name)
+def make_films(fold: Fold, folder: Path, labels: Ints, order: Order, settings: Cgan, seed: int) -> dict[str, Any]:
+    """Write one fold's whole synthetic cases. Returns the measures of their films."""
+    synthetic = Synthetic.load(paths.CTGAN, fold.name)
     if synthetic is None or "image" not in order.modalities:
         if synthetic:
             synthetic.save(folder, fold.name)
@@ -50,9 +41,9 @@ def _fold_films(
     made: Floats
     real, made = np.empty((len(labels), 0)), np.empty((len(synthetic.labels), 0))
     if synthetic.rows is not None:
-        table = Imputed.load(imputed / fold.name)
+        table = Imputed.load(paths.IMPUTED / fold.name)
         real, made = map(table.projection.components, (table.completed, synthetic.rows))
-    films, seed = Films.load(images), derive_seed(seed, "cgan", fold.name)
+    films, seed = Films.load(), derive_seed(seed, "cgan", fold.name)
     seen, unseen = (films.take(part).at(settings.size) for part in (fold.train, fold.validation))
     gan = FilmGan(seen, real[fold.train], labels[fold.train], settings, seed)
     drawn = gan.draw(made, synthetic.labels)
@@ -71,28 +62,3 @@ def _fold_films(
         "between_real_patients": likeness(unseen[pairs], strangers),
         **copy_check(flat(drawn), flat(seen), flat(unseen)),
     }
-
-
-def make_films(
-    labels: Ints,
-    folds: list[Fold],
-    order: Order,
-    sources: tuple[Path, Path, Path],
-    folder: Path,
-    settings: Cgan,
-    seed: int,
-) -> dict[str, Any]:
-    """Write each fold's whole synthetic cases. `sources` are the folders of the ctgan, impute and images stages."""
-    with atomic(folder, folder=True) as scratch:
-        write_json(scratch / ORDER, order.model_dump())
-        work = partial(
-            _fold_films,
-            labels=labels,
-            order=order,
-            sources=sources,
-            folder=scratch,
-            settings=settings,
-            seed=seed,
-        )
-        found = list(spread(work, folds, "CGAN folds", alone="image" not in order.modalities or has_gpu()))
-    return {fold.name: each for fold, each in zip(folds, found, strict=True) if each}

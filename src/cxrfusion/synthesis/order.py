@@ -1,7 +1,10 @@
 """What the plan asks the two GAN stages to make, and what they hand on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field
 
@@ -9,7 +12,9 @@ from cxrfusion.core import paths
 from cxrfusion.core.arrays import Floats, Ints, Pixels
 from cxrfusion.core.documents import Section
 from cxrfusion.core.parameters import Modality
-from cxrfusion.core.storage import read_arrays, read_json, write_arrays
+from cxrfusion.core.runtime import has_gpu, spread
+from cxrfusion.core.storage import atomic, read_arrays, read_json, write_arrays, write_json
+from cxrfusion.prepare.folds import Fold
 
 ORDER = "synthesis.json"
 
@@ -17,6 +22,17 @@ ORDER = "synthesis.json"
 class Order(Section):
     modalities: list[Modality] = Field(default_factory=list)  # none if no approach wants synthetic cases
     max_ratio: float | None = None
+
+    def fill(
+        self, make: Callable[..., dict[str, Any]], modality: Modality, folds: list[Fold], folder: Path
+    ) -> dict[str, Any]:
+        """Have `make` write each fold's cases into `folder`, and return the measures that it gives for each."""
+        folds = folds if self.modalities else []
+        with atomic(folder, folder=True) as scratch:
+            write_json(scratch / ORDER, self.model_dump())  # so that the folder is never empty, which DVC warns of
+            alone = modality not in self.modalities or has_gpu()
+            found = list(spread(partial(make, folder=scratch), folds, "GAN folds", alone))
+        return {fold.name: each for fold, each in zip(folds, found, strict=True) if each}
 
 
 def load_order(folder: Path = paths.PLAN) -> Order:

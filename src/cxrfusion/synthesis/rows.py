@@ -1,7 +1,6 @@
 """The ctgan stage: synthetic rows for each fold, and how like the real ones they are."""
 
 import warnings
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from cxrfusion.cohort.cases import Cases
+from cxrfusion.core import paths
 from cxrfusion.core.arrays import Floats
 from cxrfusion.core.parameters import Ctgan
-from cxrfusion.core.runtime import derive_seed, has_gpu, spread
-from cxrfusion.core.storage import atomic, write_json
+from cxrfusion.core.runtime import derive_seed
 from cxrfusion.prepare.coding import Coding
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.prepare.imputed import Imputed
 from cxrfusion.synthesis.balance import labels_to_add
-from cxrfusion.synthesis.order import ORDER, Order, Synthetic
+from cxrfusion.synthesis.order import Order, Synthetic
 from cxrfusion.synthesis.resample import oversample
 
 _MOST_COLUMNS = 24  # that SDMetrics scores; its pairs grow with the square
@@ -38,16 +37,15 @@ def table_quality(real: Floats, synthetic: Floats, coding: Coding) -> dict[str, 
     return {"quality": report.get_score(), "column_shapes": shapes, "column_pair_trends": trends}
 
 
-def _fold_rows(
-    fold: Fold, cases: Cases, order: Order, imputed: Path, folder: Path, settings: Ctgan, seed: int
-) -> dict[str, Any]:
+def make_rows(fold: Fold, folder: Path, cases: Cases, order: Order, settings: Ctgan, seed: int) -> dict[str, Any]:
+    """Write one fold's synthetic labels and, if the table is in use, rows. Returns their measures."""
     labels = cases.labels[fold.train]
     wanted = labels_to_add(cases.tree, labels, order.max_ratio)
     found: dict[str, Any] = {"added": dict(zip(cases.tree.leaves, cases.tree.counts(wanted), strict=True))}
     if not len(wanted):
         return found
     rows = None
-    if "table" in order.modalities and (table := Imputed.load(imputed / fold.name)).completed.size:
+    if "table" in order.modalities and (table := Imputed.load(paths.IMPUTED / fold.name)).completed.size:
         from cxrfusion.synthesis.copies import copy_check
         from cxrfusion.synthesis.ctgan import synthetic_rows
 
@@ -62,23 +60,3 @@ def _fold_rows(
             found |= table_quality(real[oversample(labels, np.tile(wanted, 3), seed)], rows, projection.coding)
     Synthetic(wanted, rows).save(folder, fold.name)
     return found
-
-
-def make_rows(
-    cases: Cases, folds: list[Fold], order: Order, imputed: Path, folder: Path, settings: Ctgan, seed: int
-) -> dict[str, Any]:
-    """Write each fold's synthetic labels and, if the table is in use, rows. Returns each fold's measures."""
-    folds = folds if order.modalities else []
-    with atomic(folder, folder=True) as scratch:
-        write_json(scratch / ORDER, order.model_dump())
-        work = partial(
-            _fold_rows,
-            cases=cases,
-            order=order,
-            imputed=imputed,
-            folder=scratch,
-            settings=settings,
-            seed=seed,
-        )
-        found = list(spread(work, folds, "CTGAN folds", alone="table" not in order.modalities or has_gpu()))
-    return {fold.name: each for fold, each in zip(folds, found, strict=True)}
