@@ -123,7 +123,7 @@ def _exclusions(found: Ingested) -> list[str]:
             most = 5 * _EXAMPLES if reason == UNLISTED else _EXAMPLES
             lines.append(
                 f"{len(group)} {kind}(s) left out, {reason}: "
-                f"{', '.join(places[:most])}{', ...' * (len(places) > most)}. {fix}"
+                f"{', '.join(places[:most])}{' and more' * (len(places) > most)}. {fix}"
             )
     return lines
 

@@ -1,5 +1,6 @@
 """The main paper's Table 4 and Table 5: the patients' characteristics, and how the columns go together."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,8 @@ def _test(column: pd.Series, focus: Bools) -> tuple[str, float]:
     if min(map(len, sides)) < 2 or column.nunique() < 2:
         return "none: too few values, or all the same", np.nan
     if column.dtype != object:
-        return "Student's t", stats.ttest_ind(*sides).pvalue
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # one side may be constant
+            return "Student's t", stats.ttest_ind(*sides).pvalue
     # Ranks mean something only for a score, such as MEWS, and not for names, such as nationalities.
     if column.nunique() > 2 and numbers.count() == seen.sum():
         return "Kruskal-Wallis", stats.kruskal(*sides).pvalue
