@@ -18,7 +18,8 @@ _QUANTILES = [0.01, 0.05, 0.95, 0.99]
 
 
 def _thumbnails(films: Films) -> Floats:
-    return films.at(_SIDE, equalise=True).reshape(len(films), -1).astype(np.float32) / 255
+    # Equalised after shrinking, or noise would shrink to an even grey, which is close to any mean.
+    return Films.of(films.at(_SIDE)).at(_SIDE, equalise=True).reshape(len(films), -1).astype(np.float32) / 255
 
 
 @dataclass(frozen=True)
