@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import stats
+from scipy.ndimage import binary_dilation
 from scipy.optimize import brentq
 from sklearn.ensemble import ExtraTreesClassifier
 
@@ -23,6 +24,7 @@ from cxrfusion.prepare.split import deal
 ALPHA = 0.05
 _BINS = 16
 _BACKGROUND_SIDE = 32
+_MARGIN = 2  # px at that size, since a contour stops short of diseased lung
 _MOST_TO_FIT = 3000  # cases behind each tree
 
 ADVICE = {
@@ -139,7 +141,7 @@ class Auditor:
         if not len(films):
             return _not_made("the cohort has no films")
         # One mask for all films: the outline of each film's own lungs would itself show the disease.
-        outside = films.lungs().at(_BACKGROUND_SIDE).mean(axis=0) < 0.05
+        outside = ~binary_dilation(films.lungs().at(_BACKGROUND_SIDE).mean(axis=0) >= 0.05, iterations=_MARGIN)
         return self._shortcut(films.at(_BACKGROUND_SIDE)[:, outside], "the lungs fill the films")
 
     def acquisition(self) -> dict[str, Any]:

@@ -19,22 +19,26 @@ from cxrfusion.synthesis.balance import labels_to_add
 from cxrfusion.synthesis.order import Order, Synthetic
 from cxrfusion.synthesis.resample import oversample
 
-_MOST_COLUMNS = 24  # that SDMetrics scores; its pairs grow with the square
+_MOST_COLUMNS = 12  # of each kind, that SDMetrics scores; its pairs grow with the square
 _FEWEST_TO_SCORE = 10
 
 
-def table_quality(real: Floats, synthetic: Floats, coding: Coding) -> dict[str, float]:
-    """SDMetrics' quality report, on columns taken evenly from the whole table."""
+def table_quality(real: Floats, synthetic: Floats, coding: Coding) -> dict[str, Any]:
+    """SDMetrics' quality report, on the first numeric and the first categorical columns."""
     from sdmetrics.reports import QualityReport
 
-    columns = np.unique(np.linspace(0, real.shape[1] - 1, _MOST_COLUMNS).astype(int))
+    # By kind, or hundreds of rare flags, which are easy to match, would crowd out the labs.
+    columns = [index for kind in (True, False) for index in np.flatnonzero(coding.numeric == kind)[:_MOST_COLUMNS]]
     kinds = {str(i): {"sdtype": "numerical" if coding.numeric[i] else "categorical"} for i in columns}
     report = QualityReport()
     with warnings.catch_warnings(action="ignore"):
         frames = (pd.DataFrame(rows[:, columns].astype(float), columns=list(kinds)) for rows in (real, synthetic))
         report.generate(*({"rows": each} for each in frames), {"tables": {"rows": {"columns": kinds}}}, verbose=False)
     shapes, trends = report.get_properties()["Score"][:2]
-    return {"quality": report.get_score(), "column_shapes": shapes, "column_pair_trends": trends}
+    unscored = (
+        {"undefined": {"column_pair_trends": "no two columns go together strongly enough"}} if np.isnan(trends) else {}
+    )
+    return {"quality": report.get_score(), "column_shapes": shapes, "column_pair_trends": trends, **unscored}
 
 
 def make_rows(fold: Fold, folder: Path, cases: Cases, order: Order, settings: Ctgan, seed: int) -> dict[str, Any]:
