@@ -34,8 +34,8 @@ if __name__ == "__main__":
         with project.raw_table() as table:
             table[table["patient_id"].isin(chosen["patient"])].to_csv(folder / "table.csv", index=False)
         (folder / "films").mkdir()
-        for film in chosen["film"]:
-            shutil.copy(project.root / "data/raw/demo/dicom" / film, folder / "films")
+        for number, film in enumerate(chosen["film"]):
+            shutil.copy(project.root / "data/raw/demo/dicom" / film, folder / "films" / str(number))
         for model in (folder / "models").iterdir():
             predict(model, folder / "table.csv", folder / "films").rows.to_csv(
                 folder / f"{model.name}.csv", index=False

@@ -41,6 +41,14 @@ def findings(run: Run) -> list[str]:
             (level if row["verdict"] == UNCLEAR else beaten).append(row["second" if row["first"] == best else "first"])
     lines += [f"It is clearly better than {', '.join(beaten)}."] if beaten else []
     lines += [f"There is {UNCLEAR} between it and {', '.join(level)}."] if level else []
+    if any(
+        row["verdict"] == UNCLEAR and (row["low"] or 0) * (row["high"] or 0) > 0
+        for row in run.metrics["comparisons"]["auroc"]
+    ):
+        lines.append(
+            "Some gaps hold for these fitted models, but the folds are too few to show that they "
+            "would again: raise split.repeats."
+        )
     if len(scores) > 1:
         lines.append("The best of several scores is somewhat flattered by being picked, so report them all.")
     if external := run.metrics["intervals"]["external"].get(best):
