@@ -330,6 +330,8 @@ stages:
         - data/cases
         - data/folds.json
         - data/table.parquet
+        - data/films.npz
+        - data/masks.npz
         - data/images
         - stages/train.py
         - src/cxrfusion/approaches/${item}
@@ -355,9 +357,11 @@ stages:
         - src/cxrfusion/core
         - src/cxrfusion/features
         - src/cxrfusion/prepare/coding.py
+        - src/cxrfusion/prepare/crop.py
         - src/cxrfusion/prepare/films.py
         - src/cxrfusion/prepare/folds.py
         - src/cxrfusion/prepare/imputed.py
+        - src/cxrfusion/prepare/lungs.py
         - src/cxrfusion/prepare/projection.py
         - src/cxrfusion/prepare/split.py
         - src/cxrfusion/synthesis/balance.py
@@ -548,5 +552,3 @@ plots:
       y: label
       x_label: called
       y_label: "true"
-  - plots/evaluate/roc.png
-  - plots/evaluate/confusion.png

@@ -15,6 +15,6 @@ with stage() as parameters:
     job, cases, folds = load_job(sys.argv[1]), Cases.load(), load_folds()
     with atomic(paths.MODELS / job.approach, folder=True) as models:
         results = cross_validate(job, cases, folds, models)
-        describe_model(results, cases, folds, parameters.ingest, parameters.images, models)
+        describe_model(job, results, cases, folds, parameters.ingest, parameters.images, models)
     results.save()
     write_csv(paths.PREDICTIONS / f"{job.approach}.csv", prediction_table(results, cases, folds))

@@ -64,7 +64,8 @@ def test_a_backbone_reruns_only_what_it_affects(study):
     }
     changes = shell(diff, study.root).strip().splitlines()
     assert 1 < len(changes) <= 7 and all("hierarchical." in line for line in changes[1:])
-    assert Path(re.search(r"file://(\S+)", shell("dvc plots diff", study.root))[1]).is_file()
+    drawn = shell("dvc plots diff --json", study.root)
+    assert drawn.count('"rev": "HEAD"') > 100 and drawn.count('"rev": "workspace"') > 100
 
 
 def test_synthesis_leaves_imputation_features_and_the_other_approach_alone(study):

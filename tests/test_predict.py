@@ -7,6 +7,7 @@ import pydicom
 import pytest
 from format_fixture import in_full_precision
 from imports import ROOT
+from PIL import Image
 from projects import Project
 
 from cxrfusion import InputError, predict
@@ -97,6 +98,21 @@ def test_a_table_model_scores_patients_without_films(project, new):
         .notna()
         .all()
     )
+
+
+def test_a_model_trained_on_a_cohorts_masks_asks_for_them(project):
+    raw, description = project.root / "data/raw/demo", project.root / "cohorts/demo.yaml"
+    (raw / "masks").mkdir()
+    for film in (raw / "dicom").rglob("*.dcm"):
+        Image.fromarray(np.pad(np.full((48, 48), 255, np.uint8), 24)).save(raw / "masks" / f"{film.stem}.png")
+    description.write_text(description.read_text() + "masks: masks\n")
+    project.set(approaches=["ensemble"], ensemble={"features": ["radiomics"]}).fit()
+    with pytest.raises(InputError, match="own lung masks.*--masks"):
+        score(project, project, "ensemble")
+    own = project.predictions("ensemble").query("fold == 0").set_index("film")
+    again = score(project, project, "ensemble", masks=raw / "masks", fold="repeat0-fold0").rows
+    again = again.drop_duplicates("film").set_index("film").loc[own.index]
+    np.testing.assert_allclose(again.filter(like="p_"), own.filter(like="p_"), atol=1e-4)
 
 
 def test_the_command_writes_rows_scores_and_maps_from_a_copied_model(finished, new, tmp_path, monkeypatch):

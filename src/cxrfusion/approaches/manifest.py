@@ -10,7 +10,9 @@ from pydantic import Field
 
 from cxrfusion.approaches.conformal import Conformal
 from cxrfusion.approaches.novelty import FilmRange, column_ranges
+from cxrfusion.approaches.registry import create
 from cxrfusion.approaches.results import Results
+from cxrfusion.approaches.setup import Job
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.cohort.description import Description
 from cxrfusion.core import paths
@@ -20,6 +22,7 @@ from cxrfusion.core.parameters import DecisionRule, Images, Ingest, Modality
 from cxrfusion.core.storage import read_arrays, read_json, write_arrays, write_json
 from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.folds import Fold
+from cxrfusion.prepare.lungs import every_film_has_mask
 
 FORMAT = 1
 MANIFEST = "model.json"
@@ -40,6 +43,7 @@ class Manifest(Section):
     column_ranges: dict[str, list[float]]
     ingest: Ingest
     images: Images
+    needs_masks: bool  # whether its radiomics were learnt on the cohort's own lung masks
 
     @classmethod
     def load(cls, folder: Path) -> "Manifest":
@@ -77,11 +81,12 @@ class Reference:
 
 
 def describe_model(
-    results: Results, cases: Cases, folds: list[Fold], ingest: Ingest, images: Images, folder: Path
+    job: Job, results: Results, cases: Cases, folds: list[Fold], ingest: Ingest, images: Images, folder: Path
 ) -> None:
     """Complete a folder of fold models."""
     known = np.unique(np.concatenate([fold.known for fold in folds]))
     table = pd.read_parquet(paths.TABLE).iloc[known] if "table" in results.modalities else pd.DataFrame()
+    radiomics = any(each.output == "radiomics" for setup in job.candidates for each in create(setup).extractors())
     manifest = Manifest(
         format=FORMAT,
         approach=results.approach,
@@ -96,6 +101,7 @@ def describe_model(
         column_ranges=column_ranges(table),
         ingest=ingest,
         images=images,
+        needs_masks=radiomics and every_film_has_mask(paths.FILMS, paths.MASKS),
     )
     write_json(folder / MANIFEST, manifest.model_dump())
     if results.skipped:

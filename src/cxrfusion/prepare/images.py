@@ -11,27 +11,26 @@ from cxrfusion.core.runtime import shards, spread
 from cxrfusion.core.storage import atomic
 from cxrfusion.prepare.enhance import Enhanced, enhance
 from cxrfusion.prepare.films import FILMS, LUNGS
+from cxrfusion.prepare.lungs import every_film_has_mask
 
 LUNG_KEPT = 0.99  # a crop that keeps this share of a mask has not cut lung
 _WORTH_WORKERS = 200  # films
 
 
-def _enhance_shard(cases: range, films: Path, masks: Path, settings: Images) -> list[Enhanced]:
+def _enhance_shard(cases: range, films: Path, masks: Path, settings: Images, use_masks: bool) -> list[Enhanced]:
     with np.load(films) as originals, np.load(masks) as lungs:
-        use_masks = len(lungs) == len(originals)
         return [enhance(originals[name], lungs.get(name), settings, use_masks) for name in map(str, cases)]
 
 
 def enhance_all(films: Path, masks: Path, folder: Path, settings: Images) -> dict[str, Any]:
-    """Write the films and their lung masks into `folder`, and measure both against the cohort's masks, if any.
-
-    The cohort's masks replace the contours only if every film has one. Otherwise a model could tell the two
-    kinds apart, and which films were given a mask often follows the diagnosis.
-    """
+    """Write the films and their lung masks into `folder`, and measure both against the cohort's masks, if any."""
     with np.load(films) as originals:
         count = len(originals.files)
     header = {"descr": "|u1", "fortran_order": False, "shape": (count, settings.size, settings.size)}
-    work = partial(_enhance_shard, films=films.absolute(), masks=masks.absolute(), settings=settings)
+    use_masks = every_film_has_mask(films, masks)
+    work = partial(
+        _enhance_shard, films=films.absolute(), masks=masks.absolute(), settings=settings, use_masks=use_masks
+    )
     measures = []
     # Written in order, not mapped: on a full disk a mapped file kills the process without a word.
     with (
@@ -52,7 +51,7 @@ def enhance_all(films: Path, masks: Path, folder: Path, settings: Images) -> dic
         {"mean_area_kept": area.mean()} if count else {}
     )
     if masked.any():
-        found["cohort_masks_used"] = bool(masked.all())
+        found["cohort_masks_used"] = use_masks
         found["share_keeping_99_percent_of_lung"] = (kept[masked] >= LUNG_KEPT).mean()
         found |= {"least_lung_kept": kept[masked].min(), "mean_dice": dice[masked].mean()}
     return found

@@ -4,6 +4,8 @@ The threshold applies to how much darker a point is than the tissue on both side
 level itself, it would join the lungs to the air beside the body.
 """
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 
@@ -47,3 +49,12 @@ def lung_mask(film: Pixels) -> Pixels:
 
 def dice(first: Pixels, second: Pixels) -> float:
     return 2 * np.count_nonzero(first & second) / (np.count_nonzero(first) + np.count_nonzero(second))
+
+
+def every_film_has_mask(films: Path, masks: Path) -> bool:
+    """Only then do a cohort's masks replace the contours.
+
+    Otherwise a model could tell the two kinds apart, and which films were given a mask often follows the diagnosis.
+    """
+    with np.load(films) as originals, np.load(masks) as lungs:
+        return 0 < len(lungs) == len(originals)
