@@ -64,6 +64,10 @@ def test_a_backbone_reruns_only_what_it_affects(study):
     }
     changes = shell(diff, study.root).strip().splitlines()
     assert 1 < len(changes) <= 7 and all("hierarchical." in line for line in changes[1:])
+    committed = shell(
+        "git ls-tree -r --name-only $(git for-each-ref --format='%(refname)' 'refs/exps/??/*/*') src", study.root
+    )
+    assert committed.split() == ["src/.gitignore", "src/cxrfusion"]
     drawn = shell("dvc plots diff --json", study.root)
     assert drawn.count('"rev": "HEAD"') > 100 and drawn.count('"rev": "workspace"') > 100
 
@@ -91,7 +95,9 @@ def test_after_a_kill_the_next_run_gives_the_same_metrics(study):
             time.sleep(0.005)
         os.killpg(run.pid, signal.SIGKILL)
     assert started.exists() and not (study.root / "data/predictions/hierarchical.csv").exists()
-    shell("dvc repro --no-run-cache", study.root)
+    shell("dvc repro", study.root)  # which may take the earlier outputs from DVC's cache
+    assert contents(study.root / "metrics") == before
+    shell(f"{' '.join(command)} && dvc repro", study.root)
     assert contents(study.root / "metrics") == before and not started.exists()
 
 

@@ -48,11 +48,13 @@ def link_source(folder: Path) -> None:
     if not link.exists():
         link.parent.mkdir(exist_ok=True)
         link.symlink_to(PACKAGE, target_is_directory=True)
+        # Or an experiment would commit the files behind the link, and applying it would put them in the link's place.
+        _add_ignore_rules(link.with_name(".gitignore"), f"/{link.name}/*\n".encode())
 
 
-def _add_ignore_rules(path: Path, template: Path) -> None:
+def _add_ignore_rules(path: Path, rules: bytes) -> None:
     """Patient data must be ignored even where the user has rules of her own, so hers are added to."""
-    own, rules = (path.read_bytes() if path.exists() else b""), template.read_bytes()
+    own = path.read_bytes() if path.exists() else b""
     if not set(rules.splitlines()) <= set(own.splitlines()):
         with atomic(path) as scratch:
             scratch.write_bytes(own + b"\n" * bool(own) + rules)
@@ -62,12 +64,12 @@ def run(folder: Path) -> None:
     if not shutil.which("git"):
         raise InputError("git is not installed, and DVC needs it.")
     folder.mkdir(parents=True, exist_ok=True)
-    _add_ignore_rules(folder / ".gitignore", TEMPLATE / ".gitignore")
-    written = [".gitignore", ".dvc", str(SOURCE)]
+    _add_ignore_rules(folder / ".gitignore", (TEMPLATE / ".gitignore").read_bytes())
+    written = [".gitignore", ".dvc", str(SOURCE.parent)]
     for source in (path for pattern in FILES for path in sorted(TEMPLATE.glob(pattern))):
         name = source.relative_to(TEMPLATE)
         if source.name == ".dvcignore":
-            _add_ignore_rules(folder / name, source)
+            _add_ignore_rules(folder / name, source.read_bytes())
         elif not (folder / name).exists():
             with atomic(folder / name) as scratch:
                 shutil.copyfile(source, scratch)
