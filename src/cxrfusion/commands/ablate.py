@@ -14,6 +14,7 @@ from typing import Any
 
 import pandas as pd
 
+from cxrfusion.approaches.plan import modalities_for
 from cxrfusion.approaches.results import Results
 from cxrfusion.cohort.archive import list_files
 from cxrfusion.cohort.cases import Cases
@@ -51,7 +52,7 @@ Changes = dict[str, Any]  # nested like params.yaml
 
 def grid(parameters: Parameters, cases: Cases, factors: Sequence[str], full: bool) -> dict[str, Changes]:
     """Every cell but the baseline, by name."""
-    seen = [each for each in cases.description.modalities if each in parameters.modalities]
+    seen = modalities_for(parameters, cases.description)
     at_sites = (
         cases.frame["site"]
         .value_counts()
@@ -161,16 +162,13 @@ def _experiment(name: str, changes: Changes, parameters: Parameters, folder: Pat
 def _table(finished: dict[str, Path], failed: dict[str, str], parameters: Parameters) -> pd.DataFrame:
     cases = Cases.load(finished[BASELINE] / paths.CASES.name)
     folds = {name: load_folds(folder / paths.FOLDS.name) for name, folder in finished.items()}
-    cells = {}
+    cells: dict[str, Contender] = {}
+    rows: dict[str, dict[str, Any]] = {}
     for name, folder in finished.items():
         pooled = pool(Results.load(APPROACH, folder), cases, folds[name])
-        cells[name] = Contender(
-            name, pooled, replicates(pooled, cases.groups, parameters.evaluation.resamples, parameters.seed)
-        )
-    rows = {
-        name: {key: each.pooled.scores()[key] for key in ("auroc", "balanced_accuracy", "log_loss")}
-        for name, each in cells.items()
-    }
+        drawn = replicates(pooled, cases.groups, parameters.evaluation.resamples, parameters.seed)
+        cells[name], scores = Contender(name, pooled, drawn), pooled.scores()
+        rows[name] = {key: scores[key] for key in ("auroc", "balanced_accuracy", "log_loss")}
     for test in compare(
         [(each, cells[BASELINE]) for name, each in cells.items() if name != BASELINE], folds[BASELINE], "auroc"
     ):

@@ -1,9 +1,9 @@
 """External validation: a saved model scored on labelled new patients."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cxrfusion.cohort.eligibility import keep_eligible
 from cxrfusion.cohort.ledger import Ledger
@@ -29,11 +29,8 @@ def validation_scores(model: Model, intake: Intake, given: Floats, seen: Bools, 
     )
     if len(ledger.rows):
         keep_eligible(ledger, intake.target, intake.archive, model.manifest.ingest.duplicate_similarity)
-    rows, excluded = (
-        ledger.rows,
-        pd.Series(intake.ledger.counts(), dtype=int).add(pd.Series(ledger.counts(), dtype=int), fill_value=0),
-    )
-    found: dict[str, Any] = {"cases": len(rows), "excluded": excluded.astype(int).to_dict()}
+    rows, excluded = ledger.rows, Counter(intake.ledger.counts()) + Counter(ledger.counts())
+    found: dict[str, Any] = {"cases": len(rows), "excluded": dict(sorted(excluded.items()))}
     if rows.empty:
         return found | {"undefined": "no labelled new case is left to score"}
     labels, own, cases = (
