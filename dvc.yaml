@@ -24,6 +24,7 @@ stages:
       - src/cxrfusion/approaches/registry.py
       - src/cxrfusion/approaches/risk
       - src/cxrfusion/approaches/setup.py
+      - src/cxrfusion/approaches/stack
       - src/cxrfusion/approaches/training.py
       - src/cxrfusion/approaches/tuning.py
       - src/cxrfusion/cohort/cases.py
@@ -70,6 +71,7 @@ stages:
       - src/cxrfusion/cohort/duplicates.py
       - src/cxrfusion/cohort/eligibility.py
       - src/cxrfusion/cohort/faults.py
+      - src/cxrfusion/cohort/filmless.py
       - src/cxrfusion/cohort/headers.py
       - src/cxrfusion/cohort/ingest.py
       - src/cxrfusion/cohort/ledger.py
@@ -309,12 +311,14 @@ stages:
         - src/cxrfusion/features/augment.py
         - src/cxrfusion/features/descriptors.py
         - src/cxrfusion/features/embed.py
+        - src/cxrfusion/features/encoders.py
         - src/cxrfusion/features/extract.py
         - src/cxrfusion/features/extractor.py
         - src/cxrfusion/features/radiomics.py
         - src/cxrfusion/features/texture.py
         - src/cxrfusion/features/trunks.py
         - src/cxrfusion/features/weights.py
+        - src/cxrfusion/features/zones.py
         - src/cxrfusion/prepare/films.py
       outs:
         - data/inputs/${item}/features
@@ -448,6 +452,7 @@ stages:
       - src/cxrfusion/approaches/risk
       - src/cxrfusion/approaches/setup.py
       - src/cxrfusion/approaches/sources.py
+      - src/cxrfusion/approaches/stack
       - src/cxrfusion/approaches/training.py
       - src/cxrfusion/cohort/cases.py
       - src/cxrfusion/cohort/description.py

@@ -3,7 +3,7 @@
 
 cohort: demo                # reads cohorts/NAME.yaml and data/raw/NAME
 target: null                # one of the cohort's targets; null is its first
-approaches: [hierarchical, risk, cascade, joint, ensemble, logistic]
+approaches: [hierarchical, risk, cascade, joint, ensemble, stack, logistic]
 modalities: [image, table]  # what the models may see; a cohort that has only one runs on that one
 decision: balanced          # balanced: probabilities are weighed against class shares; or likeliest
 seed: 0                     # folds, synthesis and training
@@ -179,6 +179,19 @@ ensemble:                   # handcrafted, radiomic and deep features side by si
     brightness: 0
     horizontal_flip: true
     vertical_flip: false
+
+stack:                      # the project's own: linear models on several trunks and two of the table, blended
+  members:                  # trunks that see the enhanced film: timm names, or encoders such as microsoft/rad-dino
+    - vit_small_patch14_dinov2@facebook/dinov2-small
+    - densenet121.tv_in1k
+  plain_members:            # trunks that see the film cropped and resized, but not enhanced
+    - efficientnet_b0.ra_in1k
+  size: 224                 # px
+  penalties: [0.25, 0.75, 2, 8, 40]  # each linear member takes the one that best predicts patients left out
+  trees: 100                # of the table's XGBoost
+  depth: 2
+  learning_rate: 0.07
+  inner_folds: 4            # from which the blend gets XGBoost's predictions
 
 logistic:                   # the baseline: logistic regression on frozen features and the table
   backbone: resnet18        # a timm name

@@ -40,6 +40,7 @@ TINY = {
         "epochs": 10,
         "learning_rate": 0.001,
     },
+    "stack": {"members": ["resnet18"], "plain_members": ["regnetx_002"], "size": 32, "trees": 20},
     "logistic": {"size": 32},
     "evaluation": {"resamples": 100},
 }

@@ -23,6 +23,8 @@ class Approach(ABC, Generic[SectionT]):
     top_down: ClassVar[bool] = False  # whether a call is made one decision at a time
     needs_films: ClassVar[bool] = False
     imputes: ClassVar[bool] = True  # whether it takes the table from the impute stage
+    tolerates_gaps: ClassVar[bool] = False  # whether it learns from, and scores, a patient without a film
+    calibrated: ClassVar[bool] = False  # whether its probabilities already follow the real class mix
     tree: LabelTree
 
     def __init__(self, setup: Setup) -> None:
@@ -58,7 +60,7 @@ class Approach(ABC, Generic[SectionT]):
         return self
 
     def probabilities(self, inputs: Inputs) -> Floats:
-        """(cases, leaves), each row summing to one. They are not yet calibrated."""
+        """(cases, leaves), each row summing to one. Unless `calibrated`, they are not yet so."""
         if not len(inputs):
             return np.empty((0, len(self.tree.leaves)))
         raw = self._probabilities(inputs).astype(float)
@@ -67,6 +69,14 @@ class Approach(ABC, Generic[SectionT]):
             raise InputError(f"training of '{name}' diverged. Lower '{name}.learning_rate' in params.yaml.")
         raw = np.maximum(raw, 1e-12)
         return raw / raw.sum(axis=1, keepdims=True)
+
+    def held_out(self, task: Task) -> Floats:
+        """After `fit`: the validation cases' probabilities, from what did not train on them."""
+        return self.probabilities(task.validation.inputs)
+
+    def parts(self, inputs: Inputs) -> dict[str, Floats]:
+        """After `fit`: the calibrated probabilities of its parts. They are scored like variants."""
+        return {}
 
     def restore(self, tree: LabelTree, state: State) -> Self:
         self.tree = tree

@@ -15,6 +15,7 @@ from cxrfusion.approaches.results import FoldResult, Results
 from cxrfusion.approaches.setup import Job, Setup
 from cxrfusion.approaches.sources import gathered, load_inputs, load_task
 from cxrfusion.cohort.cases import Cases
+from cxrfusion.core.losses import case_losses
 from cxrfusion.core.runtime import derive_seed, has_gpu, spread
 from cxrfusion.features.extractor import UNTRAINED
 from cxrfusion.prepare.folds import Fold
@@ -23,17 +24,10 @@ from cxrfusion.prepare.imputed import FITTED
 
 def _choose(candidates: list[Setup], task: Task) -> FoldModel:
     """The candidate with the least log loss on the validation patients."""
-
-    def loss(model: FoldModel) -> float:
-        given = model.probabilities(task.validation.inputs)[
-            np.arange(len(task.validation.labels)), task.validation.labels
-        ]
-        return -np.log(given).mean()
-
     models = (FoldModel.fit(setup, task) for setup in candidates)
     if len(candidates) == 1:
         return next(models)
-    best = min(models, key=loss)
+    best = min(models, key=lambda model: case_losses(task.validation.labels, model.held_out).mean())
     chosen = best.approach.setup.settings
     best.approach.findings["tuned"] = {
         key: value for key, value in chosen.items() if value != candidates[0].settings.get(key)
@@ -51,10 +45,11 @@ def _fit_fold(fold: Fold, job: Job, cases: Cases, root: Path, models: Path) -> F
     test = inputs.take(fold.test)
     return FoldResult(
         model.shares,
-        model.probabilities(task.validation.inputs),
+        model.held_out,
         model.probabilities(test),
         model.probabilities(inputs.take(fold.external)),
-        {name: FoldModel.fit(setup, task).probabilities(test) for name, setup in job.variants.items()},
+        {name: FoldModel.fit(setup, task).probabilities(test) for name, setup in job.variants.items()}
+        | model.approach.parts(test),
         model.approach.findings,
     )
 

@@ -1,6 +1,6 @@
 """One fold's calibrated model, and its files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -24,13 +24,18 @@ class FoldModel:
     approach: Approach
     calibration: Calibration
     shares: Floats  # the class mix of the fold's real patients
+    held_out: Floats = field(default_factory=lambda: np.empty(0))  # the validation cases'; not saved
 
     @classmethod
     def fit(cls, setup: Setup, task: Task) -> "FoldModel":
         approach = create(setup).fit(task)
-        shares = task.tree.shares(np.concatenate([task.train.labels, task.validation.labels]))
-        raw = approach.probabilities(task.validation.inputs)
-        return cls(approach, Calibration.fit(raw, task.validation.labels, shares), shares)
+        raw, shares = approach.held_out(task), task.shares
+        calibration = (
+            Calibration(slope=1, offsets=[0] * len(shares))
+            if approach.calibrated
+            else Calibration.fit(raw, task.validation.labels, shares)
+        )
+        return cls(approach, calibration, shares, calibration.apply(raw))
 
     def probabilities(self, inputs: Inputs) -> Floats:
         return self.calibration.apply(self.approach.probabilities(inputs))

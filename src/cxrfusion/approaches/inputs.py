@@ -73,3 +73,9 @@ class Task:
     validation: Labelled
     seed: int
     synthetic: Labelled | None = None
+    filmless: Labelled | None = None  # rows of other patients, who have values in the table but no film
+
+    @property
+    def shares(self) -> Floats:
+        """The class mix of the real cases."""
+        return self.tree.shares(np.concatenate([self.train.labels, self.validation.labels]))

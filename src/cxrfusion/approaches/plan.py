@@ -69,7 +69,7 @@ def needs_of(setups: list[Setup]) -> Needs:
     )
 
 
-def write_plan(parameters: Parameters, description: Description, folder: Path) -> list[Job]:
+def write_plan(parameters: Parameters, description: Description, folder: Path) -> None:
     jobs = [plan_job(name, parameters, description) for name in parameters.approaches]
     if unknown := set(parameters.tuning.space) - set(APPROACHES):
         name = min(unknown)
@@ -83,4 +83,3 @@ def write_plan(parameters: Parameters, description: Description, folder: Path) -
             needs = needs_of([*job.candidates, *job.variants.values()])
             write_json(scratch / job.approach / "features.json", needs.model_dump())
             write_json(scratch / job.approach / "train.json", job.model_dump())
-    return jobs

@@ -12,6 +12,7 @@ APPROACHES = {
     "cascade": "cxrfusion.approaches.cascade:Cascade",
     "joint": "cxrfusion.approaches.joint:Joint",
     "ensemble": "cxrfusion.approaches.ensemble:Ensemble",
+    "stack": "cxrfusion.approaches.stack:Stack",
     "logistic": "cxrfusion.approaches.logistic:Logistic",
 }
 

@@ -1,6 +1,6 @@
 """The cases that ingest settles on, as every later stage reads them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -23,6 +23,7 @@ class Cases:
     tree: LabelTree
     focus: str  # the leaf that is also scored against all the rest
     frame: pd.DataFrame  # a row for each case: patient, film, group, label, site, time, age, sex, ACQUISITION, readers
+    filmless: pd.DataFrame = field(default_factory=pd.DataFrame)  # see cohort.filmless: group, label, site, time
 
     @property
     def simulated(self) -> bool:
@@ -47,6 +48,7 @@ class Cases:
     def save(self, folder: Path = paths.CASES) -> None:
         with atomic(folder, folder=True) as scratch:
             self.frame.to_parquet(scratch / "cases.parquet")
+            self.filmless.to_parquet(scratch / "filmless.parquet")
             about = {key: getattr(self, key) for key in ("cohort", "target", "focus")}
             write_json(
                 scratch / "target.json",
@@ -58,4 +60,5 @@ class Cases:
         about = read_json(folder / "target.json")
         tree = LabelTree.of(about.pop("tree"))
         description = Description.model_validate(about.pop("description"))
-        return cls(**about, description=description, tree=tree, frame=pd.read_parquet(folder / "cases.parquet"))
+        frame, filmless = (pd.read_parquet(folder / f"{name}.parquet") for name in ("cases", "filmless"))
+        return cls(**about, description=description, tree=tree, frame=frame, filmless=filmless)

@@ -12,9 +12,13 @@ from cxrfusion.cohort.text import NO_VALUE, fold
 from cxrfusion.core.arrays import Ints
 
 
+def drop_anonymous(ledger: Ledger) -> None:
+    ledger.drop(ledger.rows["patient"].map(fold).isin(NO_VALUE), "no patient id")
+
+
 def keep_eligible(ledger: Ledger, target: Target, archive: Archive | None, similarity: float) -> None:
     """Drop every row that cannot be scored on this target, and give the rest a `group`."""
-    ledger.drop(ledger.rows["patient"].map(fold).isin(NO_VALUE), "no patient id")
+    drop_anonymous(ledger)
     ledger.drop(~ledger.rows["applies"], "outside the target's 'where'")
     ledger.drop(ledger.rows["leaf"].isna() & (ledger.rows["spelling"] == ""), "no label")
     ledger.drop(ledger.rows["leaf"].isna(), UNLISTED, ledger.rows["spelling"])

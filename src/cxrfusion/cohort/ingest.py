@@ -12,12 +12,13 @@ from cxrfusion.cohort.archive import Archive, find_masks
 from cxrfusion.cohort.cases import READER, Cases
 from cxrfusion.cohort.columns import FeatureColumns, age_and_sex
 from cxrfusion.cohort.description import Description, Target, require_files
-from cxrfusion.cohort.eligibility import keep_eligible
+from cxrfusion.cohort.eligibility import drop_anonymous, keep_eligible
+from cxrfusion.cohort.filmless import filmless_rows, worth_keeping
 from cxrfusion.cohort.ledger import Ledger
 from cxrfusion.cohort.pairing import attach_films
 from cxrfusion.cohort.rows import read_rows
 from cxrfusion.cohort.table import read_table
-from cxrfusion.cohort.text import NO_VALUE, fold
+from cxrfusion.cohort.text import fold
 from cxrfusion.core import paths
 from cxrfusion.core.errors import InputError
 from cxrfusion.core.parameters import Ingest
@@ -28,6 +29,7 @@ from cxrfusion.core.storage import atomic, write_arrays, write_csv
 class Ingested:
     cases: Cases
     table: pd.DataFrame  # the feature columns, a row for each case
+    filmless_table: pd.DataFrame  # the same for `cases.filmless`
     ledger: Ledger
     archive: Archive | None
     masks: dict[str, Path]  # by the film's name
@@ -39,16 +41,20 @@ class Ingested:
         else:
             write_arrays(paths.FILMS, ())
             write_arrays(paths.MASKS, ())
-        with atomic(paths.TABLE) as scratch:
-            self.table.to_parquet(scratch, index=True)
         write_csv(paths.EXCLUSIONS, self.ledger.exclusions)
         self.cases.save()
+        for path, table in ((paths.TABLE, self.table), (paths.FILMLESS_TABLE, self.filmless_table)):
+            with atomic(path) as scratch:
+                table.to_parquet(scratch, index=True)
 
     def account(self) -> str:
         """For the terminal only, since it names files."""
         lines = [f"{self.cases.title}: {len(self.cases)} cases from {self.counts['patients']} patients"]
         lines += [f"  {count:>6}  {leaf}" for leaf, count in self.counts["classes"].items()]
-        return "\n".join(lines + self.ledger.account())
+        lines += self.ledger.account()
+        if count := len(self.cases.filmless):
+            lines.append(f"{count} of the rows left out have values but no film. Only stack learns from them.")
+        return "\n".join(lines)
 
 
 def ingest(
@@ -62,14 +68,15 @@ def ingest(
     features, person = FeatureColumns(description, name, table), age_and_sex(description, name, table)
     ledger = Ledger(read_rows(table, description, target))
     ledger.drop(table.cells.duplicated(), "repeated row")
-    ledger.drop(ledger.rows["patient"].map(fold).isin(NO_VALUE), "no patient id")
+    drop_anonymous(ledger)
 
     # Films are dealt out before labels are looked at, so that no stay inherits the film of an unlabelled one.
-    archive = None
+    archive, every_row = None, ledger.rows.copy()
     if description.images and len(ledger.rows):
         keywords = features.keywords + tuple(keyword for each in person.values() for keyword in each.keywords)
         archive = Archive(folder / description.images, keywords, scratch, settings.max_side)
         attach_films(ledger, archive, description)
+    paired = ledger.rows
     if len(ledger.rows):
         keep_eligible(ledger, target, archive, settings.duplicate_similarity)
 
@@ -83,7 +90,12 @@ def ingest(
         )
         raise InputError("\n".join([fault, *ledger.account()]))
     tags = [archive.headers[film].tags for film in rows["film"]] if archive else []
-    values, notes = features.read(rows.index, tags)
+    bare = filmless_rows(every_row, paired, target, tree.leaves if features.names else ())
+    # Read together, so that both take a column's decimal mark and unit alike.
+    values, notes = features.read(rows.index.append(bare.index), tags + [{}] * len(bare))
+    values, bare_values = values.iloc[: len(rows)], values.iloc[len(rows) :]
+    kept = worth_keeping(bare_values, values)
+    filmless = bare.assign(label=bare["leaf"].map(tree.leaves.index))[kept][["group", "label", "site", "time"]]
     masks = find_masks(folder / description.masks, rows["film"]) if description.masks else {}
     frame = rows[["patient", "film", "group", "site", "time", "view", *rows.filter(like=READER)]].reset_index(drop=True)
     frame = frame.assign(label=rows["leaf"].map(tree.leaves.index).to_numpy(), age=float("nan"), sex=None)
@@ -98,13 +110,14 @@ def ingest(
         "groups": rows["group"].nunique(),
         "classes": {leaf: int((rows["leaf"] == leaf).sum()) for leaf in target.tree.leaves},
         "excluded": ledger.counts(),
+        "filmless_rows_for_training": len(filmless),
         "rows": len(table.cells),
         "files": len(archive.headers) if archive else 0,
         "views": dict(Counter(rows["view"]).most_common()) if archive else {},
         "cells": notes,
     }
-    cases = Cases(cohort, name, description, tree, _focus(target, tree.leaves), frame)
-    return Ingested(cases, values, ledger, archive, masks, counts)
+    cases = Cases(cohort, name, description, tree, _focus(target, tree.leaves), frame, filmless.reset_index(drop=True))
+    return Ingested(cases, values, bare_values[kept].reset_index(drop=True), ledger, archive, masks, counts)
 
 
 def _acquisition(films: pd.Series, archive: Archive | None) -> pd.DataFrame:

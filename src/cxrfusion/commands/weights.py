@@ -7,7 +7,7 @@ from cxrfusion.approaches.plan import setups_for
 from cxrfusion.approaches.registry import create
 from cxrfusion.core.parameters import load_parameters
 from cxrfusion.core.storage import atomic
-from cxrfusion.features.weights import CONFIG, folder_name, weights_file
+from cxrfusion.features.weights import COMPANIONS, folder_name, weights_file
 
 
 def run(folder: Path) -> None:
@@ -19,7 +19,7 @@ def run(folder: Path) -> None:
         names |= {name: None for setup in (*candidates, *variants.values()) for name in create(setup).networks()}
     for name in names:
         file = weights_file(name, None)
-        for source in (each for each in (file, file.with_name(CONFIG)) if each.is_file()):
+        for source in (each for each in (file, *map(file.with_name, COMPANIONS)) if each.is_file()):
             with atomic(folder / folder_name(name) / source.name) as scratch:
                 shutil.copyfile(source, scratch)
         print(f"{name}: {file.stat().st_size / 1e6:.0f} MB")

@@ -72,4 +72,5 @@ def _keys_at(model: Any, location: list[str]) -> list[str]:
     for part in location:
         fields = getattr(model, "model_fields", None)
         model = fields[part].annotation if fields else get_args(model)[-1]
+        model = get_args(model)[0] if type(None) in get_args(model) else model
     return list(getattr(model, "model_fields", ()))

@@ -217,6 +217,23 @@ class Ensemble(Schedule):
     augmentation: Augmentation
 
 
+class Stack(Section):
+    members: Annotated[list[str], AfterValidator(_distinct)]
+    plain_members: Annotated[list[str], AfterValidator(_distinct)]
+    size: Side
+    penalties: Choices[Annotated[float, Field(ge=0.01)]]
+    trees: Count
+    depth: Count
+    learning_rate: Positive
+    inner_folds: Annotated[int, Field(ge=2)]
+
+    @model_validator(mode="after")
+    def _has_a_trunk(self) -> Self:
+        if not self.members + self.plain_members:
+            raise ValueError("name a trunk under members or plain_members")
+        return self
+
+
 class Tuning(Section):
     trials: Annotated[int, Field(ge=0)]
     space: dict[str, dict[str, Annotated[list[Any], Field(min_length=1)]]]
@@ -261,10 +278,17 @@ class Parameters(Section):
     cascade: Cascade
     joint: Joint
     ensemble: Ensemble
+    stack: Stack | None = None  # only a run that asks for it needs the section
     logistic: Logistic
     tuning: Tuning
     evaluation: Evaluation
     audit: Audit
+
+    @model_validator(mode="after")
+    def _stack_has_settings(self) -> Self:
+        if "stack" in self.approaches and self.stack is None:
+            raise ValueError("'stack' is missing. Copy that section from the params.yaml that `cxrfusion init` writes")
+        return self
 
 
 def load_parameters(path: Path = paths.PARAMS) -> Parameters:

@@ -1,5 +1,6 @@
 """An approach's scores: end to end, for each decision and for each class."""
 
+from collections import defaultdict
 from functools import partial
 from typing import Any
 
@@ -49,6 +50,28 @@ def per_class(pooled: Pooled, cases: Cases) -> dict[str, Any]:
     return found
 
 
+def _contributions(results: Results, whole: dict[str, Any], parts: dict[str, Any]) -> dict[str, Any]:
+    """For each member and modality of a blend: its share of the evidence, its own scores, and the loss without it."""
+    shares: dict[str, dict[str, float]] = {"members": defaultdict(float), "modalities": defaultdict(float)}
+    for fold in results.folds:
+        for title, member in fold.findings["members"].items():
+            for kind, name in (("members", title), ("modalities", member["modality"])):
+                shares[kind][name] += member["share"] / len(results.folds)
+
+    def measures(name: str) -> dict[str, float]:
+        if f"without {name}" not in parts:
+            return {}
+        alone, without = parts[f"{name} alone"], parts[f"without {name}"]
+        return {
+            "auroc_alone": alone["auroc"],
+            "log_loss_alone": alone["log_loss"],
+            "auroc_lost_without": whole["auroc"] - without["auroc"],
+            "log_loss_rise_without": without["log_loss"] - whole["log_loss"],
+        }
+
+    return {kind: {name: {"share": each[name], **measures(name)} for name in each} for kind, each in shares.items()}
+
+
 def details(results: Results, cases: Cases, folds: list[Fold]) -> dict[str, Any]:
     pooled = pool(results, cases, folds)
     # Each decision is scored on the cases that truly reach it, so errors above it do not count.
@@ -59,7 +82,7 @@ def details(results: Results, cases: Cases, folds: list[Fold]) -> dict[str, Any]
         for decision in cases.tree.decisions
     }
     classes = per_class(pooled, cases)
-    found = {
+    found: dict[str, Any] = {
         "untrained_trunks": results.untrained,
         "decisions": {name: explained(each) for name, each in decisions.items()},
         "mean_of_decisions": explained(
@@ -82,8 +105,10 @@ def details(results: Results, cases: Cases, folds: list[Fold]) -> dict[str, Any]
     chosen = [{key: each.findings[key] for key in _CHOICES if key in each.findings} for each in results.folds]
     if any(chosen):
         found["chosen"] = {fold.name: each for fold, each in zip(folds, chosen, strict=True)}
-    if variants := results.folds[0].variants:
+    if variants := [name for name in results.folds[0].variants if all(name in each.variants for each in results.folds)]:
         found["variants"] = {name: headline(pool(results, cases, folds, name)) for name in variants}
+    if "members" in results.folds[0].findings:
+        found["contributions"] = _contributions(results, headline(pooled), found.pop("variants", {}))
     if len(folds[0].external):
         external = pool_external(results, cases, folds)
         found["external"] = {

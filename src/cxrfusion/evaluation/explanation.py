@@ -17,8 +17,9 @@ from cxrfusion.approaches.sources import load_inputs
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.core import paths
 from cxrfusion.core.arrays import Floats, Ints
+from cxrfusion.core.losses import case_losses
 from cxrfusion.core.runtime import derive_seed, has_gpu, spread
-from cxrfusion.evaluation.metrics import case_losses, ratio, scores
+from cxrfusion.evaluation.metrics import ratio, scores
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.prepare.imputed import Imputed
 

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 
 from cxrfusion.core.arrays import Bools, Floats, Ints
+from cxrfusion.core.losses import case_losses
 
 HEADLINE = ("accuracy", "balanced_accuracy", "macro_f1", "mcc", "auroc", "log_loss")
 TOO_FEW = 10  # patients; with fewer, a class's own scores say little
@@ -44,10 +45,6 @@ def call_scores(matrix: Floats | Ints) -> dict[str, Floats]:
         "macro_f1": macro(2 * right, true + called),
         "mcc": ratio(right.sum(-1) * total - (true * called).sum(-1), np.sqrt(spread)),
     }
-
-
-def case_losses(labels: Ints, probabilities: Floats) -> Floats:
-    return -np.log(np.maximum(probabilities[np.arange(len(labels)), labels], 1e-15))
 
 
 def scores(labels: Ints, called: Ints, probabilities: Floats) -> dict[str, float]:

@@ -10,14 +10,16 @@ import torch
 from cxrfusion.core.arrays import Floats
 from cxrfusion.core.runtime import device, has_bfloat16, mixed_precision
 from cxrfusion.features.augment import DRAWS, augment
-from cxrfusion.features.extractor import Extractor, Trunk
+from cxrfusion.features.extractor import ZONES, Extractor, Trunk
 from cxrfusion.features.trunks import TrunkNetwork
+from cxrfusion.features.zones import ZoneNetwork
 from cxrfusion.prepare.films import Films
 
 
 @functools.lru_cache(maxsize=2)
-def frozen(trunk: Trunk, size: int, folder: str | None, output: str) -> TrunkNetwork:
-    network = TrunkNetwork(trunk, size, folder, output).requires_grad_(False).eval().to(device())
+def frozen(trunk: Trunk, size: int, folder: str | None, output: str) -> torch.nn.Module:
+    network = ZoneNetwork(trunk, size, folder) if output == ZONES else TrunkNetwork(trunk, size, folder, output)
+    network.requires_grad_(False).eval().to(device())
     if has_bfloat16():  # once, rather than for every batch
         for layer in network.modules():
             if isinstance(layer, torch.nn.Conv2d | torch.nn.Linear):

@@ -12,7 +12,10 @@ from cxrfusion.core.runtime import progress, shards, spread
 from cxrfusion.features.extractor import Extractor
 from cxrfusion.prepare.films import Films
 
-_NETWORK_CODE = ("features.embed", "features.trunks", "features.augment", "prepare.films"), ("torch", "timm")
+_NETWORK_CODE = (
+    ("features.embed", "features.trunks", "features.zones", "features.encoders", "features.augment", "prepare.films"),
+    ("torch", "timm"),
+)
 _DESCRIPTOR_CODE = (
     ("features.descriptors", "features.radiomics", "features.texture", "prepare.films"),
     ("scikit-image", "opencv-python-headless"),
@@ -36,6 +39,7 @@ def _compute(extractor: Extractor, films: Films, weights: str | None) -> Iterabl
 def extract(extractor: Extractor, films: Films, weights: str | None, cache: Path | None = None) -> np.ndarray:
     """(films, features). `weights` is the user's folder of weights, if she has one."""
     recipe = extractor.model_dump_json() + code_version(*(_NETWORK_CODE if extractor.trunk else _DESCRIPTOR_CODE))
+    films = films if extractor.enhanced else films.plain()
     stacks = [films, films.lungs()] if extractor.output == "radiomics" else [films]
     digests = ["".join(parts) for parts in zip(*(each.digests() for each in stacks), strict=True)]
     return np.stack(

@@ -6,6 +6,14 @@ from cxrfusion.core.documents import Section
 from cxrfusion.core.parameters import Augmentation
 
 UNTRAINED = "untrained"
+ZONES = "zones"  # the output that pools several depths, over the whole film and by zone
+TRANSFORMERS = "transformers"  # stands as the architecture of an encoder that its own config.json describes
+
+
+def trunk_name(member: str) -> str:
+    """OWNER/REPOSITORY, or a folder, means an encoder in the format of Hugging Face's transformers."""
+    name = member.removeprefix("timm/")
+    return f"{TRANSFORMERS}@{name}" if "/" in name.partition("@")[0] else name
 
 
 class Weights(Section):
@@ -27,6 +35,10 @@ class Trunk(Section):
     def architecture(self) -> str:
         return self.name.partition("@")[0]
 
+    @property
+    def is_timm(self) -> bool:
+        return self.architecture != TRANSFORMERS
+
 
 class Extractor(Section):
     """A frozen trunk, or else the descriptor called `output`."""
@@ -35,6 +47,7 @@ class Extractor(Section):
     output: str = "pooled"
     size: int  # px
     equalise: bool = False
+    enhanced: bool = True  # or else the film as it was after the crop
     augmentation: Augmentation | None = None
     view: int = 0  # which of a film's seeded augmentations
 

@@ -1,6 +1,7 @@
 """timm networks that take one grey channel and give a vector."""
 
 import math
+import re
 import zlib
 from typing import Any
 
@@ -10,7 +11,32 @@ from torch import Tensor, nn
 
 from cxrfusion.core.errors import InputError
 from cxrfusion.features.extractor import UNTRAINED, Trunk
-from cxrfusion.features.weights import file_digest, weights_file
+from cxrfusion.features.weights import pinned_file
+
+# transformers' names for the parts of DINOv2, and timm's.
+_DINOV2 = {
+    "embeddings.cls_token": "cls_token",
+    "embeddings.position_embeddings": "pos_embed",
+    "embeddings.patch_embeddings.projection": "patch_embed.proj",
+    "encoder.layer": "blocks",
+    "attention.output.dense": "attn.proj",
+    "layer_scale": "ls",
+    "lambda1": "gamma",
+    "layernorm": "norm",
+}
+
+
+def _from_dinov2(state: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Its authors publish DINOv2 for transformers. Run by timm, it takes one channel and can start untrained."""
+    pattern = "|".join(map(re.escape, _DINOV2))
+    state = {re.sub(pattern, lambda found: _DINOV2[found[0]], key): value for key, value in state.items()}
+    return state | {
+        key.replace("attention.attention.query", "attn.qkv"): torch.cat(
+            [state[key.replace("query", part)] for part in ("query", "key", "value")]
+        )
+        for key in state
+        if "attention.attention.query" in key
+    }
 
 
 class Tap(nn.Identity):
@@ -29,7 +55,8 @@ class TrunkNetwork(nn.Module):
         super().__init__()
         self.trunk, self.output, self.tap = trunk, output, Tap()
         config = timm.models.get_pretrained_cfg(trunk.architecture)
-        assert config is not None
+        if config is None:
+            raise InputError(f"params.yaml: '{trunk.name}' is not a timm network, so only 'stack' can use it.")
         options: dict[str, Any] = {"img_size": size} if config.fixed_input_size else {}
         if trunk.architecture.startswith("vgg") and output == "pooled":
             options = {"mlp_ratio": 1 / 512}  # shrinks the unused fully connected layers to nothing
@@ -58,15 +85,12 @@ class TrunkNetwork(nn.Module):
         import timm
         from timm.layers import resample_abs_pos_embed
 
-        file = weights_file(self.trunk.name, folder)
-        if file_digest(file) != self.trunk.sha256:
-            raise InputError(
-                f"{file} is not the file that '{self.trunk.name}' was pinned to (SHA-256 {self.trunk.sha256})."
-            )
+        file = pinned_file(self.trunk, folder)
         try:
             state = timm.models.load_state_dict(str(file))
         except Exception as error:  # safetensors and torch each have errors of their own
             raise InputError(f"{file} is not a readable weights file: {str(error)[:200]}") from None
+        state = _from_dinov2(state) if "embeddings.mask_token" in state else state
         wanted = self.network.state_dict()
         for key, target in wanted.items():
             if key in state and target.ndim == 4 and target.shape[1] == 1 and state[key].shape[1] == 3:

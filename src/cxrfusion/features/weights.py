@@ -5,14 +5,18 @@ import hashlib
 import os
 from pathlib import Path
 
+import numpy as np
+
 from cxrfusion.core.errors import InputError, suggestion
 from cxrfusion.core.storage import read_json
-from cxrfusion.features.extractor import UNTRAINED, Trunk, Weights
+from cxrfusion.features.extractor import TRANSFORMERS, UNTRAINED, Trunk, Weights
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 _WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
-CONFIG = "config.json"
+_CONFIG, _PREPROCESSOR = "config.json", "preprocessor_config.json"
+COMPANIONS = (_CONFIG, _PREPROCESSOR)
+_IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 
 
 def _timm_config(name: str) -> dict:
@@ -61,8 +65,8 @@ def weights_file(name: str, folder: str | None) -> Path:
         raise InputError(f"no weights for '{name}': {places[-1] / _WEIGHT_FILES[0]} does not exist.")
     repository = source or _timm_config(name)["hf_hub_id"]
     if repository and (found := _from_hub(repository, _WEIGHT_FILES)):
-        if source:
-            _from_hub(repository, (CONFIG,))
+        for file in COMPANIONS if name.startswith(f"{TRANSFORMERS}@") else (_CONFIG,) if source else ():
+            _from_hub(repository, (file,))
         return found
     origin = f"huggingface.co/{repository}" if repository else "the hub, which has none under that name"
     raise InputError(
@@ -78,13 +82,29 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def pinned_file(trunk: Trunk, folder: str | None) -> Path:
+    file = weights_file(trunk.name, folder)
+    if file_digest(file) != trunk.sha256:
+        raise InputError(f"{file} is not the file that '{trunk.name}' was pinned to (SHA-256 {trunk.sha256}).")
+    return file
+
+
+def _own_scale(file: Path) -> dict:
+    """The grey scale that the files beside the weights state, in timm's words or in those of transformers."""
+    found: list[dict] = [read_json(path) if path.is_file() else {} for path in map(file.with_name, COMPANIONS)]
+    config, steps = found
+    stated = {key: steps[f"image_{key}"] for key in ("mean", "std") if steps.get(f"image_{key}")}
+    return stated | config.get("pretrained_cfg", {})
+
+
 def pin(name: str, weights: Weights) -> Trunk:
     """Find the weights for a network's name, and record exactly which they are."""
-    config, digest = _timm_config(name), UNTRAINED
+    architecture, _, source = name.partition("@")
+    if architecture == TRANSFORMERS and not weights.pretrained:
+        raise InputError(f"params.yaml: the encoder '{source}' cannot start untrained. Set 'model.pretrained: true'.")
+    config, digest = _IMAGENET if architecture == TRANSFORMERS else _timm_config(name), UNTRAINED
     if weights.pretrained:
         file = weights_file(name, weights.folder)
-        digest = file_digest(file)
-        if "@" in name and file.with_name(CONFIG).is_file():
-            config |= read_json(file.with_name(CONFIG)).get("pretrained_cfg", {})
-    mean, std = (round(sum(config[key]) / len(config[key]), 8) for key in ("mean", "std"))
+        digest, config = file_digest(file), config | (_own_scale(file) if source else {})
+    mean, std = (round(float(np.mean(config[key])), 8) for key in ("mean", "std"))
     return Trunk(name=name, sha256=digest, mean=mean, std=std)

@@ -1,5 +1,6 @@
 """Reading new patients as the training cohort was read, and through the same code."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,6 +9,7 @@ import pandas as pd
 
 from cxrfusion.approaches.inputs import Inputs
 from cxrfusion.approaches.manifest import Manifest
+from cxrfusion.approaches.registry import approach_type
 from cxrfusion.cohort.archive import Archive, find_masks
 from cxrfusion.cohort.columns import DICOM, FeatureColumns
 from cxrfusion.cohort.description import Description, Features, Target
@@ -28,17 +30,20 @@ class Intake:
     archive: Archive | None
     target: Target | None  # if the table has labels
     inputs: Inputs | None  # for the ledger's rows, if there are any
+    filmless: Inputs | None = None  # for the rows that got no film but can be scored on their values
+    filmless_lines: Sequence[int] = ()
 
 
-def _adapted(manifest: Manifest, table: Table, images: Path | None, forms: dict[str, str]) -> Description:
+def _adapted(manifest: Manifest, table: Table, images: Path | None, forms: dict[str, str], gaps: bool) -> Description:
     """The training cohort's description, less what prediction can do without."""
     trained = manifest.description
-    absent = [name for name in manifest.columns if not name.startswith(DICOM) and not table.has(name)]
-    if absent:
+    own = [name for name in manifest.columns if not name.startswith(DICOM)]
+    absent = [name for name in own if not table.has(name)]
+    # A table with none of the columns lists patients who have only a film. One that lacks a few has a mistake in it.
+    if absent and not (gaps and images and absent == own):
         raise InputError(f"{table.path} lacks {len(absent)} column(s) that the model needs: {', '.join(absent[:20])}.")
-    kinds = {
-        kind: [name for name, own in manifest.columns.items() if own == kind] for kind in ("numeric", "categorical")
-    }
+    present = [name for name in manifest.columns if (images if name.startswith(DICOM) else name not in absent)]
+    kinds = {kind: [name for name in present if manifest.columns[name] == kind] for kind in ("numeric", "categorical")}
     changes: dict[str, object] = {
         "features": Features(**kinds),
         "site": None,
@@ -51,19 +56,26 @@ def _adapted(manifest: Manifest, table: Table, images: Path | None, forms: dict[
     return trained.model_copy(update=changes)
 
 
+def _values(manifest: Manifest, features: FeatureColumns, lines: pd.Index, tags: list[dict[str, str]]) -> pd.DataFrame:
+    """The model's columns. One that the table cannot give is empty."""
+    kinds = {name: float if kind == "numeric" else object for name, kind in manifest.columns.items()}
+    return features.read(lines, tags)[0].reindex(columns=list(kinds)).astype(kinds)
+
+
 def take_in(
     manifest: Manifest, path: Path, images: Path | None, masks: Path | None, scratch: Path, forms: dict[str, str]
 ) -> Intake:
     """`forms` overrides the description's `dates`, `decimal` and `sheet`."""
+    gaps = approach_type(manifest.approach).tolerates_gaps and len(manifest.modalities) > 1
     if "image" not in manifest.modalities and not any(name.startswith(DICOM) for name in manifest.columns):
         images = None
-    elif images is None:
+    elif images is None and not (gaps and any(not name.startswith(DICOM) for name in manifest.columns)):
         raise InputError("this model needs films. Name their folder with --images.")
     for each in (path, images, masks):
         if each and not each.exists():
             raise InputError(f"{each} does not exist.")
     table = read_table(path, manifest.description.patient, forms.get("sheet"))
-    description = _adapted(manifest, table, images, forms)
+    description = _adapted(manifest, table, images, forms, gaps)
     target: Target | None = description.targets[manifest.target]
     if target and not (table.has(target.column) and table.column(target.column, "column").any()):
         target = None
@@ -71,16 +83,25 @@ def take_in(
     # Which film a patient gets must not depend on her outcome.
     ledger = Ledger(rows.assign(event=pd.NaT))
     ledger.drop(table.cells.duplicated(), "repeated row")
-    archive = None
+    archive, every_line = None, ledger.rows.index
     if images:
         archive = Archive(images, features.keywords, scratch, manifest.ingest.max_side)
         attach_films(ledger, archive, description)
     ledger.rows["event"] = rows["event"]
-    make = partial(Intake, table, rows, ledger, archive, target)
+    bare = every_line.difference(ledger.rows.index) if gaps else every_line[:0]
+    tags = [archive.headers[name].tags for name in ledger.rows["film"]] if archive else []
+    values = _values(manifest, features, ledger.rows.index.append(bare), tags + [{}] * len(bare))
+    values.index = ledger.rows.index.append(bare)
+    has_values = values.notna().any(axis=1)
+    if gaps and not archive:
+        ledger.drop(~has_values, "no film, and no values in the table")
+    bare = bare[has_values[bare].to_numpy()]
+    filmless = Inputs(len(bare), table=values.loc[bare].reset_index(drop=True)) if len(bare) else None
+    make = partial(Intake, table, rows, ledger, archive, target, filmless=filmless, filmless_lines=bare)
     if ledger.rows.empty:
         return make(None)
 
-    names, films, values = ledger.rows["film"].tolist(), None, None
+    names, films = ledger.rows["film"].tolist(), None
     if archive and "image" in manifest.modalities:
         found = find_masks(masks, names) if masks and manifest.needs_masks else {}
         if manifest.needs_masks and (bare := [name for name in names if name not in found]):
@@ -91,6 +112,5 @@ def take_in(
         archive.save(names, found, scratch / "films.npz", scratch / "masks.npz")
         enhance_all(scratch / "films.npz", scratch / "masks.npz", scratch / "images", manifest.images)
         films = Films.load(scratch / "images")
-    if "table" in manifest.modalities:
-        values = features.read(ledger.rows.index, [archive.headers[name].tags for name in names] if archive else [])[0]
-    return make(Inputs(len(names), films, table=values))
+    own = values.loc[ledger.rows.index].reset_index(drop=True) if "table" in manifest.modalities else None
+    return make(Inputs(len(names), films, table=own))

@@ -13,7 +13,7 @@ from cxrfusion.approaches.attention import grad_cam as attention_maps
 from cxrfusion.approaches.inputs import Inputs
 from cxrfusion.approaches.novelty import unlike_values
 from cxrfusion.cohort.columns import DICOM
-from cxrfusion.core.arrays import Bools, Ints
+from cxrfusion.core.arrays import Bools, Floats, Ints
 from cxrfusion.core.errors import InputError
 from cxrfusion.core.storage import atomic
 from cxrfusion.prediction.intake import Intake, take_in
@@ -35,6 +35,8 @@ def _notes(model: Model, inputs: Inputs, seen: Bools) -> list[str]:
     marks = {"the film was in the training data": seen}
     if inputs.films and model.reference.films:
         marks["unlike the training films: is it a frontal chest film?"] = model.reference.films.unlike(inputs.films)
+    if "image" in model.manifest.modalities and not inputs.films:
+        marks["scored without a film"] = np.ones(len(inputs), bool)
     if model.manifest.description.simulated:
         marks["the model was trained on simulated patients"] = np.ones(len(inputs), bool)
     notes = [[text for text, rows in marks.items() if rows[case]] for case in range(len(inputs))]
@@ -66,10 +68,26 @@ def _write_attention(model: Model, inputs: Inputs, called: Ints, lines: pd.Index
     return names
 
 
+def _columns(model: Model) -> list[str]:
+    return ["predicted", *(f"p_{leaf}" for leaf in model.tree.leaves), "path", "conformal_set", "note"]
+
+
+def _scored(model: Model, inputs: Inputs, given: Floats, seen: Bools, coverage: float) -> pd.DataFrame:
+    leaves, called = np.array(model.tree.leaves), model.call(given)
+    paths = [" > ".join(model.tree.paths[leaf]) for leaf in called]
+    sets = [" | ".join(leaves[kept]) for kept in model.reference.conformal.sets(given, coverage)]
+    if "image" in model.manifest.modalities and not inputs.films:
+        sets = [""] * len(sets)  # their coverage was measured on cases with a film, and would not hold
+    values = [leaves[called], *given.T, paths, sets, _notes(model, inputs, seen)]
+    return pd.DataFrame(dict(zip(_columns(model), values, strict=True)))
+
+
 def _in_table_order(scored: pd.DataFrame, intake: Intake) -> pd.DataFrame:
     left = intake.ledger.exclusions.query("kind == 'row'").set_index("line")
     rows = scored.reindex(intake.rows.index).astype({"film": object, "note": object})
-    rows.loc[left.index, "film"], rows.loc[left.index, "note"] = left["film"], "not scored: " + left["reason"]
+    notes = rows.loc[left.index, "note"]
+    rows.loc[left.index, "film"] = left["film"]
+    rows.loc[left.index, "note"] = (left["reason"] + "; " + notes).where(notes.notna(), "not scored: " + left["reason"])
     # A repeated row shares the result of its first occurrence.
     cells = intake.table.cells
     first = cells.index.to_series().groupby(pd.util.hash_pandas_object(cells, index=False)).transform("first")
@@ -98,27 +116,25 @@ def predict(
     if not 0 < coverage < 1:
         raise InputError(f"the coverage must lie between 0 and 1, and is {coverage}.")
     opened = Model.load(Path(model), str(weights) if weights else None, fold)
-    leaves = np.array(opened.tree.leaves)
     forms = {key: value for key, value in {"dates": dates, "decimal": decimal, "sheet": sheet}.items() if value}
-    columns = ["patient", "film", "predicted", *(f"p_{leaf}" for leaf in leaves), "path", "conformal_set", "note"]
     with tempfile.TemporaryDirectory() as scratch:
         folders = (Path(each) if each else None for each in (images, masks))
         intake = take_in(opened.manifest, Path(table), next(folders), next(folders), Path(scratch), forms)
-        scored, scores = intake.ledger.rows[["patient", "film"]].reindex(columns=columns), None
+        parts, scores = [], None
         if intake.inputs:
-            inputs = opened.with_features(intake.inputs)
+            inputs, lines = opened.with_features(intake.inputs), intake.ledger.rows.index
             given = opened.probabilities(inputs)
-            called = opened.call(given)
             seen = (
                 np.isin(inputs.films.digests(), opened.reference.seen) if inputs.films else np.zeros(len(inputs), bool)
             )
-            scored["predicted"], scored["note"] = leaves[called], _notes(opened, inputs, seen)
-            scored[columns[3 : 3 + len(leaves)]] = given
-            scored["path"] = [" > ".join(opened.tree.paths[leaf]) for leaf in called]
-            scored["conformal_set"] = [
-                " | ".join(leaves[kept]) for kept in opened.reference.conformal.sets(given, coverage)
-            ]
+            parts.append(_scored(opened, inputs, given, seen, coverage).set_axis(lines))
             if grad_cam:
-                scored["grad_cam"] = _write_attention(opened, inputs, called, scored.index, Path(grad_cam))
+                parts[0]["grad_cam"] = _write_attention(opened, inputs, opened.call(given), lines, Path(grad_cam))
             scores = validation_scores(opened, intake, given, seen, coverage) if intake.target else None
+        if bare := intake.filmless:
+            rows = _scored(opened, bare, opened.probabilities(bare), np.zeros(len(bare), bool), coverage)
+            parts.append(rows.set_axis(intake.filmless_lines))
+    scored = intake.ledger.rows[["patient", "film"]].join(
+        pd.concat(parts) if parts else pd.DataFrame(columns=_columns(opened)), how="outer"
+    )
     return Prediction(_in_table_order(scored, intake), scores, opened.manifest.description.simulated)

@@ -18,6 +18,7 @@ from cxrfusion.prepare.ribs import suppress_ribs
 class Enhanced:
     film: Pixels  # (size, size), as the models see it
     lungs: Pixels  # (size, size), 1 inside: the contour found here or, with `use_mask`, the cohort's own
+    plain: Pixels  # (size, size), cropped and resized only
     area_kept: float  # by the crop, as a share of the original
     lung_kept: float  # by the crop, as a share of the cohort's mask; NaN without one
     dice: float  # of the contour against the cohort's mask; NaN without one
@@ -27,7 +28,7 @@ def enhance(original: Pixels, mask: Pixels | None, settings: Images, use_mask: b
     """The paper resizes last. Resizing before denoising costs a fraction, and makes the denoising
     equally strong whatever the scanner's resolution."""
     box = chest_box(original) if settings.crop else np.s_[:, :]
-    film = resize(original[box], settings.size)
+    film = plain = resize(original[box], settings.size)
     lungs, kept, overlap = lung_mask(film), np.nan, np.nan
     if mask is not None and mask.any():
         own = resize(mask[box], settings.size)
@@ -39,4 +40,6 @@ def enhance(original: Pixels, mask: Pixels | None, settings: Images, use_mask: b
     grey = np.clip(grey.mean() + settings.contrast * (grey - grey.mean()), 0, 1)
     if settings.denoise:
         grey = denoise_tv_chambolle(grey, weight=settings.denoise)
-    return Enhanced(cv2.convertScaleAbs(grey, alpha=255), lungs, original[box].size / original.size, kept, overlap)
+    return Enhanced(
+        cv2.convertScaleAbs(grey, alpha=255), lungs, plain, original[box].size / original.size, kept, overlap
+    )

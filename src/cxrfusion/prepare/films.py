@@ -1,7 +1,7 @@
 """Enhanced films as later stages read them: left on disk until they are needed."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -10,7 +10,7 @@ import numpy as np
 from cxrfusion.core import paths
 from cxrfusion.core.arrays import Ints, Pixels
 
-FILMS, LUNGS = "films.npy", "lungs.npy"
+STACKS = ("films.npy", "lungs.npy", "plain.npy")
 
 
 def resize(film: Pixels, side: int) -> Pixels:
@@ -23,14 +23,15 @@ class Films:
     stack: Pixels  # (films, side, side), usually mapped from disk
     rows: Ints  # the part of the stack that this stands for
     masks: Pixels | None = None  # like `stack`: 1 inside the lungs
+    unenhanced: Pixels | None = None  # like `stack`: the films cropped and resized only
 
     @classmethod
-    def of(cls, stack: Pixels, masks: Pixels | None = None) -> "Films":
-        return cls(stack, np.arange(len(stack)), masks)
+    def of(cls, stack: Pixels, *others: Pixels) -> "Films":
+        return cls(stack, np.arange(len(stack)), *others)
 
     @classmethod
     def load(cls, folder: Path = paths.IMAGES) -> "Films":
-        return cls.of(*(np.load(folder / name, mmap_mode="r") for name in (FILMS, LUNGS)))
+        return cls.of(*(np.load(folder / name, mmap_mode="r") for name in STACKS))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -39,7 +40,7 @@ class Films:
         return np.asarray(self.stack[self.rows[index]])
 
     def take(self, rows: Ints) -> "Films":
-        return Films(self.stack, self.rows[rows], self.masks)
+        return replace(self, rows=self.rows[rows])
 
     def digests(self) -> list[str]:
         return [hashlib.sha256(self[index].tobytes()).hexdigest()[:32] for index in range(len(self))]
@@ -47,6 +48,10 @@ class Films:
     def lungs(self) -> "Films":
         assert self.masks is not None
         return Films(self.masks, self.rows)
+
+    def plain(self) -> "Films":
+        assert self.unenhanced is not None
+        return Films(self.unenhanced, self.rows, self.masks)
 
     def at(self, side: int, equalise: bool = False) -> Pixels:
         """(films, side, side), in memory. `equalise` flattens each film's histogram."""

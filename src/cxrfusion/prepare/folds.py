@@ -1,6 +1,6 @@
 """The folds that every approach shares, as later stages read them."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,7 @@ class Fold:
     validation: Ints  # for early stopping and calibration
     test: Ints
     external: Ints  # the same in every fold
+    filmless: Ints = field(default_factory=lambda: np.empty(0, int))  # the rows of `Cases.filmless` that may train
 
     @property
     def name(self) -> str:
@@ -36,7 +37,7 @@ def save_folds(folds: list[Fold], path: Path = paths.FOLDS) -> None:
 
 
 def load_folds(path: Path = paths.FOLDS) -> list[Fold]:
-    parts = ("train", "validation", "test", "external")
+    parts = ("train", "validation", "test", "external", "filmless")
     return [
         Fold(each["repeat"], each["fold"], *(np.array(each[part], int) for part in parts)) for each in read_json(path)
     ]

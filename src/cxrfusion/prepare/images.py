@@ -1,5 +1,6 @@
 """The images stage: every ingested film enhanced into one stack on disk."""
 
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from cxrfusion.core.parameters import Images
 from cxrfusion.core.runtime import shards, spread
 from cxrfusion.core.storage import atomic
 from cxrfusion.prepare.enhance import Enhanced, enhance
-from cxrfusion.prepare.films import FILMS, LUNGS
+from cxrfusion.prepare.films import STACKS
 from cxrfusion.prepare.lungs import every_film_has_mask
 
 LUNG_KEPT = 0.99  # a crop that keeps this share of a mask has not cut lung
@@ -33,17 +34,14 @@ def enhance_all(films: Path, masks: Path, folder: Path, settings: Images) -> dic
     )
     measures = []
     # Written in order, not mapped: on a full disk a mapped file kills the process without a word.
-    with (
-        atomic(folder, folder=True) as scratch,
-        (scratch / FILMS).open("wb") as stack,
-        (scratch / LUNGS).open("wb") as lungs,
-    ):
-        for file in (stack, lungs):
+    with atomic(folder, folder=True) as scratch, ExitStack() as opened:
+        files = [opened.enter_context((scratch / name).open("wb")) for name in STACKS]
+        for file in files:
             np.lib.format.write_array_header_1_0(file, header)
         for shard in spread(work, shards(count), "Enhancing films", alone=count < _WORTH_WORKERS):
             for each in shard:
-                stack.write(each.film.tobytes())
-                lungs.write(each.lungs.tobytes())
+                for file, pixels in zip(files, (each.film, each.lungs, each.plain), strict=True):
+                    file.write(pixels.tobytes())
                 measures.append((each.area_kept, each.lung_kept, each.dice))
     area, kept, dice = np.array(measures).reshape(-1, 3).T
     masked = ~np.isnan(kept)

@@ -54,7 +54,7 @@ def make_folds(cases: Cases, settings: Split, seed: int) -> list[Fold]:
     trains = _at_sites(cases, settings.train_sites, "split.train_sites") | (not settings.train_sites)
     _require_classes(cases, inside[trains[inside]], FEWEST_GROUPS, "that may be trained on")
 
-    folds = []
+    folds, shared = [], (np.flatnonzero(external), _filmless(cases, settings))
     for repeat in range(settings.repeats):
         for number, held in enumerate(_test_sets(cases, inside, settings, derive_seed(seed, repeat))):
             known = inside[~held & trains[inside]]
@@ -63,8 +63,22 @@ def make_folds(cases: Cases, settings: Split, seed: int) -> list[Fold]:
             if not aside.any() or not held.any():
                 raise InputError(f"too few patients to fill fold {number}. Lower 'split.folds' or 'split.holdout'.")
             _require_classes(cases, known[~aside], 1, f"left to train fold {number}")
-            folds.append(Fold(repeat, number, known[~aside], known[aside], inside[held], np.flatnonzero(external)))
+            folds.append(Fold(repeat, number, known[~aside], known[aside], inside[held], *shared))
     return folds
+
+
+def _filmless(cases: Cases, settings: Split) -> Ints:
+    """The rows without a film that the design lets a model learn from. None is of a patient who has a case."""
+    rows = cases.filmless
+    if rows.empty:
+        return np.empty(0, int)
+    external = rows["site"].isin(map(fold_label, settings.external))
+    allowed = ~rows["group"].isin(rows["group"][external])
+    if settings.train_sites:
+        allowed &= rows["site"].isin(map(fold_label, settings.train_sites))
+    if settings.test_from:
+        allowed &= rows["time"] < np.datetime64(settings.test_from)
+    return np.flatnonzero(allowed)
 
 
 def _test_sets(cases: Cases, rows: Ints, settings: Split, seed: int) -> list[Bools]:
@@ -118,6 +132,7 @@ def describe_folds(cases: Cases, folds: list[Fold]) -> dict[str, Any]:
     external = folds[0].external
     return {
         "external_cases": len(external),
+        "filmless_rows_for_training": len(folds[0].filmless),
         "cases_left_out_as_also_seen_externally": np.isin(cases.groups, cases.groups[external]).sum() - len(external),
         "cases_in_no_part_of_the_first_fold": len(cases)
         - sum(len(getattr(folds[0], part)) for part in (*parts, "external")),

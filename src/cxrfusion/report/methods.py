@@ -65,7 +65,7 @@ def _preparation(run: Run) -> str:
             f"denoised by total variation (weight {images.denoise:g})": bool(images.denoise),
         }
         sentences.append(f"Frontal films were {', '.join(step for step, done in steps.items() if done)}.")
-    if any("table" in each.modalities and each.approach != "risk" for each in run.results):
+    if any("table" in each.modalities and each.approach not in ("risk", "stack") for each in run.results):
         outliers = (
             f", and values over {impute.outlier_iqr:g} interquartile ranges beyond a quartile,"
             * impute.replace_outliers
@@ -109,6 +109,21 @@ def _approach(run: Run, name: str, modalities: list[str]) -> str:
         f"{', '.join(getattr(p.ensemble, each, each) for each in p.ensemble.features)}",
         "logistic": f"L2-penalised logistic regression on {sees(network(p.logistic.backbone, p.logistic.size))}",
     }
+    if p.stack:
+        trunks = ", ".join([*p.stack.members, *(f"{each} without enhancement" for each in p.stack.plain_members)])
+        filmless = run.metrics["split"]["filmless_rows_for_training"] * (films and table)
+        described["stack"] = (
+            "a blend, with weights not below zero, of "
+            + sees(
+                "ridge regressions on multi-depth, zone-pooled features of frozen trunks at "
+                f"{p.stack.size} px ({trunks})",
+                "ridge regression and XGBoost on the table without imputation",
+            )
+            + ". It trained on the whole training set, and its blend and calibration were fitted on predictions for "
+            "patients left out of each member in turn"
+            + f". Its models of the table also trained on {filmless:,} rows of patients without a film"
+            * bool(filmless)
+        )
     tuned = p.tuning.trials and p.tuning.space.get(name)
     search = (
         f"; from these settings and up to {p.tuning.trials} random others, each fold's validation patients chose one"

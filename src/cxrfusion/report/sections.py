@@ -7,7 +7,8 @@ import pandas as pd
 
 from cxrfusion.approaches.conformal import fewest_patients
 from cxrfusion.core import paths
-from cxrfusion.evaluation.metrics import HEADLINE, case_losses
+from cxrfusion.core.losses import case_losses
+from cxrfusion.evaluation.metrics import HEADLINE
 from cxrfusion.prepare.films import Films
 from cxrfusion.report import tables
 from cxrfusion.report.blocks import Block, Picture, Table, Text
@@ -238,10 +239,16 @@ def _explanations(run: Run) -> list[Block]:
     attention = {name: each["grad_cam"] for name, each in found.items() if "grad_cam" in each}
     blocks: list[Block] = [
         Table(
+            "contributions",
+            "What each part of stack contributes, on the test cases. Members overlap, so "
+            "little is lost without any one",
+            tables.contributions(run.metrics["details"].get("stack", {}).get("contributions", {})),
+        ),
+        Table(
             "modalities",
             "AUROC lost when a modality is swapped for another patient's",
             tables.listing(modalities, "approach", ["image", "table"]),
-        )
+        ),
     ]
     if not columns.empty:
         top = columns.mean(axis=1).head(_MOST_COLUMNS).to_dict()

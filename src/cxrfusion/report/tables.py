@@ -10,6 +10,8 @@ from cxrfusion.report.verdict import spanned
 
 _HEADINGS = {
     "auroc": "AUROC",
+    "auroc_alone": "AUROC alone",
+    "auroc_lost_without": "AUROC lost without",
     "mcc": "MCC",
     "macro_f1": "macro F1",
     "f1": "F1",
@@ -37,6 +39,11 @@ def nested(entries: dict[str, dict[str, Any]], outer: str, inner: str, keys: Ite
     """A row for each entry of each entry."""
     parts = {title: listing(each, inner, list(keys)) for title, each in entries.items() if each}
     return pd.concat(parts, names=[outer]).reset_index(0) if parts else pd.DataFrame()
+
+
+def contributions(found: dict[str, Any]) -> pd.DataFrame:
+    keys = ["share", "auroc_alone", "log_loss_alone", "auroc_lost_without", "log_loss_rise_without"]
+    return nested(found, "kind", "part", keys)
 
 
 def with_intervals(intervals: dict[str, Any]) -> pd.DataFrame:

@@ -1,0 +1,156 @@
+"""The models that are stacked. Each gives (cases, leaves) evidence, which is near zero where it knows nothing."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+import xgboost
+from scipy.special import ndtri
+
+from cxrfusion.approaches.boosting import boost
+from cxrfusion.approaches.contract import State
+from cxrfusion.approaches.inputs import Inputs
+from cxrfusion.approaches.stack.ridge import Ridge, fit_ridge
+from cxrfusion.core import parameters
+from cxrfusion.core.arrays import Bools, Floats, Ints
+from cxrfusion.core.parameters import Modality
+from cxrfusion.core.storage import as_array
+from cxrfusion.features.extractor import Extractor
+from cxrfusion.prepare.coding import Coding
+from cxrfusion.prepare.split import deal
+
+_QUANTILES = np.linspace(0.01, 0.99, 50)
+
+
+class Member(ABC):
+    modality: ClassVar[Modality]
+
+    def __init__(self, settings: parameters.Stack) -> None:
+        self.settings = settings
+        self.state: State = {}
+
+    @abstractmethod
+    def present(self, inputs: Inputs) -> Bools:
+        """Which of these cases it has anything on."""
+
+    @abstractmethod
+    def matrix(self, inputs: Inputs) -> Floats: ...
+
+    @abstractmethod
+    def fit(self, matrix: Floats, labels: Ints, groups: Ints, shares: Floats, seed: int) -> Floats:
+        """Fill `state`, and return each case's evidence from a fit without its group."""
+
+    @abstractmethod
+    def evidence(self, matrix: Floats) -> Floats: ...
+
+
+class _Linear(Member):
+    standardise: ClassVar[bool] = True
+
+    def fit(self, matrix: Floats, labels: Ints, groups: Ints, shares: Floats, seed: int) -> Floats:
+        # A small change in a probability is a larger one in the log odds of a rare leaf.
+        gain = 1 / np.sqrt(shares * len(shares))
+        targets = np.eye(len(shares))[labels] * gain
+        ridge, held_out = fit_ridge(matrix, targets, groups, self.settings.penalties, seed, self.standardise)
+        self.state |= vars(ridge)
+        return held_out
+
+    def evidence(self, matrix: Floats) -> Floats:
+        return Ridge(self.state["mean"], self.state["scale"], self.state["weights"]).scores(matrix)
+
+
+class FilmMember(_Linear):
+    """Ridge regression on one frozen trunk's features."""
+
+    modality = "image"
+
+    def __init__(self, settings: parameters.Stack, extractor: Extractor) -> None:
+        super().__init__(settings)
+        self._key = extractor.key
+
+    def present(self, inputs: Inputs) -> Bools:
+        return np.full(len(inputs), self._key in inputs.features)
+
+    def matrix(self, inputs: Inputs) -> Floats:
+        return inputs.features[self._key]
+
+
+class TableMember(Member):
+    modality = "table"
+
+    def __init__(self, settings: parameters.Stack, coding: Coding) -> None:
+        super().__init__(settings)
+        self._coding = coding
+
+    def present(self, inputs: Inputs) -> Bools:
+        assert inputs.table is not None
+        return pd.notna(inputs.table[self._coding.names].to_numpy()).any(axis=1)
+
+    def matrix(self, inputs: Inputs) -> Floats:
+        """A column for each number and level, with NaN where the table has a hole."""
+        coded = self._coding.encode(inputs.table)
+        expanded, owners = self._coding.expand(coded)
+        return np.where(np.isnan(coded[:, owners]), np.nan, expanded)
+
+
+class LinearTable(TableMember, _Linear):
+    """Ridge regression on normal scores, which need neither a unit nor a rule for outliers. A hole counts as typical.
+
+    Categories are not scaled, so that a rare drug does not outweigh a lab.
+    """
+
+    standardise = False
+
+    def _scores(self, matrix: Floats) -> Floats:
+        values = np.where(np.isnan(matrix), self.state["typical"], matrix)
+        for column, knots in zip(self.state["numbers"], self.state["quantiles"], strict=True):
+            distinct, which = np.unique(knots, return_inverse=True)
+            middles = np.bincount(which, ndtri(_QUANTILES)) / np.bincount(which)
+            values[:, column] = np.nan_to_num(np.interp(matrix[:, column], distinct, middles))
+        return values
+
+    def fit(self, matrix: Floats, labels: Ints, groups: Ints, shares: Floats, seed: int) -> Floats:
+        numbers = np.flatnonzero([len(np.unique(each[~np.isnan(each)])) > 2 for each in matrix.T])
+        quantiles = np.array([np.nanquantile(matrix[:, column], _QUANTILES) for column in numbers])
+        self.state = {"numbers": numbers, "quantiles": quantiles, "typical": np.nanmean(matrix, axis=0)}
+        return super().fit(self._scores(matrix), labels, groups, shares, seed)
+
+    def evidence(self, matrix: Floats) -> Floats:
+        return super().evidence(self._scores(matrix))
+
+
+class BoostedTable(TableMember):
+    """XGBoost, which learns where a hole should go. It is the mean of the models of its inner folds."""
+
+    def __init__(self, settings: parameters.Stack, coding: Coding) -> None:
+        super().__init__(settings, coding)
+        self._models: list[xgboost.Booster] = []
+
+    def fit(self, matrix: Floats, labels: Ints, groups: Ints, shares: Floats, seed: int) -> Floats:
+        settings, held_out = self.settings, np.zeros((len(labels), len(shares)))
+        options: dict[str, Any] = {"max_depth": settings.depth, "eta": settings.learning_rate, "seed": seed, "max_bin": 32}
+        options |= {"subsample": 0.7, "colsample_bytree": 0.7, "min_child_weight": 3, "lambda": 5}
+        folds = min(settings.inner_folds, len(np.unique(groups)), np.bincount(labels).max())
+        for held in (each for each in (deal(labels, groups, folds, seed) if folds > 1 else ()) if 0 < each.mean() < 1):
+            model = boost(matrix[~held], labels[~held], len(shares), settings.trees, **options)
+            # Less its mean on its own cases, since an inner fold's class mix mirrors that of the cases it holds out.
+            centre = _margins(model, matrix[~held]).mean(axis=0)
+            held_out[held] = _margins(model, matrix[held]) - centre
+            number = len(self.state) // 2
+            self.state |= {f"model{number}": as_array(model.save_raw("ubj")), f"centre{number}": centre}
+        self.state["leaves"] = np.zeros(len(shares))
+        return held_out
+
+    def evidence(self, matrix: Floats) -> Floats:
+        count = len(self.state) // 2
+        self._models = self._models or [
+            xgboost.Booster(model_file=bytearray(self.state[f"model{number}"])) for number in range(count)
+        ]
+        each = (_margins(model, matrix) - self.state[f"centre{number}"] for number, model in enumerate(self._models))
+        return sum(each, np.tile(self.state["leaves"], (len(matrix), 1))) / max(count, 1)
+
+
+def _margins(model: xgboost.Booster, matrix: Floats) -> Floats:
+    margins = model.inplace_predict(matrix, predict_type="margin").astype(float)
+    return np.column_stack([-margins, margins]) / 2 if margins.ndim == 1 else margins

@@ -1,0 +1,103 @@
+"""Ridge regression of the leaves on many columns, with each training patient's score from a fit without her.
+
+Those scores have a closed form, so stacking needs neither inner folds nor patients set aside.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import cho_factor, lapack
+
+from cxrfusion.core.arrays import Floats, Ints
+
+MOST_AT_ONCE = 4096  # cases; more are fitted in parts whose weights are averaged, so that time stays linear
+_REACH = 6  # standard deviations; a unit that hardly ever fires would otherwise swamp the rest when it does
+
+
+@dataclass(frozen=True)
+class Ridge:
+    mean: Floats
+    scale: Floats
+    weights: Floats  # (columns, leaves)
+
+    def scores(self, matrix: Floats) -> Floats:
+        """(cases, leaves): how far each leaf's probability lies from its share."""
+        parts = np.array_split(matrix, math.ceil(len(matrix) / MOST_AT_ONCE))
+        return np.concatenate([_standard(part, self.mean, self.scale) @ self.weights for part in parts])
+
+
+def _standard(matrix: Floats, mean: Floats, scale: Floats) -> Floats:
+    values = np.subtract(matrix, mean, dtype=np.float32)
+    values /= scale
+    return values.clip(-_REACH, _REACH, out=values)
+
+
+def _inverse(gram: Floats, penalty: float) -> Floats:
+    """Of a symmetric matrix with `penalty` added to its diagonal. Its transpose is what LAPACK can work on in place."""
+    penalised = gram.copy().T
+    penalised[np.diag_indices_from(gram)] += penalty
+    factor = cho_factor(penalised, lower=True, overwrite_a=True, check_finite=False)[0]
+    lower = np.tril(lapack.get_lapack_funcs("potri", [factor])(factor, lower=True, overwrite_c=True)[0])
+    return lower + np.tril(lower, -1).T
+
+
+def fit_part(values: Floats, targets: Floats, groups: Ints, penalties: Sequence[float]) -> tuple[Floats, Floats]:
+    """The weights, and each case's score without its group, at the penalty for which those scores are best.
+
+    A penalty is given for each column, so that one list suits a table and a trunk alike.
+    """
+    count, width = values.shape
+    # The intercept is a column whose weight costs next to nothing.
+    design = np.column_stack([values / np.float32(math.sqrt(width)), np.full(count, 3, np.float32)])
+    narrow = 2 * width < count
+    design = design.astype(float) if narrow else design
+    gram, targets = design.T @ design if narrow else design @ design.T, targets.astype(design.dtype)
+    members = pd.Series(groups).groupby(groups).indices.values()
+    by_size = [np.array([rows for rows in members if len(rows) == size]) for size in sorted(set(map(len, members)))]
+
+    def attempt(penalty: float) -> tuple[Floats, Floats]:
+        inverse = _inverse(gram, penalty)
+        weights = inverse @ (design.T @ targets) if narrow else design.T @ (inverse @ targets)
+        errors = targets - design @ weights if narrow else penalty * inverse @ targets
+        for rows in by_size:  # (groups, size)
+            # A group's errors without it are its errors with it, over its own block of one minus the hat matrix.
+            if narrow:
+                block = np.eye(rows.shape[1]) - design[rows] @ inverse @ design[rows].transpose(0, 2, 1)
+            else:
+                block = penalty * inverse[rows[:, :, None], rows[:, None]]
+            errors[rows] = np.linalg.solve(block, errors[rows])
+        return weights[:-1] / math.sqrt(width), errors
+
+    weights, errors = min(map(attempt, penalties), key=lambda each: np.square(each[1]).sum())
+    # The others' class mix is a little short of the group's own class. Left in, it would give the label away.
+    own = pd.DataFrame(targets).groupby(groups)
+    others = (targets.sum(0) - own.transform("sum")) / (count - own.transform("count")).clip(lower=1)
+    return weights.astype(np.float32), targets - errors - others.to_numpy()
+
+
+def fit_ridge(
+    matrix: Floats, targets: Floats, groups: Ints, penalties: Sequence[float], seed: int, standardise: bool = True
+) -> tuple[Ridge, Floats]:
+    """`targets` is (cases, leaves), one-hot. Also returns each case's scores from a fit without its group."""
+    names, group = np.unique(groups, return_inverse=True)
+    count = min(math.ceil(len(matrix) / MOST_AT_ONCE), len(names))
+    part = np.random.default_rng(seed).permutation(len(names))[group] % count
+    sample = matrix[part == 0].astype(np.float32)
+    mean, spread = sample.mean(axis=0), sample.std(axis=0)
+    del sample
+    scale = spread + 0.01 * spread.mean() + 1e-12 if standardise else np.ones_like(spread)
+    held_out, weights = np.zeros(targets.shape), []
+    for index in range(count):
+        own = part == index
+        centred = targets[own] - targets[own].mean(axis=0)
+        found, scores = fit_part(_standard(matrix[own], mean, scale), centred, group[own], penalties)
+        held_out[own] += scores / count
+        weights.append(found)
+    ridge = Ridge(mean, scale, np.mean(weights, axis=0))
+    for index in range(count if count > 1 else 0):
+        others = Ridge(mean, scale, ridge.weights - weights[index] / count)
+        held_out[part == index] += others.scores(matrix[part == index])
+    return ridge, held_out
