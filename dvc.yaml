@@ -67,6 +67,7 @@ stages:
       - src/cxrfusion/cohort/archive.py
       - src/cxrfusion/cohort/cases.py
       - src/cxrfusion/cohort/columns.py
+      - src/cxrfusion/cohort/decoding.py
       - src/cxrfusion/cohort/description.py
       - src/cxrfusion/cohort/duplicates.py
       - src/cxrfusion/cohort/eligibility.py

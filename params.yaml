@@ -187,7 +187,8 @@ stack:                      # the project's own: linear models on several trunks
   plain_members:            # trunks that see the film cropped and resized, but not enhanced
     - efficientnet_b0.ra_in1k
   size: 224                 # px
-  penalties: [0.25, 0.75, 2, 8, 40]  # each linear member takes the one that best predicts patients left out
+  film_penalty: 0.5         # of a trunk's ridge regression, for each feature
+  table_penalties: [1, 4, 16, 64]  # the table's takes the one that best predicts patients left out
   trees: 100                # of the table's XGBoost
   depth: 2
   learning_rate: 0.07

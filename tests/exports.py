@@ -40,7 +40,7 @@ def ingested(folder, text=None, **keys):
     if text is not None:
         (folder / "table.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
     (folder / "scratch").mkdir(exist_ok=True)
-    return ingest("test", describe(**keys), None, folder, folder / "scratch", DEFAULTS.ingest)
+    return ingest("test", describe(**keys), None, folder, folder / "scratch", DEFAULTS.ingest, folder / "cache")
 
 
 def made_cases(labels, groups=None, **columns):

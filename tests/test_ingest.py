@@ -150,5 +150,5 @@ def test_every_row_of_the_demo_is_a_case_or_counted(finished):
     [("rsna", 552, 452), ("cohen", 751, 511), ("einstein", 5644, 5644), ("pooled", 2433, 2423)],
 )
 def test_the_shipped_descriptions_read_the_public_cohorts(tmp_path, name, rows, cases):
-    found = ingest(name, load_description(name, ROOT / "cohorts"), None, SHARED / name, tmp_path, DEFAULTS.ingest)
+    found = ingest(name, load_description(name, ROOT / "cohorts"), None, SHARED / name, tmp_path, DEFAULTS.ingest, None)
     assert (found.counts["rows"], found.counts["cases"]) == (rows, cases)

@@ -97,7 +97,7 @@ def test_the_crop_keeps_the_lungs_and_the_contour_finds_them():
 def test_a_cohorts_masks_are_used_only_if_every_film_has_one(tmp_path, masked, used):
     write_arrays(tmp_path / "films.npz", ((str(i), np.uint8(chest(i) * 255)) for i in range(2)))
     write_arrays(tmp_path / "masks.npz", ((str(i), np.ones((96, 96), np.uint8)) for i in range(masked)))
-    enhance_all(tmp_path / "films.npz", tmp_path / "masks.npz", tmp_path / "out", DEFAULTS.images)
+    enhance_all(tmp_path / "films.npz", tmp_path / "masks.npz", tmp_path / "out", DEFAULTS.images, None)
     assert Films.load(tmp_path / "out").lungs()[0].all() == used
 
 

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from cxrfusion.core.errors import plain_errors
+from cxrfusion.core.startup import collect_seldom
 
 FACTORS = ("backbone", "modalities", "synthesis", "site")
 
@@ -54,5 +55,6 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: list[str] | None = None) -> None:
     options = vars(_parser().parse_args(arguments))
+    collect_seldom()
     with plain_errors():
         importlib.import_module(f"cxrfusion.commands.{options.pop('command')}").run(**options)

@@ -10,13 +10,13 @@ import pandas as pd
 
 from cxrfusion.approaches.fitted import FoldModel
 from cxrfusion.approaches.inputs import Inputs, Task
-from cxrfusion.approaches.registry import approach_type
 from cxrfusion.approaches.results import FoldResult, Results
 from cxrfusion.approaches.setup import Job, Setup
 from cxrfusion.approaches.sources import gathered, load_inputs, load_task
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.core.losses import case_losses
-from cxrfusion.core.runtime import derive_seed, has_gpu, spread
+from cxrfusion.core.runtime import derive_seed
+from cxrfusion.core.workers import spread
 from cxrfusion.features.extractor import UNTRAINED
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.prepare.imputed import FITTED
@@ -41,7 +41,9 @@ def _fit_fold(fold: Fold, job: Job, cases: Cases, root: Path, models: Path) -> F
     model = _choose(job.candidates, task)
     model.save(models / fold.name)
     if inputs.imputed:
-        shutil.copytree(gathered(job.approach, root) / fold.name / FITTED, models / fold.name / FITTED)
+        shutil.copytree(
+            gathered(job.approach, root) / fold.name / FITTED, models / fold.name / FITTED, dirs_exist_ok=True
+        )
     test = inputs.take(fold.test)
     return FoldResult(
         model.shares,
@@ -56,7 +58,7 @@ def _fit_fold(fold: Fold, job: Job, cases: Cases, root: Path, models: Path) -> F
 
 def cross_validate(job: Job, cases: Cases, folds: list[Fold], models: Path) -> Results:
     """Fit every fold, saving each model under `models`."""
-    results = Results(job.approach, job.decision, approach_type(job.approach).top_down, skipped=job.skipped)
+    results = Results(job.approach, job.decision, job.top_down, skipped=job.skipped)
     if job.skipped:
         return results
     work = partial(_fit_fold, job=job, cases=cases, root=Path.cwd(), models=models.absolute())
@@ -66,7 +68,7 @@ def cross_validate(job: Job, cases: Cases, folds: list[Fold], models: Path) -> R
         untrained=untrained,
         modalities=job.candidates[0].modalities,
         weights=job.candidates[0].weights,
-        folds=list(spread(work, folds, f"Training {job.approach}", has_gpu())),
+        folds=list(spread(work, folds, f"Training {job.approach}", accelerated=True)),
     )
 
 

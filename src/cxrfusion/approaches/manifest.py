@@ -10,7 +10,6 @@ from pydantic import Field
 
 from cxrfusion.approaches.conformal import Conformal
 from cxrfusion.approaches.novelty import FilmRange, column_ranges
-from cxrfusion.approaches.registry import create
 from cxrfusion.approaches.results import Results
 from cxrfusion.approaches.setup import Job
 from cxrfusion.cohort.cases import Cases
@@ -86,7 +85,6 @@ def describe_model(
     """Complete a folder of fold models."""
     known = np.unique(np.concatenate([fold.known for fold in folds]))
     table = pd.read_parquet(paths.TABLE).iloc[known] if "table" in results.modalities else pd.DataFrame()
-    radiomics = any(each.output == "radiomics" for setup in job.candidates for each in create(setup).extractors())
     manifest = Manifest(
         format=FORMAT,
         approach=results.approach,
@@ -101,7 +99,7 @@ def describe_model(
         column_ranges=column_ranges(table),
         ingest=ingest,
         images=images,
-        needs_masks=radiomics and every_film_has_mask(paths.FILMS, paths.MASKS),
+        needs_masks=job.radiomics and every_film_has_mask(paths.FILMS, paths.MASKS),
     )
     write_json(folder / MANIFEST, manifest.model_dump())
     if results.skipped:

@@ -42,7 +42,7 @@ def setups_for(name: str, parameters: Parameters, modalities: list[Modality]) ->
 
 def plan_job(name: str, parameters: Parameters, description: Description) -> Job:
     modalities, weights = modalities_for(parameters, description), weights_for(parameters, description)
-    job = Job(approach=name, seed=parameters.seed, decision=parameters.decision)
+    job = Job(approach=name, seed=parameters.seed, decision=parameters.decision, top_down=approach_type(name).top_down)
     if approach_type(name).needs_films and "image" not in modalities:
         reason = "'modalities' leaves them out" if description.images else "the cohort has none"
         return job.model_copy(update={"skipped": f"it needs films, and {reason}"})
@@ -52,9 +52,11 @@ def plan_job(name: str, parameters: Parameters, description: Description) -> Job
         return setup.model_copy(update={"trunks": trunks, "weights": weights.folder if trunks else None})
 
     tried, variants = setups_for(name, parameters, modalities)
+    tried = list(map(pinned, tried))
     return job.model_copy(
         update={
-            "candidates": list(map(pinned, tried)),
+            "candidates": tried,
+            "radiomics": any(each.output == "radiomics" for each in needs_of(tried).extractors),
             "variants": {title: pinned(each) for title, each in variants.items()},
         }
     )

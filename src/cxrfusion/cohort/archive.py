@@ -1,6 +1,5 @@
 """A cohort's folder of films: listed once, and each wanted film decoded once."""
 
-import hashlib
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -10,17 +9,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from cxrfusion.cohort.decoding import Copy, working_copies
 from cxrfusion.cohort.duplicates import fingerprint
-from cxrfusion.cohort.faults import FilmError
 from cxrfusion.cohort.headers import Header, read_header
 from cxrfusion.cohort.matching import NameIndex
 from cxrfusion.cohort.pixels import read_film
 from cxrfusion.core.arrays import Floats, Pixels
+from cxrfusion.core.cache import digest
 from cxrfusion.core.errors import InputError
-from cxrfusion.core.runtime import progress, spread
 from cxrfusion.core.storage import write_arrays
+from cxrfusion.core.workers import spread_shards
 
-_WORTH_WORKERS = 10_000_000  # bytes of films
+_WORTH_WORKERS = 4000  # files
 
 
 def list_files(folder: Path) -> list[Path]:
@@ -39,27 +39,21 @@ class Decoded:
     shape: tuple[int, ...]  # of the original
 
 
-def _decode(job: tuple[Path, Path], max_side: int) -> Decoded | tuple[str, str]:
-    source, copy = job
-    try:
-        film = read_film(source)
-    except FilmError as error:
-        return error.reason, error.detail
-    shape, scale = film.shape, max_side / max(film.shape)
-    if scale < 1:
-        height, width = (max(1, round(side * scale)) for side in film.shape)
-        film = np.asarray(cv2.resize(film, (width, height), interpolation=cv2.INTER_AREA))
-    pixels = np.rint(film * 255).astype(np.uint8)
-    np.save(copy, pixels)
-    return Decoded(hashlib.sha256(pixels.tobytes()).hexdigest(), fingerprint(pixels), copy, shape)
+def _read_headers(files: list[Path], folder: Path, keywords: tuple[str, ...]) -> list[Header]:
+    return [read_header(path, folder, keywords) for path in files]
 
 
 class Archive:
     """Working copies go to `scratch`, so that the films are never all in memory."""
 
-    def __init__(self, folder: Path, keywords: tuple[str, ...], scratch: Path, max_side: int) -> None:
-        self._folder, self._scratch, self._max_side = folder.absolute(), scratch.absolute(), max_side
-        headers = (read_header(path, folder, keywords) for path in progress(list_files(folder), "Reading headers"))
+    def __init__(
+        self, folder: Path, keywords: tuple[str, ...], scratch: Path, max_side: int, cache: Path | None = None
+    ) -> None:
+        self._folder, self._scratch, self._max_side, self._cache = folder.absolute(), scratch, max_side, cache
+        files, work = list_files(self._folder), partial(_read_headers, folder=self._folder, keywords=keywords)
+        headers = spread_shards(
+            work, len(files), lambda part: files[part], "Reading headers", len(files) < _WORTH_WORKERS
+        )
         self.headers: dict[str, Header] = {header.name: header for header in headers}
         self.decoded: dict[str, Decoded] = {}
         if not self.headers:
@@ -68,19 +62,12 @@ class Archive:
     def decode(self, names: Iterable[str]) -> bool:
         """Decode those of these films that are still due, and say whether all of them could be."""
         due = [name for name in dict.fromkeys(names) if name not in self.decoded and not self.headers[name].fault]
-        jobs = [
-            (self._folder / name, self._scratch / f"{hashlib.sha256(os.fsencode(name)).hexdigest()}.npy")
-            for name in due
-        ]
-        results = spread(
-            partial(_decode, max_side=self._max_side),
-            jobs,
-            "Decoding films",
-            alone=sum(path.stat().st_size for path, _ in jobs) < _WORTH_WORKERS,
-        )
+        results = working_copies([self._folder / name for name in due], self._max_side, self._cache)
         for name, result in zip(due, results, strict=True):
-            if isinstance(result, Decoded):
-                self.decoded[name] = result
+            if isinstance(result, Copy):
+                pixels, path = result.pixels, self._scratch / f"{len(self.decoded)}.npy"
+                np.save(path, pixels)
+                self.decoded[name] = Decoded(digest(pixels), fingerprint(pixels), path, result.shape)
             else:
                 self.headers[name] = replace(self.headers[name], fault=result[0], detail=result[1])
         return all(name in self.decoded for name in due)

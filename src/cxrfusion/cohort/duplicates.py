@@ -1,6 +1,6 @@
 """Finding the same film twice, even after it was resized, recompressed, trimmed or windowed anew."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
@@ -10,6 +10,8 @@ from scipy.sparse.csgraph import connected_components
 from cxrfusion.core.arrays import Floats, Ints, Pixels
 
 _BLOCK = 512
+_TREES, _LEAF = 32, 512  # a film is compared with at most their product, so that time stays linear
+_AXES = 32
 _WORTH_ALIGNING = 0.45  # a copy that lost a few percent at its edges still correlates this much
 _CERTAIN = 0.92  # below this, two films are aligned and compared in finer detail
 _ALIGNED_SIDE = 96
@@ -41,17 +43,44 @@ def _aligned_similarity(first: Pixels, second: Pixels) -> float:
     return float(fingerprint(fixed, _ALIGNED_SIDE) @ fingerprint(moved, _ALIGNED_SIDE))
 
 
+def _neighbourhoods(fingerprints: Floats) -> Iterator[Ints]:
+    """Sets of films to compare among themselves: all of them or, in a large cohort, many small sets of like films.
+
+    Each of several trees halves the films again and again, along the line from one film to another. Those
+    lines follow the ways in which chests differ, and a copy differs from its original in few of them.
+    """
+    if len(fingerprints) <= _TREES * _LEAF:
+        yield np.arange(len(fingerprints))
+        return
+    rng = np.random.default_rng(0)
+    sample = fingerprints[rng.choice(len(fingerprints), min(len(fingerprints), 4096), replace=False)]
+    places = fingerprints @ np.linalg.eigh(np.cov(sample, rowvar=False))[1][:, -_AXES:].astype(np.float32)
+    due = [np.arange(len(fingerprints))] * _TREES
+    while due:
+        cases = due.pop()
+        if len(cases) <= _LEAF:
+            yield cases
+        else:
+            first, second = places[rng.choice(cases, 2, replace=False)]
+            due += np.array_split(cases[np.argsort(places[cases] @ (first - second), kind="stable")], 2)
+
+
 def similar_pairs(fingerprints: Floats, patients: Ints, pixels: Callable[[int], Pixels], similarity: float) -> Ints:
     """(pairs, 2): cases of different patients whose films' detail correlates at least so much."""
     certain = max(similarity, _CERTAIN)
     pairs = [np.empty((0, 2), int)]
-    for start in range(0, len(fingerprints), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        alike = (fingerprints[block] @ fingerprints.T) * (patients[block, None] != patients)
-        pairs.append(np.argwhere(alike >= certain) + np.array([start, 0]))
-        for case, (other, best) in enumerate(zip(alike.argmax(1), alike.max(1), strict=True), start):
-            if _WORTH_ALIGNING <= best < certain and _aligned_similarity(pixels(case), pixels(other)) >= similarity:
-                pairs.append(np.array([[case, other]]))
+    best, nearest = np.zeros(len(patients)), np.zeros(len(patients), int)
+    for cases in _neighbourhoods(fingerprints):
+        others = fingerprints[cases]
+        for block in np.array_split(cases, len(cases) // _BLOCK + 1):
+            alike = (fingerprints[block] @ others.T) * (patients[block, None] != patients[cases])
+            own, other = np.nonzero(alike >= certain)
+            pairs.append(np.column_stack([block[own], cases[other]]))
+            nearest[block] = np.where(alike.max(1) > best[block], cases[alike.argmax(1)], nearest[block])
+            best[block] = np.maximum(best[block], alike.max(1))
+    for case in np.flatnonzero((best >= _WORTH_ALIGNING) & (best < certain)).tolist():
+        if _aligned_similarity(pixels(case), pixels(nearest[case])) >= similarity:
+            pairs.append(np.array([[case, nearest[case]]]))
     return np.concatenate(pairs)
 
 

@@ -58,7 +58,13 @@ class Ingested:
 
 
 def ingest(
-    cohort: str, description: Description, target_name: str | None, folder: Path, scratch: Path, settings: Ingest
+    cohort: str,
+    description: Description,
+    target_name: str | None,
+    folder: Path,
+    scratch: Path,
+    settings: Ingest,
+    cache: Path | None = paths.CACHE,
 ) -> Ingested:
     """Working copies of the films go to `scratch`, which must outlive the result's `save`."""
     name = description.target_name(target_name)
@@ -74,7 +80,7 @@ def ingest(
     archive, every_row = None, ledger.rows.copy()
     if description.images and len(ledger.rows):
         keywords = features.keywords + tuple(keyword for each in person.values() for keyword in each.keywords)
-        archive = Archive(folder / description.images, keywords, scratch, settings.max_side)
+        archive = Archive(folder / description.images, keywords, scratch, settings.max_side, cache)
         attach_films(ledger, archive, description)
     paired = ledger.rows
     if len(ledger.rows):

@@ -29,6 +29,7 @@ Choices = Annotated[list[T], Field(min_length=1), AfterValidator(_distinct)]
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
+Penalty = Annotated[float, Field(ge=0.01)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Side = Annotated[int, Field(ge=32, le=2048)]
 BatchSize = Annotated[int, Field(ge=4)]
@@ -221,7 +222,8 @@ class Stack(Section):
     members: Annotated[list[str], AfterValidator(_distinct)]
     plain_members: Annotated[list[str], AfterValidator(_distinct)]
     size: Side
-    penalties: Choices[Annotated[float, Field(ge=0.01)]]
+    film_penalty: Penalty
+    table_penalties: Choices[Penalty]
     trees: Count
     depth: Count
     learning_rate: Positive

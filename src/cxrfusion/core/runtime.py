@@ -1,4 +1,4 @@
-"""Where work runs: device, workers, seeds and progress."""
+"""The device, its precision, seeds and progress."""
 
 import ctypes
 import functools
@@ -6,12 +6,10 @@ import os
 import platform
 import shutil
 import sys
-import warnings
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, TypeVar
 
-import joblib
 import numpy as np
 from tqdm import tqdm
 
@@ -19,7 +17,6 @@ if TYPE_CHECKING:
     import torch
 
 T = TypeVar("T")
-R = TypeVar("R")
 _MALLOC_TRIM_THRESHOLD, _MALLOC_MMAP_THRESHOLD = -1, -3
 
 
@@ -72,21 +69,3 @@ def progress(items: Iterable[T], title: str, total: int | None = None, after: fl
 def has_gpu() -> bool:
     # Without the driver's own tool there is none, and torch need not be imported to find that out.
     return shutil.which("nvidia-smi") is not None and device().type == "cuda"
-
-
-def spread(work: Callable[[T], R], items: Sequence[T], title: str, alone: bool = False) -> Iterator[R]:
-    """Yield `work(item)` in order, from worker processes that between them use each core once.
-
-    `alone` keeps the work in this process: it is too slight to start workers for, or needs the one GPU.
-    """
-    workers = 1 if alone else max(1, min(joblib.cpu_count(), len(items)))
-    # joblib restarts a worker whose memory has grown, as it does on importing torch, and loses nothing by it.
-    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-    run = joblib.Parallel(workers, return_as="generator")
-    yield from progress(run(joblib.delayed(work)(item) for item in items), title, len(items))
-
-
-def shards(count: int) -> list[range]:
-    """Runs of items, each worth sending to a worker."""
-    size = max(32, count // 200)
-    return [range(start, min(start + size, count)) for start in range(0, count, size)]

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from cxrfusion.core import cluster
 from cxrfusion.core.errors import plain_errors
 from cxrfusion.core.parameters import Parameters, load_parameters
+from cxrfusion.core.startup import collect_seldom
 
 
 @contextmanager
 def stage() -> Iterator[Parameters]:
-    """Yield the validated parameters, and turn a user's mistake into one message."""
-    with plain_errors():
+    """Yield the validated parameters, let work go to a cluster, and turn a user's mistake into one message."""
+    collect_seldom()
+    with plain_errors(), cluster.allowed():
         yield load_parameters()

@@ -18,7 +18,8 @@ from cxrfusion.cohort.cases import Cases
 from cxrfusion.core import paths
 from cxrfusion.core.arrays import Floats, Ints
 from cxrfusion.core.losses import case_losses
-from cxrfusion.core.runtime import derive_seed, has_gpu, spread
+from cxrfusion.core.runtime import derive_seed
+from cxrfusion.core.workers import spread
 from cxrfusion.evaluation.metrics import ratio, scores
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.prepare.imputed import Imputed
@@ -120,4 +121,4 @@ def explain(results: list[Results], cases: Cases, folds: list[Fold], seed: int) 
     """Permutation importance of each column and modality, and Grad-CAM, for every approach that ran."""
     ran = [each for each in results if not each.skipped]
     work = partial(_explain, cases=cases, folds=folds, root=Path.cwd(), seed=seed)
-    return dict(zip((each.approach for each in ran), spread(work, ran, "Explaining", has_gpu()), strict=True))
+    return dict(zip((each.approach for each in ran), spread(work, ran, "Explaining", accelerated=True), strict=True))

@@ -10,7 +10,7 @@ import torch
 from cxrfusion.core.arrays import Floats
 from cxrfusion.core.runtime import device, has_bfloat16, mixed_precision
 from cxrfusion.features.augment import DRAWS, augment
-from cxrfusion.features.extractor import ZONES, Extractor, Trunk
+from cxrfusion.features.extractor import CPU_BATCH, GPU_BATCH, ZONES, Extractor, Trunk
 from cxrfusion.features.trunks import TrunkNetwork
 from cxrfusion.features.zones import ZoneNetwork
 from cxrfusion.prepare.films import Films
@@ -31,7 +31,7 @@ def embed(extractor: Extractor, films: Films, folder: str | None) -> Iterator[Fl
     """Yield a vector for each film."""
     assert extractor.trunk
     network = frozen(extractor.trunk, extractor.size, folder, extractor.output)
-    size = 64 if device().type == "cuda" else 8
+    size = GPU_BATCH if device().type == "cuda" else CPU_BATCH
     for start in range(0, len(films), size):
         rows = np.arange(start, min(start + size, len(films)))
         # Every batch is filled to one size, since the rounding of a film's result depends on it.

@@ -1,15 +1,15 @@
 """Computing an extractor's features for many films, each film once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
+from cxrfusion.core.arrays import Ints
 from cxrfusion.core.cache import code_version, remembered
-from cxrfusion.core.runtime import progress, shards, spread
-from cxrfusion.features.extractor import Extractor
+from cxrfusion.core.workers import spread_shards
+from cxrfusion.features.extractor import CPU_BATCH, Extractor
 from cxrfusion.prepare.films import Films
 
 _NETWORK_CODE = (
@@ -23,25 +23,32 @@ _DESCRIPTOR_CODE = (
 _WORTH_WORKERS = 1000  # films
 
 
-def _compute(extractor: Extractor, films: Films, weights: str | None) -> Iterable[np.ndarray]:
+def _compute_shard(films: Films, extractor: Extractor, weights: str | None) -> list[np.ndarray]:
     # Imported here, so that a run that finds everything in the cache is spared them.
     if extractor.trunk:
         from cxrfusion.features.embed import embed
 
-        return progress(embed(extractor, films, weights), extractor.key, len(films), after=5)
+        return list(embed(extractor, films, weights))
     from cxrfusion.features.descriptors import describe
 
-    work = partial(describe, name=extractor.output, size=extractor.size, equalise=extractor.equalise)
-    parts = [films.take(np.array(shard)) for shard in shards(len(films))]
-    return chain.from_iterable(spread(work, parts, extractor.key, alone=len(films) < _WORTH_WORKERS))
+    return describe(films, extractor.output, extractor.size, extractor.equalise)
 
 
-def extract(extractor: Extractor, films: Films, weights: str | None, cache: Path | None = None) -> np.ndarray:
-    """(films, features). `weights` is the user's folder of weights, if she has one."""
-    recipe = extractor.model_dump_json() + code_version(*(_NETWORK_CODE if extractor.trunk else _DESCRIPTOR_CODE))
-    films = films if extractor.enhanced else films.plain()
+def stream(extractor: Extractor, films: Films, weights: str | None, cache: Path | None) -> Iterator[np.ndarray]:
+    """Yield each film's features. `weights` is the user's folder of weights, if she has one."""
+    films, network = films if extractor.enhanced else films.plain(), extractor.trunk is not None
+    recipe = extractor.model_dump_json() + code_version(*(_NETWORK_CODE if network else _DESCRIPTOR_CODE))
     stacks = [films, films.lungs()] if extractor.output == "radiomics" else [films]
     digests = ["".join(parts) for parts in zip(*(each.digests() for each in stacks), strict=True)]
-    return np.stack(
-        list(remembered(cache, recipe, digests, lambda rows: _compute(extractor, films.take(rows), weights)))
-    )
+
+    def compute(rows: Ints) -> Iterator[np.ndarray]:
+        work = partial(_compute_shard, extractor=extractor, weights=weights)
+        alone = network or len(rows) < _WORTH_WORKERS  # a network keeps every core busy by itself
+        return spread_shards(work, len(rows), films.take(rows).take, extractor.key, alone, network, CPU_BATCH)
+
+    return remembered(cache, recipe, digests, compute)
+
+
+def extract(extractor: Extractor, films: Films, weights: str | None) -> np.ndarray:
+    """(films, features), in memory and without the cache."""
+    return np.stack(list(stream(extractor, films, weights, None)))

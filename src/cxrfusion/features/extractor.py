@@ -6,6 +6,7 @@ from cxrfusion.core.documents import Section
 from cxrfusion.core.parameters import Augmentation
 
 UNTRAINED = "untrained"
+CPU_BATCH, GPU_BATCH = 8, 64  # films that pass through a trunk at once
 ZONES = "zones"  # the output that pools several depths, over the whole film and by zone
 TRANSFORMERS = "transformers"  # stands as the architecture of an encoder that its own config.json describes
 

@@ -110,7 +110,7 @@ def take_in(
                 f"{bare[0]}. Name a folder with a mask for each film with --masks."
             )
         archive.save(names, found, scratch / "films.npz", scratch / "masks.npz")
-        enhance_all(scratch / "films.npz", scratch / "masks.npz", scratch / "images", manifest.images)
+        enhance_all(scratch / "films.npz", scratch / "masks.npz", scratch / "images", manifest.images, cache=None)
         films = Films.load(scratch / "images")
     own = values.loc[ledger.rows.index].reset_index(drop=True) if "table" in manifest.modalities else None
     return make(Inputs(len(names), films, table=own))

@@ -1,6 +1,7 @@
 """Enhanced films as later stages read them: left on disk until they are needed."""
 
 import hashlib
+import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +10,9 @@ import numpy as np
 
 from cxrfusion.core import paths
 from cxrfusion.core.arrays import Ints, Pixels
+from cxrfusion.core.rows import RowFile
 
+_MOST_IN_MEMORY = 256 * 1024**2  # bytes of films at one size
 STACKS = ("films.npy", "lungs.npy", "plain.npy")
 
 
@@ -20,18 +23,18 @@ def resize(film: Pixels, side: int) -> Pixels:
 
 @dataclass(frozen=True)
 class Films:
-    stack: Pixels  # (films, side, side), usually mapped from disk
+    stack: Pixels | RowFile  # (films, side, side)
     rows: Ints  # the part of the stack that this stands for
-    masks: Pixels | None = None  # like `stack`: 1 inside the lungs
-    unenhanced: Pixels | None = None  # like `stack`: the films cropped and resized only
+    masks: Pixels | RowFile | None = None  # like `stack`: 1 inside the lungs
+    unenhanced: Pixels | RowFile | None = None  # like `stack`: the films cropped and resized only
 
     @classmethod
-    def of(cls, stack: Pixels, *others: Pixels) -> "Films":
+    def of(cls, stack: Pixels | RowFile, *others: Pixels | RowFile) -> "Films":
         return cls(stack, np.arange(len(stack)), *others)
 
     @classmethod
     def load(cls, folder: Path = paths.IMAGES) -> "Films":
-        return cls.of(*(np.load(folder / name, mmap_mode="r") for name in STACKS))
+        return cls.of(*(RowFile.open(folder / name) for name in STACKS))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -39,7 +42,7 @@ class Films:
     def __getitem__(self, index: int) -> Pixels:
         return np.asarray(self.stack[self.rows[index]])
 
-    def take(self, rows: Ints) -> "Films":
+    def take(self, rows: Ints | slice) -> "Films":
         return replace(self, rows=self.rows[rows])
 
     def digests(self) -> list[str]:
@@ -54,8 +57,16 @@ class Films:
         return Films(self.unenhanced, self.rows, self.masks)
 
     def at(self, side: int, equalise: bool = False) -> Pixels:
-        """(films, side, side), in memory. `equalise` flattens each film's histogram."""
-        result = np.empty((len(self), side, side), np.uint8)
+        """(films, side, side). `equalise` flattens each film's histogram. A large result is mapped from a file."""
+        shape = (len(self), side, side)
+        if np.prod(shape) > _MOST_IN_MEMORY:
+            paths.DATA.mkdir(exist_ok=True)
+            with tempfile.TemporaryFile(dir=paths.DATA) as file:
+                for index in range(len(self)):
+                    file.write(self.take(slice(index, index + 1)).at(side, equalise).tobytes())
+                file.flush()
+                return np.memmap(file, np.uint8, "c", shape=shape)
+        result = np.empty(shape, np.uint8)
         for index in range(len(self)):
             result[index] = resize(np.asarray(cv2.equalizeHist(self[index])) if equalise else self[index], side)
         return result

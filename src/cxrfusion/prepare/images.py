@@ -1,5 +1,6 @@
-"""The images stage: every ingested film enhanced into one stack on disk."""
+"""The images stage: every ingested film enhanced into stacks on disk."""
 
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -7,42 +8,61 @@ from typing import Any
 
 import numpy as np
 
+from cxrfusion.core import paths
+from cxrfusion.core.arrays import Ints, Pixels
+from cxrfusion.core.cache import code_version, digest, remembered
 from cxrfusion.core.parameters import Images
-from cxrfusion.core.runtime import shards, spread
+from cxrfusion.core.rows import row_writer
 from cxrfusion.core.storage import atomic
+from cxrfusion.core.workers import spread_shards
 from cxrfusion.prepare.enhance import Enhanced, enhance
 from cxrfusion.prepare.films import STACKS
 from cxrfusion.prepare.lungs import every_film_has_mask
 
 LUNG_KEPT = 0.99  # a crop that keeps this share of a mask has not cut lung
 _WORTH_WORKERS = 200  # films
+_CODE = (
+    ("prepare.enhance", "prepare.crop", "prepare.films", "prepare.lungs", "prepare.ribs"),
+    ("scikit-image", "opencv-python-headless"),
+)
 
 
-def _enhance_shard(cases: range, films: Path, masks: Path, settings: Images, use_masks: bool) -> list[Enhanced]:
-    with np.load(films) as originals, np.load(masks) as lungs:
-        return [enhance(originals[name], lungs.get(name), settings, use_masks) for name in map(str, cases)]
+def _enhance_shard(shard: list[tuple[Pixels, Pixels | None]], settings: Images, use_masks: bool) -> list[Enhanced]:
+    return [enhance(film, mask, settings, use_masks) for film, mask in shard]
 
 
-def enhance_all(films: Path, masks: Path, folder: Path, settings: Images) -> dict[str, Any]:
+def _enhanced(
+    films: Mapping[str, Pixels], masks: Mapping[str, Pixels], settings: Images, use_masks: bool, cache: Path | None
+) -> Iterator[Enhanced]:
+    def read(case: int) -> tuple[Pixels, Pixels | None]:
+        return films[str(case)], masks.get(str(case))
+
+    def compute(cases: Ints) -> Iterator[Enhanced]:
+        work, count = partial(_enhance_shard, settings=settings, use_masks=use_masks), len(cases)
+        alone = count < _WORTH_WORKERS
+        return spread_shards(work, count, lambda part: list(map(read, cases[part])), "Enhancing films", alone)
+
+    recipe = f"{settings.model_dump_json()} {use_masks} {code_version(*_CODE)}"
+    return remembered(cache, recipe, [digest(*read(case)) for case in range(len(films))], compute)
+
+
+def enhance_all(
+    films: Path, masks: Path, folder: Path, settings: Images, cache: Path | None = paths.CACHE
+) -> dict[str, Any]:
     """Write the films and their lung masks into `folder`, and measure both against the cohort's masks, if any."""
-    with np.load(films) as originals:
-        count = len(originals.files)
-    header = {"descr": "|u1", "fortran_order": False, "shape": (count, settings.size, settings.size)}
-    use_masks = every_film_has_mask(films, masks)
-    work = partial(
-        _enhance_shard, films=films.absolute(), masks=masks.absolute(), settings=settings, use_masks=use_masks
-    )
-    measures = []
-    # Written in order, not mapped: on a full disk a mapped file kills the process without a word.
-    with atomic(folder, folder=True) as scratch, ExitStack() as opened:
-        files = [opened.enter_context((scratch / name).open("wb")) for name in STACKS]
-        for file in files:
-            np.lib.format.write_array_header_1_0(file, header)
-        for shard in spread(work, shards(count), "Enhancing films", alone=count < _WORTH_WORKERS):
-            for each in shard:
-                for file, pixels in zip(files, (each.film, each.lungs, each.plain), strict=True):
-                    file.write(pixels.tobytes())
-                measures.append((each.area_kept, each.lung_kept, each.dice))
+    use_masks, measures = every_film_has_mask(films, masks), []
+    with (
+        np.load(films) as originals,
+        np.load(masks) as lungs,
+        atomic(folder, folder=True) as scratch,
+        ExitStack() as opened,
+    ):
+        count = len(originals)
+        writers = [opened.enter_context(row_writer(scratch / name, count)) for name in STACKS]
+        for each in _enhanced(originals, lungs, settings, use_masks, cache):
+            for write, pixels in zip(writers, (each.film, each.lungs, each.plain), strict=True):
+                write(pixels)
+            measures.append((each.area_kept, each.lung_kept, each.dice))
     area, kept, dice = np.array(measures).reshape(-1, 3).T
     masked = ~np.isnan(kept)
     found: dict[str, Any] = {"films": count, "films_with_mask": masked.sum()} | (

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from cxrfusion.core.parameters import Impute
-from cxrfusion.core.runtime import derive_seed, has_gpu, spread
+from cxrfusion.core.runtime import derive_seed
 from cxrfusion.core.storage import atomic, write_json
+from cxrfusion.core.workers import spread
 from cxrfusion.prepare.coding import Coding
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.prepare.impute import Imputer
@@ -67,7 +68,7 @@ def impute_folds(table: pd.DataFrame, folds: list[Fold], folder: Path, settings:
     """Write a folder for each fold, and return aggregates. No label is passed in, so none can be used."""
     with atomic(folder, folder=True) as scratch:
         work = partial(_impute_fold, table=table, root=scratch, settings=settings, seed=seed)
-        counts, shares = zip(*spread(work, folds, "Imputing folds", alone=table.empty or has_gpu()), strict=True)
+        counts, shares = zip(*spread(work, folds, "Imputing folds", table.empty, accelerated=True), strict=True)
     importance = pd.concat(shares, axis=1).fillna(0).mean(axis=1).sort_values(ascending=False, kind="stable")
     return {
         "folds": {fold.name: each for fold, each in zip(folds, counts, strict=True)},

@@ -12,8 +12,8 @@ from cxrfusion.core import paths
 from cxrfusion.core.arrays import Floats, Ints, Pixels
 from cxrfusion.core.documents import Section
 from cxrfusion.core.parameters import Modality
-from cxrfusion.core.runtime import has_gpu, spread
 from cxrfusion.core.storage import atomic, read_arrays, read_json, write_arrays, write_json
+from cxrfusion.core.workers import spread
 from cxrfusion.prepare.folds import Fold
 
 ORDER = "synthesis.json"
@@ -30,8 +30,8 @@ class Order(Section):
         folds = folds if self.modalities else []
         with atomic(folder, folder=True) as scratch:
             write_json(scratch / ORDER, self.model_dump())  # so that the folder is never empty, which DVC warns of
-            alone = modality not in self.modalities or has_gpu()
-            found = list(spread(partial(make, folder=scratch), folds, "GAN folds", alone))
+            alone = modality not in self.modalities
+            found = list(spread(partial(make, folder=scratch), folds, "GAN folds", alone, accelerated=True))
         return {fold.name: each for fold, each in zip(folds, found, strict=True) if each}
 
 

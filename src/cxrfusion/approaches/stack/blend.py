@@ -10,8 +10,8 @@ from cxrfusion.core.arrays import Floats, Ints
 
 # Spreads of the priors, which hold a blend of few patients near the plain one.
 _SLOPE_SPREAD = 10.0
-_WEIGHT_SPREAD = 0.25
-_MIXING_SPREAD = 0.25
+_WEIGHT_SPREAD = 0.1
+_MIXING_SPREAD = 0.3
 _OFFSET_SPREAD = 2.0
 
 

@@ -46,13 +46,13 @@ class Member(ABC):
 
 
 class _Linear(Member):
-    standardise: ClassVar[bool] = True
-
     def fit(self, matrix: Floats, labels: Ints, groups: Ints, shares: Floats, seed: int) -> Floats:
         # A small change in a probability is a larger one in the log odds of a rare leaf.
         gain = 1 / np.sqrt(shares * len(shares))
         targets = np.eye(len(shares))[labels] * gain
-        ridge, held_out = fit_ridge(matrix, targets, groups, self.settings.penalties, seed, self.standardise)
+        film = self.modality == "image"
+        penalties = [self.settings.film_penalty] if film else self.settings.table_penalties
+        ridge, held_out = fit_ridge(matrix, targets, groups, penalties, seed, standardise=film)
         self.state |= vars(ridge)
         return held_out
 
@@ -100,8 +100,6 @@ class LinearTable(TableMember, _Linear):
     Categories are not scaled, so that a rare drug does not outweigh a lab.
     """
 
-    standardise = False
-
     def _scores(self, matrix: Floats) -> Floats:
         values = np.where(np.isnan(matrix), self.state["typical"], matrix)
         for column, knots in zip(self.state["numbers"], self.state["quantiles"], strict=True):
@@ -129,7 +127,12 @@ class BoostedTable(TableMember):
 
     def fit(self, matrix: Floats, labels: Ints, groups: Ints, shares: Floats, seed: int) -> Floats:
         settings, held_out = self.settings, np.zeros((len(labels), len(shares)))
-        options: dict[str, Any] = {"max_depth": settings.depth, "eta": settings.learning_rate, "seed": seed, "max_bin": 32}
+        options: dict[str, Any] = {
+            "max_depth": settings.depth,
+            "eta": settings.learning_rate,
+            "seed": seed,
+            "max_bin": 32,
+        }
         options |= {"subsample": 0.7, "colsample_bytree": 0.7, "min_child_weight": 3, "lambda": 5}
         folds = min(settings.inner_folds, len(np.unique(groups)), np.bincount(labels).max())
         for held in (each for each in (deal(labels, groups, folds, seed) if folds > 1 else ()) if 0 < each.mean() < 1):
