@@ -2,7 +2,7 @@ PYTHON ?= python3
 DATA ?= ../shared/data
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test lint install link
+.PHONY: run test lint bench install link
 
 run: install
 	.venv/bin/dvc repro
@@ -14,6 +14,9 @@ lint: install
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+
+bench: install
+	.venv/bin/python -m benchmarks.speed "$(DATA)"
 
 install: .venv/installed
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from cxrfusion.core.arrays import Ints
 from cxrfusion.core.parameters import Schedule
-from cxrfusion.core.runtime import device, progress
+from cxrfusion.core.runtime import device, mixed_precision, progress
 from cxrfusion.synthesis.balance import balancing_weights
 
 Loss = Callable[[Tensor, Tensor], Tensor]  # of a network's outputs and the labels; a mean over cases
@@ -91,7 +91,9 @@ def fit_network(
         total = torch.zeros((), device=device())
         for rows in _batches(torch.randperm(len(labels)).numpy(), schedule.batch_size):
             optimiser.zero_grad()
-            loss = train_loss(network(*as_tensors(train.arrays, rows)), labels[rows])
+            with mixed_precision():  # the weights, the loss and all predictions stay in float32
+                logits = network(*as_tensors(train.arrays, rows))
+            loss = train_loss(logits.float(), labels[rows])
             loss.backward()
             optimiser.step()
             total += loss.detach() * len(rows)

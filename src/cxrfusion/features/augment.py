@@ -21,6 +21,7 @@ def augment(films: Tensor, settings: Augmentation, draws: Tensor | None = None) 
     slant = angle + shear * math.radians(settings.shear)
     rows = [x * angle.cos(), -y * slant.sin(), 2 * settings.shift * across]
     rows += [x * angle.sin(), y * slant.cos(), 2 * settings.shift * down]
-    grid = functional.affine_grid(torch.stack(rows, 1).view(-1, 2, 3), list(films.shape), align_corners=False)
-    moved = functional.grid_sample(films, grid, padding_mode="border", align_corners=False)
+    with torch.autocast(films.device.type, enabled=False):  # bfloat16 cannot address single pixels
+        grid = functional.affine_grid(torch.stack(rows, 1).view(-1, 2, 3), list(films.shape), align_corners=False)
+        moved = functional.grid_sample(films, grid, padding_mode="border", align_corners=False)
     return (moved * (1 + light * settings.brightness).view(-1, 1, 1, 1)).clamp(0, 1)

@@ -48,7 +48,9 @@ class Generator(nn.Module):
         """(films, 1, size, size) in [-1, 1]."""
         drawn = self.layers(torch.cat([self.embed(condition), noise], 1))
         # Blurred by one pixel, which cancels the chequers that transposed convolutions leave.
-        drawn = functional.avg_pool2d(functional.pad(drawn, (0, 1, 0, 1), "replicate"), 2, 1)
+        drawn = functional.pad(drawn, (0, 1, 0, 1), "replicate")
+        drawn = drawn[..., 1:, :] + drawn[..., :-1, :]
+        drawn = (drawn[..., 1:] + drawn[..., :-1]) / 4
         if drawn.shape[-1] != self.base.shape[-1]:
             drawn = functional.interpolate(drawn, self.base.shape[-2:], mode="area")
         return torch.tanh(self.base + drawn)

@@ -1,0 +1,106 @@
+"""`stack` beside AutoGluon's MultiModalPredictor, on the third of the patients that it was not designed on.
+
+`python -m benchmarks.automl DATA [COHORT ...]` writes benchmarks/out/automl.json. AutoGluon is installed into an
+environment of its own, and gets twice the time that `stack` took, for each of its backbones.
+"""
+
+import subprocess
+import sys
+import venv
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from benchmarks.study import OUT, ROOT, Record, Study, public_data, study
+from cxrfusion.approaches.results import Results
+from cxrfusion.cohort.cases import Cases
+from cxrfusion.core import paths
+from cxrfusion.core.arrays import Floats, Ints
+from cxrfusion.core.storage import read_json
+from cxrfusion.evaluation.bootstrap import interval, replicates
+from cxrfusion.evaluation.pooled import Pooled
+from cxrfusion.prepare.films import Films
+from cxrfusion.prepare.folds import Fold, save_folds
+from cxrfusion.prepare.split import deal, set_aside
+
+AUTOGLUON = ("autogluon.multimodal==1.6.3", "torch==2.12.1", "torchvision==0.27.1")
+BACKBONES = ("resnet18.tv_in1k", "efficientnet_b0.ra_in1k")  # small enough to converge on a CPU in the time
+_THIRD_SEED = 2027
+
+
+def _environment() -> Path:
+    folder = OUT / "autogluon"
+    if not folder.exists():
+        venv.create(folder, with_pip=True)
+    subprocess.run([folder / "bin/python", "-m", "pip", "install", "--quiet", *AUTOGLUON], check=True)
+    return folder / "bin/python"
+
+
+def _fold(cases: Cases, number: int, known: Ints, test: Ints) -> Fold:
+    aside = set_aside(cases.labels[known], cases.groups[known], 0.2, number)
+    return Fold(0, number, known[~aside], known[aside], test, test[:0], np.arange(len(cases.filmless)))
+
+
+def _pooled(cases: Cases, rows: Ints, given: Floats) -> Pooled:
+    return Pooled(rows, 0 * rows, 0 * rows, cases.labels[rows], given.argmax(1), given, 0 * given)
+
+
+def _stack(project: Study, cases: Cases, folds: list[Fold]) -> tuple[float, Pooled]:
+    save_folds(folds, project.root / paths.FOLDS)
+    seconds = project.stages("train@stack").seconds
+    given = np.concatenate([each.test for each in Results.load("stack", project.root / paths.TRAINING).folds])
+    return seconds, _pooled(cases, np.concatenate([each.test for each in folds]), given)
+
+
+def _export(project: Study, cases: Cases, fold: Fold) -> None:
+    """The same cases for AutoGluon: cropped films, which it augments in its own way, and the table."""
+    table, films = pd.read_parquet(project.root / paths.TABLE), Films.load(project.root / paths.IMAGES).plain()
+    table = table.assign(film=[str(project.root / f"data/{case}.png") for case in table.index], label=cases.labels)
+    for case, path in enumerate(table["film"]):
+        Image.fromarray(films[case]).save(path, compress_level=1)
+    for part in ("train", "validation", "test"):
+        table.iloc[getattr(fold, part)].to_csv(project.root / f"data/{part}.csv", index=False)
+
+
+def _scores(pooled: Pooled) -> dict[str, float]:
+    return {name: pooled.scores()[name] for name in ("auroc", "log_loss")}
+
+
+def compare(cohort: str, data: Path, record: Record) -> None:
+    with study(cohort, data, approaches=["stack"]) as project:
+        seconds = project.stages("plan", "ingest", "images", "features@stack").seconds
+        cases = Cases.load(project.root / paths.CASES)
+        third = set_aside(cases.labels, cases.groups, 1 / 3, _THIRD_SEED)
+        known, test = np.flatnonzero(~third), np.flatnonzero(third)
+        dealt = enumerate(deal(cases.labels[known], cases.groups[known], 5, 0))
+        _, development = _stack(project, cases, [_fold(cases, i, known[~held], known[held]) for i, held in dealt])
+        record[f"{cohort}: stack, five folds of the two thirds"] = _scores(development)
+
+        fold = _fold(cases, 0, known, test)
+        training, ours = _stack(project, cases, [fold])
+        seconds, drawn = seconds + training, replicates(ours, cases.groups, 1000, 0)["auroc"]
+        record[f"{cohort}: stack"] = {"seconds": seconds, **_scores(ours), **interval(drawn)}
+        if cohort not in ("kermany", "rsna"):
+            return
+        python = _environment()
+        _export(project, cases, fold)
+        for backbone in BACKBONES:
+            cost = project.run(python, ROOT / "benchmarks/autogluon_fit.py", "data", backbone, 2 * seconds)
+            found: dict[str, Any] = read_json(project.root / "data/autogluon.json")
+            theirs = _pooled(cases, test, np.array(found.pop("probabilities")))
+            gap = interval(drawn - replicates(theirs, cases.groups, 1000, 0)["auroc"])
+            record[f"{cohort}: AutoGluon, {backbone}"] = {
+                "seconds": cost.seconds,
+                **_scores(theirs),
+                **found,
+                **{f"stack_ahead_{name}": each for name, each in gap.items()},
+            }
+
+
+if __name__ == "__main__":
+    folder, results = public_data(), Record("automl")
+    for name in sys.argv[2:] or ["rsna", "kermany"]:
+        compare(name, folder, results)

@@ -1,0 +1,52 @@
+"""Whether `stack` gains from two modalities, and loses nothing to one that is noise, on the simulated demo.
+
+`python -m benchmarks.fusion` writes benchmarks/out/fusion.json.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.study import Record, study
+from cxrfusion.approaches.results import Results
+from cxrfusion.cohort.cases import Cases
+from cxrfusion.core import paths
+from cxrfusion.evaluation.bootstrap import interval, replicates
+from cxrfusion.evaluation.pooled import pool
+from cxrfusion.prepare.folds import load_folds
+
+
+def make_noise(root: Path, modality: str) -> None:
+    """Give every case another case's row, or another's film."""
+    order = np.random.default_rng(0).permutation(len(Cases.load(root / paths.CASES)))
+    if modality == "table":
+        pd.read_parquet(root / paths.TABLE).iloc[order].reset_index(drop=True).to_parquet(root / paths.TABLE)
+    else:
+        with np.load(root / paths.FILMS) as stored:
+            films = {str(case): stored[str(other)] for case, other in enumerate(order)}
+        np.savez(root / paths.FILMS, **films)
+
+
+if __name__ == "__main__":
+    record = Record("fusion")
+    with study(approaches=["stack"]) as project:
+        project.stages("plan", "simulate")
+        for noise in (None, "table", "image"):
+            project.stages("ingest", "split")
+            if noise:
+                make_noise(project.root, noise)
+            project.stages("images", "features@stack", "train@stack")
+            cases, folds = Cases.load(project.root / paths.CASES), load_folds(project.root / paths.FOLDS)
+            results = Results.load("stack", project.root / paths.TRAINING)
+            both = pool(results, cases, folds)
+            for modality in ("image", "table"):
+                alone = pool(results, cases, folds, f"{modality} alone")
+                first, second = (replicates(each, cases.groups, 1000, 0)["auroc"] for each in (both, alone))
+                record[f"{noise or 'neither'} is noise, against {modality} alone"] = {
+                    "auroc_both": both.scores()["auroc"],
+                    "auroc_alone": alone.scores()["auroc"],
+                    **{f"gain_{name}": each for name, each in interval(first - second).items()},
+                    "log_loss_both": both.scores()["log_loss"],
+                    "log_loss_alone": alone.scores()["log_loss"],
+                }

@@ -1,0 +1,110 @@
+"""`python -m benchmarks.plain STEP`, in a project where cxrfusion has run: that step again, from the same inputs.
+
+It writes its measures of quality to metrics/plain.json.
+"""
+
+import sys
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cxrfusion.cohort.cases import Cases
+from cxrfusion.core import paths
+from cxrfusion.core.parameters import Parameters, load_parameters
+from cxrfusion.core.storage import write_json
+from cxrfusion.prepare.films import Films
+from cxrfusion.prepare.folds import load_folds
+from cxrfusion.prepare.imputed import Imputed
+
+# Each step imports what it needs, so that none is charged for another's libraries.
+
+
+def images(p: Parameters) -> dict[str, Any]:
+    from benchmarks.plain.films import read
+
+    folder = paths.RAW / p.cohort / "dicom"
+    np.save(paths.DATA / "plain.npy", [read(folder / name, p.images)[0] for name in Cases.load().frame["film"]])
+    return {}
+
+
+def descriptors(p: Parameters) -> dict[str, Any]:
+    from benchmarks.plain.films import descriptors
+
+    np.save(
+        paths.DATA / "plain.npy",
+        [descriptors(each, p.ensemble.descriptor_size) for each in Films.load().at(p.images.size)],
+    )
+    return {}
+
+
+def impute(p: Parameters) -> dict[str, Any]:
+    from benchmarks.plain import tables
+
+    table, categories = tables.coded(pd.read_parquet(paths.TABLE))
+    for fold in load_folds():
+        filled = tables.impute(table, categories, fold.train, p.impute)
+        components = tables.projection(filled.iloc[fold.train], categories).transform(filled)
+    filled.to_parquet(paths.DATA / "plain.parquet")
+    return {"components": components.shape[1]}
+
+
+def ctgan(p: Parameters) -> dict[str, Any]:
+    from benchmarks.plain.tables import synthetic_rows
+    from cxrfusion.synthesis.balance import labels_to_add
+    from cxrfusion.synthesis.resample import oversample
+    from cxrfusion.synthesis.rows import table_quality
+
+    cases, found = Cases.load(), []
+    for fold in load_folds():
+        table, labels = Imputed.load(paths.IMPUTED / fold.name), cases.labels[fold.train]
+        coding, wanted = table.projection.coding, labels_to_add(cases.tree, labels, p.synthesis.max_ratio)
+        rows = pd.DataFrame(table.completed[fold.train], columns=coding.names)
+        made = synthetic_rows(rows, list(rows.columns[~coding.numeric]), labels, wanted, p.ctgan)
+        found.append(table_quality(rows.to_numpy()[oversample(labels, np.tile(wanted, 3), 0)], made.to_numpy(), coding))
+    return {"quality": np.mean([each["quality"] for each in found])}
+
+
+def cgan(p: Parameters) -> dict[str, Any]:
+    from benchmarks.plain.networks import film_gan
+    from cxrfusion.synthesis.films import likeness
+    from cxrfusion.synthesis.order import Synthetic
+
+    cases, films, found = Cases.load(), Films.load().at(p.cgan.size), []
+    leaves = 3 * np.eye(len(cases.tree.leaves))
+    for fold in load_folds():
+        draw = film_gan(films[fold.train], leaves[cases.labels[fold.train]], cases.labels[fold.train], p.cgan)
+        made, held = Synthetic.load(paths.CTGAN, fold.name), fold.validation[:200]
+        assert made
+        np.save(paths.DATA / "plain.npy", draw(leaves[made.labels]))
+        found.append(likeness(films[held], draw(leaves[cases.labels[held]]))["ssim"])
+    return {"ssim": np.mean(found)}
+
+
+def train(p: Parameters, approach: str) -> dict[str, Any]:
+    from benchmarks.plain.approaches import Work
+    from benchmarks.plain.pipeline import auroc
+    from benchmarks.plain.tables import coded
+    from cxrfusion.approaches.setup import load_needs
+    from cxrfusion.approaches.sources import gathered
+
+    cases, table = Cases.load(), coded(pd.read_parquet(paths.TABLE))[0].to_numpy()
+    stored = [np.load(gathered(approach) / f"{each.key}.npy").astype("f4") for each in load_needs(approach).extractors]
+    features, works = {approach: stored or [Films.load().at(p.cascade.size)]}, []
+    for fold in load_folds():
+        own = Imputed.load(paths.IMPUTED / fold.name)
+        projected = own.projection.scaled(own.completed), own.projection.components(own.completed)
+        works.append(Work(p, cases.tree, fold, cases.labels, cases.groups, features, table, *projected))
+    return {"auroc": auroc(works, approach)}
+
+
+def pipeline(p: Parameters) -> dict[str, Any]:
+    from benchmarks.plain.pipeline import run
+
+    return run(p)
+
+
+warnings.simplefilter("ignore")
+steps: dict[str, Any] = {each.__name__: each for each in (images, descriptors, impute, ctgan, cgan, train, pipeline)}
+write_json(paths.METRICS / "plain.json", steps[sys.argv[1]](load_parameters(), *sys.argv[2:]))
