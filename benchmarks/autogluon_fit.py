@@ -13,18 +13,18 @@ import timm
 import torch
 from autogluon.multimodal import MultiModalPredictor
 
-BATCH = 32
+BATCH, SIZE = 32, 160
 folder, backbone, seconds = Path(sys.argv[1]), sys.argv[2], float(sys.argv[3])
 train, validation, test = (pd.read_csv(folder / f"{part}.csv") for part in ("train", "validation", "test"))
 
 
 def epochs_that_fit() -> int:
-    network, films = timm.create_model(backbone), torch.rand(BATCH, 3, 224, 224)
+    network, films = timm.create_model(backbone), torch.rand(BATCH, 3, SIZE, SIZE)
     for _ in range(3):
         start = time.perf_counter()
         network(films).sum().backward()
     each = (time.perf_counter() - start) / BATCH * (len(train) + len(validation) / 3)
-    return max(1, round(seconds / each / 1.25))  # loading and augmenting take their share
+    return max(1, round(seconds / each / 1.15))  # loading and augmenting take their share
 
 
 epochs = epochs_that_fit()
@@ -36,7 +36,7 @@ predictor.fit(
     column_types={"film": "image_path"},
     hyperparameters={
         "model.timm_image.checkpoint_name": backbone,
-        "model.timm_image.image_size": 224,
+        "model.timm_image.image_size": SIZE,
         "optim.lr": 1e-3,
         "optim.max_epochs": epochs,
         "optim.val_check_interval": 1.0,

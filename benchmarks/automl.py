@@ -1,7 +1,7 @@
 """`stack` beside AutoGluon's MultiModalPredictor, on the third of the patients that it was not designed on.
 
 `python -m benchmarks.automl DATA [COHORT ...]` writes benchmarks/out/automl.json. AutoGluon is installed into an
-environment of its own, and gets twice the time that `stack` took, for each of its backbones.
+environment of its own, and gets twice the time that `stack` took.
 """
 
 import subprocess
@@ -27,7 +27,8 @@ from cxrfusion.prepare.folds import Fold, save_folds
 from cxrfusion.prepare.split import deal, set_aside
 
 AUTOGLUON = ("autogluon.multimodal==1.6.3", "torch==2.12.1", "torchvision==0.27.1")
-BACKBONES = ("resnet18.tv_in1k", "efficientnet_b0.ra_in1k")  # small enough to converge on a CPU in the time
+BACKBONE = "resnet18.tv_in1k"  # small enough to converge on a CPU in the time
+_MALLOC = [f"MALLOC_{name}_THRESHOLD_={2**28}" for name in ("TRIM", "MMAP")]  # as cxrfusion sets for itself
 _THIRD_SEED = 2027
 
 
@@ -87,17 +88,16 @@ def compare(cohort: str, data: Path, record: Record) -> None:
             return
         python = _environment()
         _export(project, cases, fold)
-        for backbone in BACKBONES:
-            cost = project.run(python, ROOT / "benchmarks/autogluon_fit.py", "data", backbone, 2 * seconds)
-            found: dict[str, Any] = read_json(project.root / "data/autogluon.json")
-            theirs = _pooled(cases, test, np.array(found.pop("probabilities")))
-            gap = interval(drawn - replicates(theirs, cases.groups, 1000, 0)["auroc"])
-            record[f"{cohort}: AutoGluon, {backbone}"] = {
-                "seconds": cost.seconds,
-                **_scores(theirs),
-                **found,
-                **{f"stack_ahead_{name}": each for name, each in gap.items()},
-            }
+        cost = project.run("env", *_MALLOC, python, ROOT / "benchmarks/autogluon_fit.py", "data", BACKBONE, 2 * seconds)
+        found: dict[str, Any] = read_json(project.root / "data/autogluon.json")
+        theirs = _pooled(cases, test, np.array(found.pop("probabilities")))
+        gap = interval(drawn - replicates(theirs, cases.groups, 1000, 0)["auroc"])
+        record[f"{cohort}: AutoGluon, {BACKBONE}"] = {
+            "seconds": cost.seconds,
+            **_scores(theirs),
+            **found,
+            **{f"stack_ahead_{name}": each for name, each in gap.items()},
+        }
 
 
 if __name__ == "__main__":

@@ -34,6 +34,10 @@ def is_in_use() -> bool:
     return bool(_ADDRESS.get())
 
 
+def _brief(error: Exception) -> str:
+    return " ".join(str(error).split())[:300]
+
+
 def _connect(address: str) -> Any:
     host, _, port = address.removeprefix("ray://").rpartition(":")
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
@@ -51,7 +55,10 @@ def _connect(address: str) -> Any:
                 f"RAY_ADDRESS is '{address}', but no cluster answers there. Set it to the "
                 "head's HOST:PORT, or unset it."
             ) from None
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        try:
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        except Exception as error:  # a wrong token, another version of Ray, or no node on this machine
+            raise InputError(f"the Ray cluster at {address} refused the run: {_brief(error)}") from None
     return ray
 
 
@@ -83,7 +90,7 @@ def run(work: Callable[[T], R], items: Iterable[T], accelerated: bool) -> Iterat
     except ray.exceptions.RayTaskError as error:
         raise error.cause from error
     except ray.exceptions.RayError as error:
-        raise InputError(f"the Ray cluster could not finish the work: {' '.join(str(error).split())[:300]}") from None
+        raise InputError(f"the Ray cluster could not finish the work: {_brief(error)}") from None
     finally:
         witness.unlink()
         for each in due:

@@ -35,10 +35,10 @@ def _standard(matrix: Floats, mean: Floats, scale: Floats) -> Floats:
     return values.clip(-_REACH, _REACH, out=values)
 
 
-def _inverse(gram: Floats, penalty: float) -> Floats:
-    """Of a symmetric matrix with `penalty` added to its diagonal. Its transpose is what LAPACK can work on in place."""
+def _inverse(gram: Floats, diagonal: Floats | float) -> Floats:
+    """Of a symmetric matrix with this added to its diagonal. Its transpose is what LAPACK can work on in place."""
     penalised = gram.copy().T
-    penalised[np.diag_indices_from(gram)] += penalty
+    penalised[np.diag_indices_from(gram)] += diagonal
     factor = cho_factor(penalised, lower=True, overwrite_a=True, check_finite=False)[0]
     lower = np.tril(lapack.get_lapack_funcs("potri", [factor])(factor, lower=True, overwrite_c=True)[0])
     return lower + np.tril(lower, -1).T
@@ -50,16 +50,18 @@ def fit_part(values: Floats, targets: Floats, groups: Ints, penalties: Sequence[
     A penalty is given for each column, so that one list suits a table and a trunk alike.
     """
     count, width = values.shape
-    # The intercept is a column whose weight costs next to nothing.
-    design = np.column_stack([values / np.float32(math.sqrt(width)), np.full(count, 3, np.float32)])
-    narrow = 2 * width < count
-    design = design.astype(float) if narrow else design
+    design, narrow = values / np.float32(math.sqrt(width)), 2 * width < count
+    design = np.column_stack([design, np.ones(count)]) if narrow else design
     gram, targets = design.T @ design if narrow else design @ design.T, targets.astype(design.dtype)
     members = pd.Series(groups).groupby(groups).indices.values()
     by_size = [np.array([rows for rows in members if len(rows) == size]) for size in sorted(set(map(len, members)))]
 
     def attempt(penalty: float) -> tuple[Floats, Floats]:
-        inverse = _inverse(gram, penalty)
+        # The intercept goes free: as a column without a penalty, or by taking its direction out of the inverse.
+        inverse = _inverse(gram, np.append([penalty] * width, 0) if narrow else penalty)
+        if not narrow:
+            sums = inverse.sum(axis=0)
+            inverse -= np.outer(sums, sums / sums.sum())
         weights = inverse @ (design.T @ targets) if narrow else design.T @ (inverse @ targets)
         errors = targets - design @ weights if narrow else penalty * inverse @ targets
         for rows in by_size:  # (groups, size)
@@ -69,7 +71,7 @@ def fit_part(values: Floats, targets: Floats, groups: Ints, penalties: Sequence[
             else:
                 block = penalty * inverse[rows[:, :, None], rows[:, None]]
             errors[rows] = np.linalg.solve(block, errors[rows])
-        return weights[:-1] / math.sqrt(width), errors
+        return weights[:width] / math.sqrt(width), errors
 
     weights, errors = min(map(attempt, penalties), key=lambda each: np.square(each[1]).sum())
     # The others' class mix is a little short of the group's own class. Left in, it would give the label away.
