@@ -48,7 +48,6 @@ predictor.fit(
 )
 found = {
     "epochs_planned": epochs,
-    "validation_log_loss": abs(float(predictor.fit_summary(verbosity=0)["val_log_loss"])),
     "probabilities": predictor.predict_proba(test)[sorted(train["label"].unique())].to_numpy().tolist(),
 }
 (folder / "autogluon.json").write_text(json.dumps(found))

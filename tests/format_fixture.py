@@ -1,17 +1,17 @@
-"""Writes tests/fixtures/format-N.zip: tiny demo models, a few simulated patients, and their predictions.
+"""Writes tests/fixtures/NAME.zip: tiny demo models, a few simulated patients, and their predictions.
 
-Run it once for a new format. The archive of a released format is never written again.
+Arguments: NAME and the approaches. Run it once for a new format or approach; an archive is never written again.
 """
 
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 from unittest import mock
 
-from projects import Project
+from projects import DEFAULTS, Project
 
 from cxrfusion import predict
-from cxrfusion.approaches.manifest import FORMAT
 from cxrfusion.features.embed import frozen
 
 
@@ -25,12 +25,14 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, in_full_precision():
         changes = {
             "split": {"holdout": 0.3},
+            "approaches": sys.argv[2:],
+            "stack": {"members": DEFAULTS.stack.members[:1], "size": 56},
             "joint": {"alone": False},
             "ensemble": {"features": ["sift", "gist", "lbp", "hog", "glcm", "radiomics", "densenet"]},
         }
         project = Project.new(Path(scratch, "project"), simulate={"patients": 120}, **changes).run(last="train")
         folder = shutil.copytree(project.root / "data/models", Path(scratch, "fixture/models")).parent
-        chosen = project.predictions("logistic").head(6)
+        chosen = project.predictions(sys.argv[2]).head(6)
         with project.raw_table() as table:
             table[table["patient_id"].isin(chosen["patient"])].to_csv(folder / "table.csv", index=False)
         (folder / "films").mkdir()
@@ -40,4 +42,4 @@ if __name__ == "__main__":
             predict(model, folder / "table.csv", folder / "films").rows.to_csv(
                 folder / f"{model.name}.csv", index=False
             )
-        shutil.make_archive(str(Path(__file__).parent / "fixtures" / f"format-{FORMAT}"), "zip", folder)
+        shutil.make_archive(str(Path(__file__).parent / "fixtures" / sys.argv[1]), "zip", folder)

@@ -42,7 +42,7 @@ def study(tmp_path_factory):
     parent = tmp_path_factory.mktemp("dvc")
     shell(readme_commands()[2].split("&&")[0], parent)
     project = (
-        Project(parent / "study").set(**TINY).set(approaches=["hierarchical", "logistic"], model={"pretrained": False})
+        Project(parent / "study").set(**TINY).set(approaches=["hierarchical", "stack"], model={"pretrained": False})
     )
     project.output = shell("dvc repro && git add -A && git commit -qm 'Run the demo'", project.root)
     return project
@@ -73,7 +73,7 @@ def test_a_backbone_reruns_only_what_it_affects(study):
 
 
 def test_synthesis_leaves_imputation_features_and_the_other_approach_alone(study):
-    ran = stages_run(shell("dvc exp run -S synthesis.method=none train@hierarchical train@logistic", study.root))
+    ran = stages_run(shell("dvc exp run -S synthesis.method=none train@hierarchical train@stack", study.root))
     assert ran == {"plan", "ctgan", "cgan", "train@hierarchical"}
 
 
@@ -108,7 +108,7 @@ def test_the_readmes_own_cohort_is_drafted_checked_run_and_scored(study, tmp_pat
             command.replace("/path/to/export", str(export)).replace("/path/to/new", str(study.root / "data/raw/demo")),
             study.root,
         )
-    assert "simulated" not in study.metrics("summary")["logistic"]
+    assert "simulated" not in study.metrics("summary")["stack"]
     assert pd.read_csv(study.root / "data/new.csv")["predicted"].count() > 200
 
 
@@ -130,5 +130,5 @@ def test_no_patient_id_or_film_is_in_any_git_object(study):
     stored = subprocess.run(
         ["git", "cat-file", "--batch-all-objects", "--batch"], cwd=study.root, capture_output=True, check=True
     ).stdout
-    assert b"balanced_accuracy" in stored and b"SIM000" in (study.root / "data/predictions/logistic.csv").read_bytes()
+    assert b"balanced_accuracy" in stored and b"SIM000" in (study.root / "data/predictions/stack.csv").read_bytes()
     assert not re.search(rb"SIM\d{6}|IM\d{6}\.dcm|DICM|\x89PNG|\x93NUMPY|PAR1|base64,|PK\x03\x04", stored)

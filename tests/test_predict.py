@@ -159,11 +159,11 @@ def test_a_newer_or_damaged_model_is_refused(project, new, file, content, messag
         score(project, new)
 
 
-@pytest.mark.parametrize("archive", ["format-1.zip"])
-def test_models_of_every_released_format_still_predict_the_same(tmp_path, archive):
+@pytest.mark.parametrize(("archive", "count"), [("format-1.zip", 6), ("format-1-stack.zip", 1)])
+def test_models_of_every_released_format_still_predict_the_same(tmp_path, archive, count):
     shutil.unpack_archive(ROOT / "tests/fixtures" / archive, tmp_path)
     models = sorted((tmp_path / "models").iterdir())
-    assert len(models) == 6
+    assert len(models) == count
     with in_full_precision():
         for model in models:
             found = predict(model, tmp_path / "table.csv", tmp_path / "films").rows
