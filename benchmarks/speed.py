@@ -4,6 +4,8 @@ Both sides run as processes of their own, and their times include imports, readi
 """
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -83,11 +85,17 @@ def full_size_films(record: Record) -> None:
         record["3,000 px films: ingest and images"] = _row(plain, ours, correlation_of_outputs=alike)
 
 
-def wide_table(record: Record) -> None:
-    """One fold of under 500 training rows, where ctgan is at its quickest: from 500 on it is slower by minutes."""
-    simulate = {"patients": 800, "medications": 614, "film_size": 64}
+@contextmanager
+def _wide(patients: int) -> Iterator[Study]:
+    simulate = {"patients": patients, "medications": 614, "film_size": 64}
     with study(simulate=simulate, split={"holdout": 0.3}, approaches=["hierarchical"]) as project:
         project.stages("plan", "simulate", "ingest", "split")
+        yield project
+
+
+def wide_table(record: Record) -> None:
+    """One fold. CTGAN gets under 500 training rows, where its library is quickest: from 500 on it takes minutes more."""
+    with _wide(2000) as project:
         ours, (plain, found) = project.stages("impute"), _plain(project, "impute")
         filled = pd.read_parquet(project.root / "data/plain.parquet").filter(like="lab_")
         holes = pd.read_parquet(project.root / paths.TABLE)[filled.columns].isna()
@@ -100,6 +108,8 @@ def wide_table(record: Record) -> None:
             ours_components=_mean(project, "impute", "components"),
             correlation_of_filled_values=both[holes].corrwith(filled[holes]).mean(),
         )
+    with _wide(800) as project:
+        project.stages("impute")
         ours, (plain, found) = project.stages("ctgan"), _plain(project, "ctgan")
         quality = {"plain_quality": found["quality"], "ours_quality": _mean(project, "ctgan", "quality")}
         record["644 columns: ctgan"] = _row(plain, ours, **quality)

@@ -49,7 +49,8 @@ def _connect(address: str) -> Any:
         raise InputError("RAY_ADDRESS is set, but Ray is not installed. Install cxrfusion[ray], or unset it.") from None
     if not ray.is_initialized():
         try:  # first, since Ray itself would keep trying for many minutes
-            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+            if address != "auto":
+                socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
         except (OSError, ValueError):
             raise InputError(
                 f"RAY_ADDRESS is '{address}', but no cluster answers there. Set it to the "

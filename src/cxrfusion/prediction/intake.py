@@ -104,10 +104,11 @@ def take_in(
     names, films = ledger.rows["film"].tolist(), None
     if archive and "image" in manifest.modalities:
         found = find_masks(masks, names) if masks and manifest.needs_masks else {}
-        if manifest.needs_masks and (bare := [name for name in names if name not in found]):
+        if manifest.needs_masks and (unmasked := [name for name in names if name not in found]):
             raise InputError(
-                f"this model was trained on its cohort's own lung masks, but {len(bare)} film(s) have none, such as "
-                f"{bare[0]}. Name a folder with a mask for each film with --masks."
+                "this model was trained on its cohort's own lung masks, but "
+                f"{len(unmasked)} film(s) have none, such as "
+                f"{unmasked[0]}. Name a folder with a mask for each film with --masks."
             )
         archive.save(names, found, scratch / "films.npz", scratch / "masks.npz")
         enhance_all(scratch / "films.npz", scratch / "masks.npz", scratch / "images", manifest.images, cache=None)

@@ -60,8 +60,8 @@ class Films:
         """(films, side, side). `equalise` flattens each film's histogram. A large result is mapped from a file."""
         shape = (len(self), side, side)
         if np.prod(shape) > _MOST_IN_MEMORY:
-            paths.DATA.mkdir(exist_ok=True)
-            with tempfile.TemporaryFile(dir=paths.DATA) as file:
+            # Beside the films, since the system's own temporary folder is often held in memory.
+            with tempfile.TemporaryFile(dir=paths.DATA if paths.DATA.is_dir() else None) as file:
                 for index in range(len(self)):
                     file.write(self.take(slice(index, index + 1)).at(side, equalise).tobytes())
                 file.flush()

@@ -118,7 +118,7 @@ class Stack(Approach[parameters.Stack]):
         return self._blended(self._fit_blends(self._everyone, ~own), self._held_out[:, own], self._present[:, own])
 
     def parts(self, inputs: Inputs) -> dict[str, Floats]:
-        groups = self._alone if len(self._alone) > 1 else {}
+        groups = dict(self._alone) if len(self._alone) > 1 else {}
         groups |= {title: tuple(each == title for each in self._members) for title in self._members}
         subsets = {f"{title} alone": chosen for title, chosen in groups.items()}
         subsets |= {f"without {title}": tuple(not each for each in chosen) for title, chosen in groups.items()}

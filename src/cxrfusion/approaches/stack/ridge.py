@@ -50,6 +50,8 @@ def fit_part(values: Floats, targets: Floats, groups: Ints, penalties: Sequence[
     A penalty is given for each column, so that one list suits a table and a trunk alike.
     """
     count, width = values.shape
+    if len(np.unique(groups)) < 2:  # nobody is left to learn from without her
+        return np.zeros((width, targets.shape[1]), np.float32), 0 * targets
     design, narrow = values / np.float32(math.sqrt(width)), 2 * width < count
     design = np.column_stack([design, np.ones(count)]) if narrow else design
     gram, targets = design.T @ design if narrow else design @ design.T, targets.astype(design.dtype)
