@@ -94,7 +94,7 @@ def _wide(patients: int) -> Iterator[Study]:
 
 
 def wide_table(record: Record) -> None:
-    """One fold. CTGAN gets under 500 training rows, where its library is quickest: from 500 on it takes minutes more."""
+    """One fold. CTGAN gets under 500 training rows, where its library is quickest: from 500 it takes minutes more."""
     with _wide(2000) as project:
         ours, (plain, found) = project.stages("impute"), _plain(project, "impute")
         filled = pd.read_parquet(project.root / "data/plain.parquet").filter(like="lab_")
