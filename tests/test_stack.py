@@ -140,7 +140,7 @@ def test_ingest_keeps_patients_without_a_film_apart_from_the_cases(tmp_path):
     ]
     text = "id,film,finding,site,x1,x2,x3,x4\n" + "\n".join(rows)
     found = ingested(tmp_path, text, images="films", film="film", site="site", features={"numeric": ["x*"]})
-    assert len(found.cases) == 6 and found.filmless_table["x1"].tolist() == [9, 8]
+    assert len(found.cases) == 6 and found.cases.filmless_table["x1"].tolist() == [9, 8]
     design = DEFAULTS.split.model_copy(update={"folds": 3})
     assert make_folds(found.cases, design, 0)[0].filmless.tolist() == [0, 1]
     only_north = design.model_copy(update={"train_sites": ["north"]})

@@ -46,7 +46,7 @@ def load_task(approach: str, cases: Cases, inputs: Inputs, fold: Fold, seed: int
         synthetic = Labelled(Inputs(count, films, imputed=rows), made.labels, np.full(count, -1))
     filmless = None
     if len(fold.filmless) and inputs.table is not None:
-        table, about = pd.read_parquet(root / paths.FILMLESS_TABLE), cases.filmless.iloc[fold.filmless]
+        table, about = cases.filmless_table, cases.filmless.iloc[fold.filmless]
         groups = about["group"].to_numpy(int) + cases.groups.max() + 1
         filmless = Labelled(Inputs(len(table), table=table).take(fold.filmless), about["label"].to_numpy(int), groups)
     return Task(cases.tree, labelled(fold.train), labelled(fold.validation), seed, synthetic, filmless)

@@ -13,6 +13,7 @@ from cxrfusion.core.tree import LabelTree
 
 READER = "reader:"  # the prefix of a column with a person's own call
 ACQUISITION = ("view", "scanner", "height", "width")
+_FILES = {"frame": "cases.parquet", "filmless": "filmless.parquet", "filmless_table": "filmless_table.parquet"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Cases:
     focus: str  # the leaf that is also scored against all the rest
     frame: pd.DataFrame  # a row for each case: patient, film, group, label, site, time, age, sex, ACQUISITION, readers
     filmless: pd.DataFrame = field(default_factory=pd.DataFrame)  # see cohort.filmless: group, label, site, time
+    filmless_table: pd.DataFrame = field(default_factory=pd.DataFrame)  # their feature columns
 
     @property
     def simulated(self) -> bool:
@@ -47,8 +49,8 @@ class Cases:
 
     def save(self, folder: Path = paths.CASES) -> None:
         with atomic(folder, folder=True) as scratch:
-            self.frame.to_parquet(scratch / "cases.parquet")
-            self.filmless.to_parquet(scratch / "filmless.parquet")
+            for name, file in _FILES.items():
+                getattr(self, name).to_parquet(scratch / file)
             about = {key: getattr(self, key) for key in ("cohort", "target", "focus")}
             write_json(
                 scratch / "target.json",
@@ -60,5 +62,5 @@ class Cases:
         about = read_json(folder / "target.json")
         tree = LabelTree.of(about.pop("tree"))
         description = Description.model_validate(about.pop("description"))
-        frame, filmless = (pd.read_parquet(folder / f"{name}.parquet") for name in ("cases", "filmless"))
-        return cls(**about, description=description, tree=tree, frame=frame, filmless=filmless)
+        frames = {name: pd.read_parquet(folder / file) for name, file in _FILES.items()}
+        return cls(**about, **frames, description=description, tree=tree)

@@ -29,7 +29,6 @@ from cxrfusion.core.storage import atomic, write_arrays, write_csv
 class Ingested:
     cases: Cases
     table: pd.DataFrame  # the feature columns, a row for each case
-    filmless_table: pd.DataFrame  # the same for `cases.filmless`
     ledger: Ledger
     archive: Archive | None
     masks: dict[str, Path]  # by the film's name
@@ -43,9 +42,8 @@ class Ingested:
             write_arrays(paths.MASKS, ())
         write_csv(paths.EXCLUSIONS, self.ledger.exclusions)
         self.cases.save()
-        for path, table in ((paths.TABLE, self.table), (paths.FILMLESS_TABLE, self.filmless_table)):
-            with atomic(path) as scratch:
-                table.to_parquet(scratch, index=True)
+        with atomic(paths.TABLE) as scratch:
+            self.table.to_parquet(scratch, index=True)
 
     def account(self) -> str:
         """For the terminal only, since it names files."""
@@ -122,8 +120,9 @@ def ingest(
         "views": dict(Counter(rows["view"]).most_common()) if archive else {},
         "cells": notes,
     }
-    cases = Cases(cohort, name, description, tree, _focus(target, tree.leaves), frame, filmless.reset_index(drop=True))
-    return Ingested(cases, values, bare_values[kept].reset_index(drop=True), ledger, archive, masks, counts)
+    without_film = (each.reset_index(drop=True) for each in (filmless, bare_values[kept]))
+    cases = Cases(cohort, name, description, tree, _focus(target, tree.leaves), frame, *without_film)
+    return Ingested(cases, values, ledger, archive, masks, counts)
 
 
 def _acquisition(films: pd.Series, archive: Archive | None) -> pd.DataFrame:
