@@ -4,43 +4,10 @@
 stages:
   plan:
     desc: >-
-      Check every parameter, find the weights, and write what each approach needs. Later stages depend on
-      these small files, so that a change reruns only the approaches that it reaches.
+      Check every parameter, stamp the cohort's files, find the weights, and write what each approach needs. Later
+      stages depend on these small files, so that a change reruns only what it reaches.
     cmd: python stages/plan.py
-    deps:
-      - cohorts/${cohort}.yaml
-      - stages/plan.py
-      - src/cxrfusion/approaches/boosting.py
-      - src/cxrfusion/approaches/cascade
-      - src/cxrfusion/approaches/contract.py
-      - src/cxrfusion/approaches/ensemble
-      - src/cxrfusion/approaches/hierarchical
-      - src/cxrfusion/approaches/inputs.py
-      - src/cxrfusion/approaches/joint
-      - src/cxrfusion/approaches/layers.py
-      - src/cxrfusion/approaches/logistic
-      - src/cxrfusion/approaches/neural.py
-      - src/cxrfusion/approaches/plan.py
-      - src/cxrfusion/approaches/registry.py
-      - src/cxrfusion/approaches/risk
-      - src/cxrfusion/approaches/setup.py
-      - src/cxrfusion/approaches/stack
-      - src/cxrfusion/approaches/training.py
-      - src/cxrfusion/approaches/tuning.py
-      - src/cxrfusion/cohort/cases.py
-      - src/cxrfusion/cohort/description.py
-      - src/cxrfusion/cohort/text.py
-      - src/cxrfusion/core
-      - src/cxrfusion/features
-      - src/cxrfusion/prepare/coding.py
-      - src/cxrfusion/prepare/films.py
-      - src/cxrfusion/prepare/folds.py
-      - src/cxrfusion/prepare/imputed.py
-      - src/cxrfusion/prepare/projection.py
-      - src/cxrfusion/prepare/split.py
-      - src/cxrfusion/synthesis/balance.py
-      - src/cxrfusion/synthesis/order.py
-      - src/cxrfusion/synthesis/resample.py
+    always_changed: true
     params:
       - params.yaml:
     outs:
@@ -50,12 +17,13 @@ stages:
     desc: Write the demo cohort's DICOM films and untidy CSV from a seed.
     cmd: python stages/simulate.py
     deps:
+      - data/plan/simulate.json
       - stages/simulate.py
       - src/cxrfusion/cohort/simulate
       - src/cxrfusion/core
     params: [simulate]
     outs:
-      - data/raw/demo
+      - data/raw/demo/.simulated: {persist: true}  # a receipt, so that DVC deletes nothing else there
 
   ingest:
     desc: Read the table and the films, match them into cases, and count every exclusion.
@@ -63,6 +31,7 @@ stages:
     deps:
       - cohorts/${cohort}.yaml
       - data/raw/${cohort}
+      - data/plan/cohort.json
       - stages/ingest.py
       - src/cxrfusion/cohort/archive.py
       - src/cxrfusion/cohort/cases.py
@@ -75,6 +44,8 @@ stages:
       - src/cxrfusion/cohort/filmless.py
       - src/cxrfusion/cohort/headers.py
       - src/cxrfusion/cohort/ingest.py
+      - src/cxrfusion/cohort/inventory.py
+      - src/cxrfusion/cohort/layout.py
       - src/cxrfusion/cohort/ledger.py
       - src/cxrfusion/cohort/matching.py
       - src/cxrfusion/cohort/numbers.py
@@ -124,6 +95,7 @@ stages:
       - src/cxrfusion/cohort/faults.py
       - src/cxrfusion/cohort/ledger.py
       - src/cxrfusion/cohort/text.py
+      - src/cxrfusion/cohort/ticks.py
       - src/cxrfusion/core
       - src/cxrfusion/evaluation/characteristics.py
       - src/cxrfusion/prepare/films.py
@@ -144,6 +116,7 @@ stages:
       - src/cxrfusion/cohort/cases.py
       - src/cxrfusion/cohort/description.py
       - src/cxrfusion/cohort/text.py
+      - src/cxrfusion/cohort/ticks.py
       - src/cxrfusion/core
       - src/cxrfusion/prepare/coding.py
       - src/cxrfusion/prepare/folds.py
@@ -188,7 +161,11 @@ stages:
       - stages/audit.py
       - src/cxrfusion/cohort/cases.py
       - src/cxrfusion/cohort/description.py
+      - src/cxrfusion/cohort/faults.py
+      - src/cxrfusion/cohort/ledger.py
+      - src/cxrfusion/cohort/numbers.py
       - src/cxrfusion/cohort/text.py
+      - src/cxrfusion/cohort/ticks.py
       - src/cxrfusion/core
       - src/cxrfusion/evaluation/audit.py
       - src/cxrfusion/evaluation/metrics.py
@@ -211,6 +188,7 @@ stages:
       - src/cxrfusion/cohort/cases.py
       - src/cxrfusion/cohort/description.py
       - src/cxrfusion/cohort/text.py
+      - src/cxrfusion/cohort/ticks.py
       - src/cxrfusion/core
       - src/cxrfusion/prepare/coding.py
       - src/cxrfusion/prepare/folds.py
@@ -242,6 +220,7 @@ stages:
       - src/cxrfusion/cohort/cases.py
       - src/cxrfusion/cohort/description.py
       - src/cxrfusion/cohort/text.py
+      - src/cxrfusion/cohort/ticks.py
       - src/cxrfusion/core
       - src/cxrfusion/prepare/coding.py
       - src/cxrfusion/prepare/films.py
@@ -275,6 +254,7 @@ stages:
       - src/cxrfusion/cohort/cases.py
       - src/cxrfusion/cohort/description.py
       - src/cxrfusion/cohort/text.py
+      - src/cxrfusion/cohort/ticks.py
       - src/cxrfusion/core
       - src/cxrfusion/prepare/coding.py
       - src/cxrfusion/prepare/crop.py
@@ -359,6 +339,7 @@ stages:
         - src/cxrfusion/cohort/cases.py
         - src/cxrfusion/cohort/description.py
         - src/cxrfusion/cohort/text.py
+        - src/cxrfusion/cohort/ticks.py
         - src/cxrfusion/core
         - src/cxrfusion/features
         - src/cxrfusion/prepare/coding.py
@@ -402,6 +383,7 @@ stages:
       - src/cxrfusion/evaluation/readers.py
       - src/cxrfusion/evaluation/reliability.py
       - src/cxrfusion/evaluation/subgroups.py
+      - src/cxrfusion/evaluation/verdict.py
       - src/cxrfusion/prepare/films.py
       - src/cxrfusion/prepare/folds.py
       - src/cxrfusion/report/curves.py
@@ -412,6 +394,7 @@ stages:
       - metrics/summary.json: {cache: false}
     outs:
       - plots/evaluate
+      - metrics/verdict.json: {cache: false}
       - metrics/details.json: {cache: false}
       - metrics/pairwise.json: {cache: false}
       - metrics/intervals.json: {cache: false}
@@ -458,6 +441,7 @@ stages:
       - src/cxrfusion/cohort/cases.py
       - src/cxrfusion/cohort/description.py
       - src/cxrfusion/cohort/text.py
+      - src/cxrfusion/cohort/ticks.py
       - src/cxrfusion/core
       - src/cxrfusion/evaluation/explanation.py
       - src/cxrfusion/evaluation/metrics.py
@@ -493,11 +477,13 @@ stages:
       - plots/evaluate
       - metrics/cohort.json
       - metrics/split.json
+      - metrics/impute.json
       - metrics/ctgan.json
       - metrics/cgan.json
       - metrics/audit.json
       - metrics/explanations.json
       - metrics/summary.json
+      - metrics/verdict.json
       - metrics/details.json
       - metrics/pairwise.json
       - metrics/intervals.json
@@ -513,7 +499,6 @@ stages:
       - src/cxrfusion/cohort/description.py
       - src/cxrfusion/cohort/text.py
       - src/cxrfusion/core
-      - src/cxrfusion/evaluation/bootstrap.py
       - src/cxrfusion/evaluation/comparison.py
       - src/cxrfusion/evaluation/metrics.py
       - src/cxrfusion/evaluation/pooled.py

@@ -34,7 +34,7 @@ impute:
   depth: 3
   learning_rate: 0.1        # xgboost only
   sparse_above: 0.75        # columns missing more than this share wait for the second pass
-  replace_outliers: true    # false keeps extreme values, which are often the signal
+  replace_outliers: false   # true imputes extreme values anew, as the paper does, which erases the sickest patients'
   outlier_iqr: 1.5          # an outlier lies this many interquartile ranges beyond a quartile
   log: true                 # sign(x) log(1 + |x|) before standardising
   pca: true                 # keep as many components as Minka's maximum likelihood picks
@@ -214,6 +214,6 @@ evaluation:
   coverage: 0.9             # that conformal sets aim at
   age_bands: [18, 40, 65]   # years at which a new band starts
 
-audit:                      # a check is flagged when the lower bound of a class's AUROC is above its size
+audit:                      # a check is flagged when even the low end of a class's AUROC is above its size
   shortcut: 0.65            # for site, background, acquisition and missingness
   giveaway: 0.9             # for a single column, which may well be a good predictor

@@ -5,7 +5,7 @@ from exports import made_cases
 from projects import DEFAULTS, SHARED, Project, needs_shared
 from scipy import stats
 
-from cxrfusion.evaluation.audit import ADVICE, Auditor, lower_bound
+from cxrfusion.evaluation.audit import ADVICE, Auditor, lower_bound, warning
 from cxrfusion.evaluation.metrics import auroc
 
 
@@ -47,3 +47,22 @@ def test_the_lower_bound_holds_at_its_stated_rate():
     rng, positive, true = np.random.default_rng(0), np.arange(100) < 20, stats.norm.cdf(1.2 / 2**0.5)
     above = [lower_bound(float(auroc(positive, rng.normal(1.2 * positive))), 20, 80, 0.05) > true for _ in range(600)]
     assert 0.015 < np.mean(above) < 0.07
+
+
+@pytest.mark.parametrize(("events", "patients"), [(20, 100), (8, 60)])
+def test_a_perfect_giveaway_is_named_in_a_small_cohort(events, patients):
+    rng, labels = np.random.default_rng(0), (np.arange(patients) < events).astype(int)
+    table = pd.DataFrame(rng.normal(size=(patients, 40))).add_prefix("noise").assign(stay=labels + rng.random(patients))
+    assert Auditor(made_cases(labels), DEFAULTS.audit, 0).single_feature(table)["columns_flagged"] == ["stay"]
+
+
+@pytest.mark.parametrize(("usual", "telltale"), [(["f", "m"], None), (["f", "m"], "palliative"), (range(99), np.nan)])
+def test_a_giveaway_that_affects_few_patients_is_named(usual, telltale):
+    rng, labels = np.random.default_rng(0), (np.arange(800) < 120).astype(int)
+    table = pd.DataFrame(rng.normal(size=(800, 40))).add_prefix("noise")
+    table["risky"] = np.where(rng.random(800) < 0.03 + 0.3 * labels, "y", "n")
+    table["late"] = pd.Series(rng.choice(usual, 800)).mask(table.index.isin([*range(21), 798, 799]), telltale)
+    found = Auditor(made_cases(labels), DEFAULTS.audit, 0).single_feature(table)
+    assert found["columns_flagged"] == ["late"] and "Of the 23 patients whose 'late' is" in warning(
+        "single_feature", found
+    )

@@ -47,6 +47,53 @@ def test_a_draft_finds_the_roles_and_keeps_patients_and_outcomes_out(mine):
         main(["draft", "mine"])
 
 
+def drafted(mine, rows):
+    (mine.root / "data/raw/small").mkdir()
+    (mine.root / "data/raw/small/table.csv").write_text("\n".join(rows))
+    main(["draft", "small"])
+    return (mine.root / "cohorts/small.yaml").read_text()
+
+
+ROWS = [f"P{i:03},{['well', 'ill'][i % 2]},{'fm'[i // 2 % 2]},{40 + i},note {i},Name{chr(65 + i)}" for i in range(24)]
+
+
+@pytest.mark.parametrize("above", [[], ["Ward export,2021-03-01", ""]])
+@pytest.mark.parametrize("header", ["patient_id,diagnosis,sex,age,,", "patient_id,diagnosis,sex,2021,remark,name"])
+def test_a_draft_never_takes_a_patient_for_the_header(mine, above, header):
+    text = drafted(mine, [*above, header, *ROWS])
+    assert "patient: patient_id" in text and "P0" not in text and "note " not in text
+
+
+@pytest.mark.parametrize("above", [[], ["Ward export"]])
+def test_a_table_without_a_header_gets_no_draft(mine, above):
+    with pytest.raises(SystemExit, match="no header"):
+        drafted(mine, [*above, *ROWS])
+    assert not (mine.root / "cohorts/small.yaml").exists()
+
+
+def test_the_simulator_replaces_its_own_files_and_no_others(mine):
+    demo = mine.root / "data/raw/demo"
+    own = [demo / "notes.txt", demo / "dicom/2020/IM999999.dcm"]
+    for path in own:
+        path.write_text("mine")
+    mine.set(simulate={"patients": 60}).run("simulate", "simulate")
+    assert all(path.read_text() == "mine" for path in own) and len(list(demo.rglob("*.dcm"))) < 70
+    (demo / "clinical.csv").write_text("patient_id,finding\n1,TB\n")
+    with pytest.raises(SystemExit, match="clinical.csv is not the simulator's"):
+        mine.run("simulate", "simulate")
+    assert (demo / "clinical.csv").read_text().endswith("1,TB\n")
+
+
+def test_a_dropped_approach_leaves_nothing_behind_but_the_users_copies(project):
+    shutil.copytree(project.root / "data/models/risk", project.root / "data/models/kept")
+    project.set(approaches=["stack"]).run(last="plan")
+    left = {
+        name: sorted(each.name for each in (project.root / "data" / name).iterdir())
+        for name in ("models", "predictions")
+    }
+    assert left == {"models": ["kept", "stack"], "predictions": ["stack.csv"]}
+
+
 @needs_shared
 @pytest.mark.parametrize(
     ("name", "patient", "film", "label"),

@@ -76,6 +76,13 @@ def test_true_labels_are_learnt(learnt, approach):
     assert 0.6 < learnt.metrics("summary")[approach]["auroc"] < 0.95
 
 
+def test_on_shuffled_labels_the_verdict_is_that_nothing_beats_chance(shuffled, tmp_path, capsys):
+    project = shuffled.copy(tmp_path / "project").run("explore", "explore")
+    (project.root / "metrics/explanations.json").write_text("{}")
+    assert project.run("report").metrics("verdict")["above_chance"] is False
+    assert "Nothing clearly beats chance" in capsys.readouterr().out
+
+
 @every_approach
 def test_shuffled_labels_score_at_chance_with_synthesis_on(shuffled, approach):
     assert shuffled.metrics("cgan")["folds"][FIRST]["films"] > 50

@@ -48,9 +48,9 @@ def study(tmp_path_factory):
     return project
 
 
-def test_the_demo_says_what_it_is_and_a_second_run_does_nothing(study):
+def test_the_demo_says_what_it_is_and_a_second_run_only_plans(study):
     assert "untrained" in study.output and "simulated" in study.output
-    assert stages_run(shell("dvc repro", study.root)) == set()
+    assert stages_run(shell("dvc repro", study.root)) == {"plan"}
     assert shell("git status --porcelain", study.root) == ""
 
 
@@ -84,7 +84,7 @@ def test_a_mistake_stops_with_one_message_and_loses_nothing(study):
     shell("git checkout -q . && sed -i 's/site: hospital/site: clinic/' cohorts/demo.yaml", study.root)
     assert shell("dvc repro", study.root, fails=True).count("has no column 'clinic'") == 1
     assert cache <= set((study.root / ".dvc/cache").rglob("*"))
-    assert stages_run(shell("git checkout -q . && dvc checkout -q --force && dvc repro", study.root)) == set()
+    assert stages_run(shell("git checkout -q . && dvc checkout -q --force && dvc repro", study.root)) == {"plan"}
 
 
 def test_after_a_kill_the_next_run_gives_the_same_metrics(study):
@@ -99,6 +99,19 @@ def test_after_a_kill_the_next_run_gives_the_same_metrics(study):
     assert contents(study.root / "metrics") == before
     shell(f"{' '.join(command)} && dvc repro", study.root)
     assert contents(study.root / "metrics") == before and not started.exists()
+
+
+def test_a_users_files_outlive_the_demo_and_a_checkout_gets_its_own_demo_back(study):
+    demo = study.root / "data/raw/demo"
+    before, own = contents(demo), [demo / "notes.txt", demo / "dicom/mine.dcm"]
+    for path in own:
+        path.write_text("mine")
+    shell("dvc exp run -S simulate.seed=5 simulate", study.root)
+    assert (demo / "clinical.csv").read_bytes() != before[Path("clinical.csv")]
+    shell("git checkout -q . && dvc checkout -q --force && dvc repro simulate", study.root)
+    for path in own:
+        path.unlink()
+    assert contents(demo) == before
 
 
 def test_the_readmes_own_cohort_is_drafted_checked_run_and_scored(study, tmp_path):
@@ -123,6 +136,21 @@ def test_ablations_run_on_an_ignored_cohort_and_resume(study):
     (study.root / "metrics/ablations.csv").unlink()
     assert (shell("git status --porcelain", study.root), study.metrics("summary")) == before
     assert "ablate-table-alone" in shell("dvc exp list", study.root)
+
+
+def test_a_film_that_is_withdrawn_behind_a_link_leaves_the_results(study, tmp_path):
+    export, before = study.root / "data/raw/mine", study.metrics("cohort")["cases"]
+    (export / "dicom").rename(tmp_path / "pacs")
+    (export / "dicom").symlink_to(tmp_path / "pacs")
+    shell("dvc repro ingest", study.root)
+    (tmp_path / "pacs" / study.predictions("stack")["film"].iloc[0]).unlink()
+    shell("dvc repro ../dvc.yaml:ingest", study.root / "cohorts")
+    assert study.metrics("cohort")["cases"] == before - 1
+
+
+def test_dvc_keeps_the_films_names_inside_the_project(study):
+    place = study.root / re.search(r"Repo.site_cache_dir: (.+)", shell("dvc version", study.root))[1]
+    assert place.resolve().is_relative_to(study.root.resolve()) and b"IM0000" in b"".join(contents(place).values())
 
 
 def test_no_patient_id_or_film_is_in_any_git_object(study):

@@ -1,23 +1,30 @@
+import importlib.metadata
+import tomllib
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import timm
 import torch
 from exports import chest
+from huggingface_hub.errors import LocalEntryNotFoundError
+from imports import ROOT
+from packaging.requirements import Requirement
 from projects import DEFAULTS
 from safetensors.torch import save_file
 from sklearn.feature_selection import mutual_info_classif
 
 from cxrfusion import InputError
-from cxrfusion.core.cache import remembered
+from cxrfusion.core.cache import code_version, remembered
 from cxrfusion.features import texture
 from cxrfusion.features.augment import DRAWS, augment
 from cxrfusion.features.descriptors import DESCRIPTORS
-from cxrfusion.features.extract import extract
-from cxrfusion.features.extractor import Extractor, Weights
+from cxrfusion.features.extract import extract, stream
+from cxrfusion.features.extractor import Extractor, Trunk, Weights
 from cxrfusion.features.information import mutual_information
 from cxrfusion.features.radiomics import radiomics
 from cxrfusion.features.trunks import TrunkNetwork
-from cxrfusion.features.weights import pin
+from cxrfusion.features.weights import pin, pinned_file, weights_file
 from cxrfusion.prepare.films import Films
 
 FILMS = np.uint8([chest(seed) * 255 for seed in range(11)])
@@ -140,3 +147,75 @@ def test_missing_or_wrong_weights_are_never_a_random_start(tmp_path):
         TrunkNetwork(pin("resnet34", weights).model_copy(update={"sha256": "0"}), 64, str(tmp_path))
     with pytest.raises(InputError, match="Did you mean 'resnet18'"):
         pin("resnet_18", weights)
+
+
+def test_features_of_two_precisions_are_never_mixed(tmp_path, monkeypatch):
+    found, films = [], Films.of(FILMS[:2])
+    for has_it in (True, False):
+        monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda answer=has_it: answer)
+        extractor = Extractor(trunk=pin("resnet10t", Weights(pretrained=False)), size=32)
+        found.append((extractor, np.stack(list(stream(extractor, films, None, tmp_path)))))
+    assert (found[0][1] != found[1][1]).any()
+    for extractor, features in found:  # whatever the machine that does the work
+        np.testing.assert_array_equal(extract(extractor, films, None), features)
+
+
+def test_another_version_of_transformers_embeds_again(tmp_path, monkeypatch):
+    encoder, real = (
+        Extractor(trunk=Trunk(name="transformers@a/b", sha256="0", mean=0, std=1), size=32),
+        importlib.metadata.version,
+    )
+    for number in (1, 2):
+        code_version.cache_clear()
+        monkeypatch.setattr(
+            "importlib.metadata.version", lambda name, n=number: str(n) if name == "transformers" else real(name)
+        )
+        monkeypatch.setattr("cxrfusion.features.embed.embed", lambda *_, n=number: [np.full(1, n)])
+        assert list(stream(encoder, Films.of(FILMS[:1]), None, tmp_path)) == [number]
+    code_version.cache_clear()
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """A repository with weights alone. Any other file gets the status in `answer`; None is no answer at all."""
+    snapshot, asked, answer = tmp_path / "snapshots/abc123", [], {"status": 404}
+    saved(snapshot, "resnet10t")
+
+    def download(repository, file, revision=None, **_):
+        asked.append(revision)
+        if (snapshot / file).exists():
+            return snapshot / file
+        cause = OSError()
+        cause.response = answer["status"] and SimpleNamespace(status_code=answer["status"])
+        raise LocalEntryNotFoundError("no luck") from cause
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    weights_file.cache_clear()
+    yield SimpleNamespace(asked=asked, answer=answer)
+    weights_file.cache_clear()
+
+
+def test_a_hub_models_revision_is_recorded_and_asked_for_again(hub):
+    trunk = pin("resnet10t@owner/chest", Weights(pretrained=True))
+    assert trunk.revision == "abc123" and pinned_file(trunk, None).exists() and hub.asked[-1] == "abc123"
+
+
+@pytest.mark.parametrize("status", [None, 503])
+def test_a_grey_scale_that_failed_to_download_is_not_taken_to_be_absent(hub, status):
+    hub.answer["status"] = status
+    with pytest.raises(InputError, match="download from huggingface.co/owner/chest failed"):
+        pin("resnet10t@owner/chest", Weights(pretrained=True))
+
+
+def test_weights_are_never_unpickled_in_full_whatever_timms_default(tmp_path, monkeypatch):
+    monkeypatch.setattr(timm.models.load_state_dict, "__defaults__", (True, "cpu", False))
+    torch.save(
+        timm.create_model("resnet10t").state_dict() | {"more": SimpleNamespace()}, tmp_path / "pytorch_model.bin"
+    )
+    with pytest.raises(InputError, match="not a readable weights file"):
+        TrunkNetwork(pin(f"resnet10t@{tmp_path}", Weights(pretrained=True)), 32, None)
+
+
+def test_the_xgboost_that_misreads_saved_models_cannot_be_installed():
+    listed = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+    assert "3.0.5" not in next(each for each in listed if each.name == "xgboost").specifier

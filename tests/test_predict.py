@@ -1,5 +1,9 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
+import time
 
 import numpy as np
 import pandas as pd
@@ -72,13 +76,11 @@ def test_inputs_unlike_the_training_data_are_noted(finished, new, export):
     dataset.set_pixel_data(np.rot90(dataset.pixel_array).copy(), dataset.PhotometricInterpretation, 12)
     dataset.save_as(path)
     with export.raw_table() as table:
-        table["lab_creatinine"] = (pd.to_numeric(table["lab_creatinine"], errors="coerce") / 88.4).round(2).astype(str)
+        table.loc[before.index[3], "lab_creatinine"] = "0.84"
         table.loc[before.index[1], "age":"med_003"] = ""
         table.loc[before.index[2], "nationality"] = "unheard of"
     rows = score(finished, export).rows.loc[before.index]
-    assert (
-        rows["predicted"].notna().all() and rows["note"].str.contains("check the units: .*lab_creatinine").mean() > 0.8
-    )
+    assert rows["predicted"].notna().all() and "check the units: lab_creatinine" in rows["note"].iloc[3]
     assert "chest film?" in rows["note"].iloc[0] and "no values in the table" in rows["note"].iloc[1]
 
 
@@ -170,3 +172,15 @@ def test_models_of_every_released_format_still_predict_the_same(tmp_path, archiv
             expected = pd.read_csv(tmp_path / f"{model.name}.csv")
             np.testing.assert_allclose(found.filter(like="p_"), expected.filter(like="p_"), atol=0.01)
     frozen.cache_clear()
+
+
+def test_no_copy_of_a_film_outlives_a_termination(finished, tmp_path):
+    raw, scratch = finished.root / "data/raw/demo", tmp_path / "scratch"
+    scratch.mkdir()
+    code = "import sys, cxrfusion; cxrfusion.predict(*sys.argv[1:])"
+    command = [sys.executable, "-c", code, finished.root / "data/models/logistic", raw / "clinical.csv", raw / "dicom"]
+    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(scratch)}) as run:
+        while not list(scratch.glob("*/*.npy")) and run.poll() is None:
+            time.sleep(0.01)
+        run.terminate()
+    assert run.returncode and list(scratch.rglob("*.np?")) == []

@@ -7,6 +7,7 @@ from projects import DEFAULTS, SHARED, needs_shared
 from sklearn.decomposition import PCA
 
 from cxrfusion import read_film
+from cxrfusion.cohort.ticks import is_ticks
 from cxrfusion.core.storage import write_arrays
 from cxrfusion.prepare.enhance import enhance
 from cxrfusion.prepare.films import Films
@@ -39,12 +40,18 @@ def test_both_passes_recover_hidden_values(labs, method):
     assert (filled == truth)[::5, 3].mean() > 0.9
 
 
-def test_an_outlier_is_imputed_again_unless_that_is_switched_off(labs):
+def test_an_outlier_is_imputed_again_only_if_that_is_switched_on(labs):
     new = labs.head(1).assign(dense=50.0)
     assert (
-        abs(fit(labs.assign(dense=labs["dense"].mask(labs.index == 9))).apply(new).completed[0, 1] - labs["a"][0]) < 0.5
+        abs(
+            fit(labs.assign(dense=labs["dense"].mask(labs.index == 9)), replace_outliers=True)
+            .apply(new)
+            .completed[0, 1]
+            - labs["a"][0]
+        )
+        < 0.5
     )
-    assert fit(labs, replace_outliers=False).apply(new).completed[0, 1] == 50
+    assert fit(labs).apply(new).completed[0, 1] == 50
 
 
 def test_an_unseen_category_is_treated_as_missing_and_a_blank_tick_as_no(labs):
@@ -53,6 +60,26 @@ def test_an_unseen_category_is_treated_as_missing_and_a_blank_tick_as_no(labs):
     unseen, missing = (model.apply(table.head(20).assign(kind=each)).completed for each in ("other", None))
     np.testing.assert_array_equal(unseen, missing)
     assert model.apply(table).completed[:, 4].tolist() == (labs["a"] > 1).tolist()
+
+
+@pytest.mark.parametrize(
+    ("counts", "expected"),
+    [
+        ({"y": 30, "n": 3, None: 67}, True),
+        ({"y": 1, "n": 2, None: 97}, True),
+        ({"y": 20, "yes": 9, "x": 5, "unsure": 1, None: 65}, True),
+        ({"ja": 30, "nein": 2, None: 68}, True),
+        ({1.0: 30, 0.0: 2, np.nan: 68}, True),
+        ({"y": 30, "n": 60, None: 10}, False),
+        ({"y": 30, "n": 70}, False),
+        ({"m": 50, "f": 40, None: 10}, False),
+        ({"negative": 23, "positive": 1, None: 76}, False),
+        ({4.2: 1, np.nan: 99}, False),
+        ({1.0: 5, 2.0: 2, 3.0: 1, np.nan: 92}, False),
+    ],
+)
+def test_which_columns_are_ticks(counts, expected):
+    assert is_ticks(pd.Series([cell for cell, count in counts.items() for _ in range(count)])) is expected
 
 
 def test_empty_constant_and_more_columns_than_rows(tmp_path):

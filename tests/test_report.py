@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -76,3 +77,11 @@ def test_the_page_opens_offline_without_errors(finished):
         headings = [each.text for each in browser.find_elements("tag name", "h2")]
     assert len(widths) > 10 and min(widths) > 0
     assert headings[:3] == ["Verdict simulated", "Comparison simulated", "Cohort simulated"] and len(headings) == 12
+
+
+def test_the_verdict_names_the_model_to_use_and_what_it_beats(project, capsys):
+    found = project.run("report").metrics("verdict")
+    assert found["recommended"] == "stack" and found["above_chance"] and "cascade" in found["better_than"]
+    assert re.search(
+        r"Use stack. Its AUROC is 0.\d+ \(.+\). It clearly beats .*cascade.* no shortcut", capsys.readouterr().out
+    )

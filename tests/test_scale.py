@@ -1,6 +1,6 @@
 """Work on a film is done once, and large cohorts take the bounded paths."""
 
-import shutil
+import os
 from collections import Counter
 from functools import partial
 
@@ -11,6 +11,7 @@ import pytest
 from exports import chest
 
 from cxrfusion.cohort import decoding, duplicates
+from cxrfusion.core import cache
 from cxrfusion.core.rows import RowFile, row_writer
 from cxrfusion.core.workers import spread
 from cxrfusion.features import embed
@@ -59,10 +60,19 @@ def test_a_replaced_file_is_decoded_again_and_a_damaged_cache_is_mended(tmp_path
     for seed in (0, 1):
         cv2.imwrite(str(tmp_path / "film.png"), film := np.uint8(chest(seed, 256) * 255))
         np.testing.assert_array_equal(pixels(), film)
-    folders = [each for each in (tmp_path / "cache").iterdir() if each.is_dir()]
-    for folder in folders:
-        shutil.rmtree(folder)
-    assert folders and (pixels() == film).all()
+    entries = list(tmp_path.glob("cache/*/*"))
+    for damage in (lambda whole: whole[:-9], lambda whole: whole[:-9000] + bytes(9000), lambda _: b""):
+        for entry in entries:
+            entry.write_bytes(damage(entry.read_bytes()))
+        assert len(entries) == 2 and (pixels() == film).all()
+
+
+def test_a_full_cache_loses_its_oldest_entries(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "SIZE_LIMIT", 20_000)
+    for age, name in enumerate("abc"):
+        list(cache.remembered(tmp_path, "recipe", [name], lambda _: [np.zeros(1000)]))
+        os.utime(next(tmp_path.glob(f"*/{name}")), (age, age))
+    assert sorted(path.name for path in tmp_path.glob("*/*")) == ["b", "c"]
 
 
 def test_rows_on_disk_are_an_ordinary_array(tmp_path, monkeypatch):

@@ -14,10 +14,13 @@ from test_contract import first_fold
 
 from cxrfusion import InputError, predict
 from cxrfusion.approaches.fitted import FoldModel
+from cxrfusion.approaches.inputs import Inputs, Labelled, Task
+from cxrfusion.approaches.setup import Setup
 from cxrfusion.approaches.stack import ridge
 from cxrfusion.approaches.stack.blend import fit_blend, fit_slope
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.core import paths
+from cxrfusion.core.tree import LabelTree
 from cxrfusion.evaluation.metrics import auroc
 from cxrfusion.features.extract import extract
 from cxrfusion.features.extractor import ZONES, Extractor, Weights, trunk_name
@@ -124,6 +127,21 @@ def test_patients_with_only_labs_or_only_a_film_are_learnt_from(larger):
     assert area("table", filmless=part(moved, features={}, films=None)) > area("table") + 0.03
     blank = task.train.inputs.table.iloc[moved].mask(np.ones((len(moved), test.table.shape[1]), bool))
     assert area("image", validation=part(moved, table=blank)) > area("image") + 0.03
+
+
+def test_rows_without_a_film_do_not_set_the_cases_risk():
+    rng = np.random.default_rng(0)
+
+    def part(count, share, first):
+        labels = (rng.random(count) < share).astype(int)
+        table = pd.DataFrame(rng.normal(0.5 * labels[:, None], size=(count, 3))).add_prefix("x")
+        return Labelled(Inputs(count, table=table), labels, first + np.arange(count))
+
+    task = Task(
+        LabelTree.of([["well"], ["ill"]]), part(240, 0.42, 0), part(60, 0.42, 240), 0, None, part(3000, 0.05, 300)
+    )
+    model = FoldModel.fit(Setup(approach="stack", modalities=["table"], settings=DEFAULTS.stack.model_dump()), task)
+    assert model.probabilities(part(2000, 0.42, 0).inputs)[:, 1].mean() == pytest.approx(task.shares[1], abs=0.03)
 
 
 def test_ingest_keeps_patients_without_a_film_apart_from_the_cases(tmp_path):

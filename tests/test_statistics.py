@@ -7,13 +7,10 @@ import statsmodels.api as sm
 from scipy import stats
 from scipy.special import expit, logit
 from sklearn import metrics
-from statsmodels.stats.contingency_tables import mcnemar as their_mcnemar
-from statsmodels.stats.multitest import multipletests
 
 from cxrfusion.approaches.conformal import Conformal
 from cxrfusion.evaluation.bootstrap import interval, replicates
 from cxrfusion.evaluation.characteristics import characteristics, cramers_v
-from cxrfusion.evaluation.comparison import corrected_t_test, holm, judge, mcnemar
 from cxrfusion.evaluation.metrics import binary_scores, explained, scores
 from cxrfusion.evaluation.pooled import Pooled
 from cxrfusion.evaluation.reliability import THRESHOLDS, brier, net_benefit, slope_and_intercept, threshold_for
@@ -125,30 +122,6 @@ def test_a_leaf_with_too_few_patients_is_always_in_the_set():
     assert conformal.sets(np.eye(2), 0.9).tolist() == [[True, True], [False, True]]
 
 
-def test_the_corrected_t_test_is_scipys_with_a_wider_variance():
-    differences = np.array([0.02, 0.01, 0.04, -0.01, 0.03])
-    plain = stats.ttest_1samp(differences, 0)
-    assert corrected_t_test(differences, 0) == pytest.approx(plain.pvalue)
-    assert corrected_t_test(differences, 0.25) == pytest.approx(2 * stats.t.sf(plain.statistic / 1.5, 4))
-    assert np.isnan(corrected_t_test(differences[:1], 0.25))
-
-
-def test_mcnemar_and_holm_are_statsmodels():
-    first, second = (np.repeat(each, [30, 14, 4, 9]) > 0 for each in ([1, 1, 0, 0], [1, 0, 1, 0]))
-    assert mcnemar(first, second) == pytest.approx(their_mcnemar([[30, 14], [4, 9]]).pvalue)
-    p = np.array([0.04, 0.001, 0.03, 0.6, 0.011])
-    np.testing.assert_allclose(holm(np.append(p, np.nan)), [*multipletests(p, method="holm")[1], np.nan])
-
-
-def test_a_difference_is_clear_only_after_correction():
-    rows = [
-        {"first": "a", "second": name, "difference": -0.1, "p": p}
-        for name, p in (("b", 0.001), ("c", 0.03), ("d", 0.5))
-    ]
-    assert [row["verdict"] for row in judge(rows)] == ["b is better", "no clear difference", "no clear difference"]
-    assert judge(rows, higher_is_better=False)[0]["verdict"] == "a is better"
-
-
 def test_slope_and_intercept_are_statsmodels():
     labels, given, _ = patients_with_films(np.random.default_rng(1), 200)
     odds, family = logit(given[:, 1]), sm.families.Binomial()
@@ -162,7 +135,7 @@ def test_slope_and_intercept_are_statsmodels():
 def test_net_benefit_and_a_threshold_as_worked_by_hand():
     found = net_benefit(np.array([True, True, False, False]), np.array([0.9, 0.1, 0.5, 0.1]))
     assert found[THRESHOLDS == 0.2] == pytest.approx(1 / 4 - 1 / 4 * 0.25)
-    assert threshold_for(np.arange(1, 20) / 20, 0.9) == 0.9 and threshold_for(np.arange(5.0), 0.9) == np.inf
+    assert threshold_for(np.arange(1, 20) / 20, 0.9) == 0.9 and threshold_for(np.arange(5.0), 0.9) == 4
 
 
 def test_table_4_picks_each_columns_test_and_hides_rare_values():

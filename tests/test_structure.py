@@ -27,7 +27,7 @@ def code_in(path):
     }
 
 
-@pytest.mark.parametrize("name", STAGES)
+@pytest.mark.parametrize("name", [name for name in STAGES if not STAGES[name].get("always_changed")])
 def test_a_stage_depends_on_the_source_that_it_imports_and_no_other(name):
     stage = STAGES[name].get("do", STAGES[name])
     script = stage["cmd"].split()[1]

@@ -20,12 +20,13 @@ def coded(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 
 def impute(table: pd.DataFrame, categories: list[str], train: np.ndarray, settings: Impute) -> pd.DataFrame:
-    """Two passes of XGBoost, after outliers were taken out."""
+    """Two passes of XGBoost, after any outliers were taken out."""
     numbers = table.drop(columns=categories)
     low, high = (numbers.iloc[train].quantile(share) for share in (0.25, 0.75))
     reach = (settings.outlier_iqr * (high - low)).replace(0, np.inf)
     dense = table.columns[table.iloc[train].isna().mean() <= settings.sparse_above]
-    table = table.assign(**numbers.mask((numbers < low - reach) | (numbers > high + reach)))
+    if settings.replace_outliers:
+        table = table.assign(**numbers.mask((numbers < low - reach) | (numbers > high + reach)))
     options = {"n_estimators": settings.trees, "max_depth": settings.depth, "learning_rate": settings.learning_rate}
     for names in (dense, table.columns.difference(dense)):
         filled = {}

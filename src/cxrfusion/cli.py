@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from cxrfusion.core.errors import plain_errors
-from cxrfusion.core.startup import collect_seldom
+from cxrfusion.core.startup import collect_seldom, unwinding
 
 FACTORS = ("backbone", "modalities", "synthesis", "site")
 
@@ -47,6 +47,13 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument("--grad-cam", type=Path, metavar="DIR", help="write a Grad-CAM image for each case here")
     predict.add_argument("--coverage", type=float, default=0.9, help="of the conformal sets (default: %(default)s)")
     predict.add_argument("--fold", help="use one fold's model, such as repeat0-fold2, instead of the mean")
+    predict.add_argument(
+        "--same-units",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="its unit is right, however far its values lie",
+    )
     predict.add_argument("--dates", choices=["day_first", "month_first"])
     predict.add_argument("--decimal", choices=["point", "comma"])
     predict.add_argument("--sheet", help="of an xlsx file")
@@ -56,5 +63,5 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: list[str] | None = None) -> None:
     options = vars(_parser().parse_args(arguments))
     collect_seldom()
-    with plain_errors():
+    with plain_errors(), unwinding():
         importlib.import_module(f"cxrfusion.commands.{options.pop('command')}").run(**options)

@@ -39,7 +39,7 @@ def _batch_maps(approach: NeuralApproach, inputs: Inputs, leaves: Ints, side: in
     for extractor, columns in approach.trunk_columns(inputs):
         assert extractor.trunk
         trunk = frozen(extractor.trunk, extractor.size, approach.setup.weights, extractor.output)
-        with _tapped(trunk, maps), mixed_precision():
+        with _tapped(trunk, maps), mixed_precision(extractor.trunk.bfloat16):
             features = trunk(*as_tensors([inputs.pixels(extractor.size, extractor.equalise)], np.arange(len(inputs))))
         film = film.clone()
         film[..., columns] = features[:, None] if film.ndim == 3 else features

@@ -26,6 +26,7 @@ class Approach(ABC, Generic[SectionT]):
     tolerates_gaps: ClassVar[bool] = False  # whether it learns from, and scores, a patient without a film
     calibrated: ClassVar[bool] = False  # whether its probabilities already follow the real class mix
     tree: LabelTree
+    coding: Coding  # set by an approach that reads the table without the impute stage
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup

@@ -66,6 +66,8 @@ def cross_validate(job: Job, cases: Cases, folds: list[Fold], models: Path) -> R
     return replace(
         results,
         untrained=untrained,
+        calibrated=job.calibrated,
+        imputed=job.imputed,
         modalities=job.candidates[0].modalities,
         weights=job.candidates[0].weights,
         folds=list(spread(work, folds, f"Training {job.approach}", accelerated=True)),

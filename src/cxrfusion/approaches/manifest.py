@@ -43,6 +43,15 @@ class Manifest(Section):
     ingest: Ingest
     images: Images
     needs_masks: bool  # whether its radiomics were learnt on the cohort's own lung masks
+    cohort: str | None = None
+    column_discards: dict[str, float] = Field(default_factory=dict)  # as Cases.discards
+
+    @property
+    def origin(self) -> str:
+        cohort = f"cohort '{self.cohort}'" if self.cohort else f"the cohort in {self.description.table}"
+        return (
+            f"{self.approach}, trained on {cohort}{' (simulated)' * self.description.simulated}, target '{self.target}'"
+        )
 
     @classmethod
     def load(cls, folder: Path) -> "Manifest":
@@ -89,6 +98,7 @@ def describe_model(
         format=FORMAT,
         approach=results.approach,
         skipped=results.skipped,
+        cohort=cases.cohort,
         target=cases.target,
         tree=[list(path) for path in cases.tree.paths],
         decision=results.decision,
@@ -97,6 +107,7 @@ def describe_model(
         description=cases.description,
         columns={name: "categorical" if cells.dtype == object else "numeric" for name, cells in table.items()},
         column_ranges=column_ranges(table),
+        column_discards={name: share for name, share in cases.discards.items() if name in table},
         ingest=ingest,
         images=images,
         needs_masks=job.radiomics and every_film_has_mask(paths.FILMS, paths.MASKS),

@@ -13,7 +13,7 @@ _SIDE = 32
 _COMPONENTS = 12
 _MOST_FILMS = 3000
 _FEWEST_VALUES = 20  # in training, for a column's range to mean something
-_FEWEST_NEW = 10  # new values, for their median to mean something
+FEWEST_NEW = 10  # new values, for their median to mean something
 _QUANTILES = [0.01, 0.05, 0.95, 0.99]
 
 
@@ -59,6 +59,22 @@ def unlike_values(table: pd.DataFrame, ranges: dict[str, list[float]]) -> pd.Dat
         cells, span = table[name], highest - lowest
         far = (cells > highest + 2 * span) | (cells < max(lowest - 2 * span, lowest / 4 if lowest > 0 else -np.inf))
         # A whole column that has moved shows a smaller change of unit than one value can.
-        moved = cells.count() >= _FEWEST_NEW and not low <= cells.median() <= high
+        moved = cells.count() >= FEWEST_NEW and not low <= cells.median() <= high
         found[name] = cells.notna() & (far | moved) & (span > 0)
     return pd.DataFrame(found, index=table.index)
+
+
+def is_rescaled(cells: pd.Series, quantiles: list[float]) -> bool:
+    """Whether a column lies where another unit would put it, and not merely where sicker patients would.
+
+    Either nearly all of it is outside the training range and well away, or it is off centre by a large factor.
+    """
+    lowest, low, high, highest = quantiles
+    if cells.nunique() < 3 or lowest == highest:
+        return False
+    lower, median, upper = cells.quantile([0.25, 0.5, 0.75])
+    outside = cells.count() >= FEWEST_NEW / 2 and (lower > highest or upper < lowest)
+    if min(low, median) <= 0:
+        return outside
+    factor = np.exp(abs(np.log(median / np.sqrt(low * high))))
+    return (outside and factor > 1.5) or (cells.count() >= FEWEST_NEW and not low <= median <= high and factor > 5)

@@ -6,6 +6,8 @@ from cxrfusion.approaches.registry import APPROACHES, approach_type, create
 from cxrfusion.approaches.setup import Job, Needs, Setup
 from cxrfusion.approaches.tuning import candidates
 from cxrfusion.cohort.description import Description
+from cxrfusion.cohort.inventory import cohort_stamp
+from cxrfusion.core import paths
 from cxrfusion.core.errors import InputError, suggestion
 from cxrfusion.core.parameters import Modality, Parameters
 from cxrfusion.core.storage import atomic, write_json
@@ -53,10 +55,13 @@ def plan_job(name: str, parameters: Parameters, description: Description) -> Job
 
     tried, variants = setups_for(name, parameters, modalities)
     tried = list(map(pinned, tried))
+    needs = needs_of(tried)
     return job.model_copy(
         update={
             "candidates": tried,
-            "radiomics": any(each.output == "radiomics" for each in needs_of(tried).extractors),
+            "radiomics": any(each.output == "radiomics" for each in needs.extractors),
+            "calibrated": approach_type(name).calibrated,
+            "imputed": needs.imputed,
             "variants": {title: pinned(each) for title, each in variants.items()},
         }
     )
@@ -72,6 +77,7 @@ def needs_of(setups: list[Setup]) -> Needs:
 
 
 def write_plan(parameters: Parameters, description: Description, folder: Path) -> None:
+    stamp = cohort_stamp(description, paths.RAW / parameters.cohort)
     jobs = [plan_job(name, parameters, description) for name in parameters.approaches]
     if unknown := set(parameters.tuning.space) - set(APPROACHES):
         name = min(unknown)
@@ -80,6 +86,8 @@ def write_plan(parameters: Parameters, description: Description, folder: Path) -
     if "hierarchical" in parameters.approaches and parameters.synthesis.method == "gan":
         order = Order(modalities=modalities_for(parameters, description), max_ratio=parameters.synthesis.max_ratio)
     with atomic(folder, folder=True) as scratch:
+        write_json(scratch / "cohort.json", {"files": stamp})
+        write_json(scratch / "simulate.json", parameters.simulate.model_dump())
         write_json(scratch / ORDER, order.model_dump())
         for job in jobs:
             needs = needs_of([*job.candidates, *job.variants.values()])

@@ -31,6 +31,8 @@ class Results:
     decision: DecisionRule
     top_down: bool = False
     untrained: bool = False  # whether its trunks started from random weights
+    calibrated: bool = False  # as Approach.calibrated
+    imputed: bool = False  # whether it took the table from the impute stage
     skipped: str | None = None
     modalities: Sequence[Modality] = ()
     weights: str | None = None  # the folder of weights that it was trained with

@@ -44,8 +44,10 @@ class Job(Section):
     approach: str
     seed: int
     decision: DecisionRule
-    top_down: bool  # this and `radiomics` are stated here, so that only the workers need import the approach
+    top_down: bool  # this and the next three are stated here, so that only the workers need import the approach
     radiomics: bool = False
+    calibrated: bool = False
+    imputed: bool = False
     skipped: str | None = None  # why the approach cannot run on this cohort
     candidates: list[Setup] = Field(default_factory=list)  # the validation patients choose one
     variants: dict[str, Setup] = Field(default_factory=dict)

@@ -1,6 +1,5 @@
 """A cohort's folder of films: listed once, and each wanted film decoded once."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,6 +11,7 @@ import numpy as np
 from cxrfusion.cohort.decoding import Copy, working_copies
 from cxrfusion.cohort.duplicates import fingerprint
 from cxrfusion.cohort.headers import Header, read_header
+from cxrfusion.cohort.inventory import list_files
 from cxrfusion.cohort.matching import NameIndex
 from cxrfusion.cohort.pixels import read_film
 from cxrfusion.core.arrays import Floats, Pixels
@@ -21,14 +21,6 @@ from cxrfusion.core.storage import write_arrays
 from cxrfusion.core.workers import spread_shards
 
 _WORTH_WORKERS = 4000  # files
-
-
-def list_files(folder: Path) -> list[Path]:
-    def refuse(error: OSError) -> None:
-        raise error
-
-    walk = os.walk(folder, onerror=refuse, followlinks=True)
-    return sorted(Path(parent, name) for parent, _, names in walk for name in names)
 
 
 @dataclass(frozen=True)

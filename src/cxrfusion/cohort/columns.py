@@ -1,17 +1,29 @@
 """The columns that a description allows the models to see, typed."""
 
 from collections import Counter
+from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 from pydicom.datadict import keyword_dict
 
 from cxrfusion.cohort.description import Description, Features
-from cxrfusion.cohort.numbers import read_numbers
+from cxrfusion.cohort.numbers import BLANKS, read_numbers
 from cxrfusion.cohort.table import Table
 from cxrfusion.cohort.text import NO_VALUE, fold, fold_label
 from cxrfusion.core.errors import InputError, suggestion
 
 DICOM = "dicom."
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Some rows' feature columns, indexed by the line in the file."""
+
+    cells: pd.DataFrame  # as written
+    values: pd.DataFrame  # floats with NaN, or folded text with None
+    discarded: pd.DataFrame  # whether a cell says something, yet gives no value
+    counts: dict[str, Counter[str]]  # by column, of the cells that were not plain numbers
 
 
 class FeatureColumns:
@@ -50,8 +62,8 @@ class FeatureColumns:
     def keywords(self) -> tuple[str, ...]:
         return tuple(name.removeprefix(DICOM) for name in self._kinds if name.startswith(DICOM))
 
-    def read(self, lines: pd.Index, tags: list[dict[str, str]]) -> tuple[pd.DataFrame, dict[str, Counter[str]]]:
-        """Floats with NaN, or folded text with None, for these lines and their films' DICOM tags."""
+    def read(self, lines: pd.Index, tags: list[dict[str, str]], allow_text: bool = False) -> Reading:
+        """These lines' cells, and their films' DICOM tags. `allow_text` lets a column of numbers be mostly text."""
         cells = {
             name: pd.Series([each.get(name.removeprefix(DICOM), "") for each in tags], lines, object, name)
             if name.startswith(DICOM)
@@ -59,13 +71,19 @@ class FeatureColumns:
             for name in self._kinds
         }
         numeric = [cells[name] for name, kind in self._kinds.items() if kind == "numeric"]
-        from_table, notes = read_numbers(
-            [c for c in numeric if not c.name.startswith(DICOM)], self._description.decimal
+        from_table, counts = read_numbers(
+            [c for c in numeric if not c.name.startswith(DICOM)], self._description.decimal, allow_text
         )
-        from_films, film_notes = read_numbers([c for c in numeric if c.name.startswith(DICOM)], "point")
+        from_films, film_counts = read_numbers([c for c in numeric if c.name.startswith(DICOM)], "point", allow_text)
         numbers = {column.name: column for column in from_table + from_films}
-        typed = {name: numbers[name] if name in numbers else _categories(cells[name]) for name in cells}
-        return pd.DataFrame(typed, index=lines).reset_index(drop=True), notes | film_notes
+        values = {name: numbers[name] if name in numbers else _categories(cells[name]) for name in cells}
+        discarded = {name: _discarded(cells[name], values[name]) for name in cells}
+        frame = partial(pd.DataFrame, index=lines)
+        return Reading(frame(cells), frame(values), frame(discarded), counts | film_counts)
+
+
+def _discarded(cells: pd.Series, values: pd.Series) -> pd.Series:
+    return cells.isin([cell for cell in cells[values.isna()].unique() if fold(cell) not in BLANKS])
 
 
 def age_and_sex(description: Description, target: str, table: Table) -> dict[str, FeatureColumns]:

@@ -1,6 +1,5 @@
 """A film's working copy: decoded, reduced, and in bytes. No file's content is decoded twice."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,11 +11,15 @@ import numpy as np
 from cxrfusion.cohort.faults import FilmError
 from cxrfusion.cohort.pixels import read_film
 from cxrfusion.core.arrays import Ints, Pixels
-from cxrfusion.core.cache import code_version, remembered
+from cxrfusion.core.cache import Arrays, code_version, remembered
+from cxrfusion.core.storage import file_digest
 from cxrfusion.core.workers import spread_shards
 
 _WORTH_WORKERS = 10_000_000  # bytes of films
-_CODE = ("cohort.decoding", "cohort.pixels"), ("pydicom", "pillow", "opencv-python-headless")
+_CODE = (
+    ("cohort.decoding", "cohort.pixels"),
+    ("pydicom", "python-gdcm", "pylibjpeg-openjpeg", "pillow", "opencv-python-headless"),
+)
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,13 @@ def _decode_shard(sources: list[Path], max_side: int) -> list[Copy | Fault]:
     return [_decode(source, max_side) for source in sources]
 
 
-def _content(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _pack(result: Copy | Fault) -> Arrays | None:
+    """A failure is not remembered, since its cause may have been the machine."""
+    return {"pixels": result.pixels, "shape": np.array(result.shape)} if isinstance(result, Copy) else None
+
+
+def _unpack(pixels: Pixels, shape: Ints) -> Copy:
+    return Copy(pixels, tuple(shape.tolist()))
 
 
 def working_copies(sources: Sequence[Path], max_side: int, cache: Path | None) -> Iterator[Copy | Fault]:
@@ -56,8 +63,5 @@ def working_copies(sources: Sequence[Path], max_side: int, cache: Path | None) -
         work = partial(_decode_shard, max_side=max_side)
         return spread_shards(work, len(due), lambda part: due[part], "Decoding films", alone)
 
-    contents = [_content(path) if cache else "" for path in sources]
-    # A failure is not remembered, since its cause may have been the machine.
-    return remembered(
-        cache, f"{max_side} {code_version(*_CODE)}", contents, compute, lambda each: isinstance(each, Copy)
-    )
+    contents = [file_digest(path) if cache else "" for path in sources]
+    return remembered(cache, f"{max_side} {code_version(*_CODE)}", contents, compute, _pack, _unpack)

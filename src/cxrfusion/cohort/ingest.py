@@ -10,7 +10,7 @@ import pandas as pd
 
 from cxrfusion.cohort.archive import Archive, find_masks
 from cxrfusion.cohort.cases import READER, Cases
-from cxrfusion.cohort.columns import FeatureColumns, age_and_sex
+from cxrfusion.cohort.columns import FeatureColumns, Reading, age_and_sex
 from cxrfusion.cohort.description import Description, Target, require_files
 from cxrfusion.cohort.eligibility import drop_anonymous, keep_eligible
 from cxrfusion.cohort.filmless import filmless_rows, worth_keeping
@@ -29,6 +29,7 @@ from cxrfusion.core.storage import atomic, write_arrays, write_csv
 class Ingested:
     cases: Cases
     table: pd.DataFrame  # the feature columns, a row for each case
+    reading: Reading  # the same by line, with the cells as written and the rows without a film
     ledger: Ledger
     archive: Archive | None
     masks: dict[str, Path]  # by the film's name
@@ -96,8 +97,8 @@ def ingest(
     tags = [archive.headers[film].tags for film in rows["film"]] if archive else []
     bare = filmless_rows(every_row, paired, target, tree.leaves if features.names else ())
     # Read together, so that both take a column's decimal mark and unit alike.
-    values, notes = features.read(rows.index.append(bare.index), tags + [{}] * len(bare))
-    values, bare_values = values.iloc[: len(rows)], values.iloc[len(rows) :]
+    reading = features.read(rows.index.append(bare.index), tags + [{}] * len(bare))
+    values, bare_values = (reading.values.loc[each.index].reset_index(drop=True) for each in (rows, bare))
     kept = worth_keeping(bare_values, values)
     filmless = bare.assign(label=bare["leaf"].map(tree.leaves.index))[kept][["group", "label", "site", "time"]]
     masks = find_masks(folder / description.masks, rows["film"]) if description.masks else {}
@@ -106,7 +107,7 @@ def ingest(
     for key, column in person.items():
         # A column that was only guessed, such as ages in bands, must not stop the run.
         with nullcontext() if getattr(description, key) else suppress(InputError):
-            frame[key] = column.read(rows.index, tags)[0].iloc[:, 0]
+            frame[key] = column.read(rows.index, tags).values.iloc[:, 0].to_numpy()
     frame = frame.join(_acquisition(frame["film"], archive))
     counts = {
         "cases": len(rows),
@@ -118,11 +119,12 @@ def ingest(
         "rows": len(table.cells),
         "files": len(archive.headers) if archive else 0,
         "views": dict(Counter(rows["view"]).most_common()) if archive else {},
-        "cells": notes,
+        "cells": reading.counts,
     }
-    without_film = (each.reset_index(drop=True) for each in (filmless, bare_values[kept]))
-    cases = Cases(cohort, name, description, tree, _focus(target, tree.leaves), frame, *without_film)
-    return Ingested(cases, values, ledger, archive, masks, counts)
+    filmless, bare_values = (each.reset_index(drop=True) for each in (filmless, bare_values[kept]))
+    discards = {name: share for name, share in reading.discarded.mean().items() if share}
+    cases = Cases(cohort, name, description, tree, _focus(target, tree.leaves), frame, filmless, bare_values, discards)
+    return Ingested(cases, values, reading, ledger, archive, masks, counts)
 
 
 def _acquisition(films: pd.Series, archive: Archive | None) -> pd.DataFrame:

@@ -15,7 +15,8 @@ Mark = Literal["point", "comma"]
 
 LARGEST = 1e30  # beyond this the models' 32-bit arithmetic overflows
 _FEW_WORDS = 4  # so many remarks among a handful of new patients do not make a column text
-NOT_MEASURED = NO_VALUE | {"na", "none", "-", "--", ".", "inf", "-inf", "not done", "not_done", "unknown"}
+BLANKS = NO_VALUE - {"pending"} | {"na", "none", "-", "--", "."}  # how programs and people write an empty cell
+NOT_MEASURED = BLANKS | {"pending", "inf", "-inf", "not done", "not_done", "unknown"}
 _CELL = re.compile(
     r"(?P<bound>[<>]=?|[≤≥])? ?(?P<sign>[+-])?(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.,]?)"
     r"(?P<exponent>e[+-]?\d+)? ?(?P<unit>[%°a-zμ][^\d<>]*\d?)?"
@@ -52,17 +53,18 @@ def _marks_shown(readings: dict[str, _Reading]) -> set[Mark]:
 
 
 def read_numbers(
-    columns: list[pd.Series], decimal: Mark | None = None
+    columns: list[pd.Series], decimal: Mark | None = None, allow_text: bool = False
 ) -> tuple[list[pd.Series], dict[str, Counter[str]]]:
     """Each column as floats, and for each a count of the cells that were not plain numbers.
 
-    `1,234` is settled by `decimal`, else by the rest of its column, else by the other columns.
+    `1,234` is settled by `decimal`, else by the rest of its column, else by the other columns. A column that is
+    mostly text is an error, unless `allow_text`.
     """
     readings = [{cell: _read(cell) for cell in column.unique()} for column in columns]
     in_table: set[Mark] = set().union(*map(_marks_shown, readings))
     numbers, notes = [], {}
     for column, read in zip(columns, readings, strict=True):
-        values, counts = _settle(column, read, {decimal} if decimal else _marks_shown(read) or in_table)
+        values, counts = _settle(column, read, {decimal} if decimal else _marks_shown(read) or in_table, allow_text)
         numbers.append(column.map(values).astype(float))
         if counts:
             notes[str(column.name)] = counts
@@ -70,7 +72,7 @@ def read_numbers(
 
 
 def _settle(
-    column: pd.Series, readings: dict[str, _Reading], marks: set[Mark]
+    column: pd.Series, readings: dict[str, _Reading], marks: set[Mark], allow_text: bool
 ) -> tuple[dict[str, float], Counter[str]]:
     def place(cell: str) -> str:
         return f"column '{column.name}', line {(column == cell).idxmax()}: '{cell}'"
@@ -100,7 +102,7 @@ def _settle(
             counts["text taken as missing"] += count
             unreadable += [cell] * count if fold(cell) not in NOT_MEASURED else []
     readable = column.map(values).notna().sum()
-    if len(unreadable) > max(readable, len(column) / 2, _FEW_WORDS):
+    if not allow_text and len(unreadable) > max(readable, len(column) / 2, _FEW_WORDS):
         raise InputError(
             f"{place(unreadable[0])} is not a number, like most of the column. List it under 'categorical'."
         )

@@ -12,6 +12,7 @@ from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
 from cxrfusion.cohort.faults import BLANK, TOO_LARGE, UNREADABLE, FilmError
 from cxrfusion.core.arrays import Bools, Floats
+from cxrfusion.core.errors import brief
 
 MAX_PIXELS = 64_000_000  # the largest detectors give about 20 million
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -41,7 +42,7 @@ def read_film(path: str | Path) -> Floats:
     except Image.DecompressionBombError as error:
         raise FilmError(path, TOO_LARGE, f"the limit is {MAX_PIXELS:,} pixels") from error
     except Exception as error:  # each codec has errors of its own, and all mean the same here
-        raise FilmError(path, UNREADABLE, " ".join(str(error).split())[:200]) from error
+        raise FilmError(path, UNREADABLE, brief(error)) from error
     if not film.max() > film.min():
         raise FilmError(path, BLANK)
     return film.astype(np.float32, copy=False)

@@ -5,13 +5,39 @@ import pandas as pd
 from cxrfusion.cohort import views
 from cxrfusion.cohort.cases import READER
 from cxrfusion.cohort.description import Description, Target
+from cxrfusion.cohort.numbers import NOT_MEASURED
 from cxrfusion.cohort.table import Table
 from cxrfusion.cohort.text import NO_VALUE, fold, fold_label
 from cxrfusion.cohort.times import read_times
+from cxrfusion.core.errors import InputError
 
 
 def _cells(table: Table, column: str | None, key: str) -> pd.Series:
     return table.column(column, key) if column else pd.Series("", table.cells.index)
+
+
+def _calls(table: Table, reader: str, description: Description, target: Target | None) -> pd.Series:
+    """A reader's cells, if they are calls for this target. Those for another of the cohort's targets count as none."""
+    column = table.column(reader, "readers")
+    filled = column[~column.map(fold).isin(NOT_MEASURED)].map(fold_label)
+
+    def strays(each: Target) -> pd.Series:
+        """What is neither a class of this target nor any other of its labels, and too much of it to be slips."""
+        labels = table.column(each.column, "column").map(fold_label) if table.has(each.column) else ()
+        others = filled[~filled.isin([*each.leaf_of_spelling, *labels])]
+        is_score = pd.to_numeric(others, errors="coerce").nunique() > 1
+        return others if is_score or len(others) > len(filled) / 2 else others[:0]
+
+    if target is None or strays(target).empty:
+        return column
+    if any(strays(each).empty for each in description.targets.values()):
+        return pd.Series("", column.index)
+    others = strays(target)
+    raise InputError(
+        f"readers: column '{reader}' does not hold calls: {len(others)} of its {len(filled)} entries name no class, "
+        f"such as '{column[others.index[0]]}' on line {others.index[0]}. List them under 'classes' or, if it is a "
+        "score, take it out of 'readers'."
+    )
 
 
 def read_rows(table: Table, description: Description, target: Target | None) -> pd.DataFrame:
@@ -37,6 +63,6 @@ def read_rows(table: Table, description: Description, target: Target | None) -> 
             "spelling": spelling.map(fold),
             "leaf": leaves(spelling),
             "applies": applies,
-            **{READER + reader: leaves(_cells(table, reader, "readers")) for reader in description.readers},
+            **{READER + reader: leaves(_calls(table, reader, description, target)) for reader in description.readers},
         }
     )

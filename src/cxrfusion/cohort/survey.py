@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from cxrfusion.cohort import views
-from cxrfusion.cohort.archive import list_files
 from cxrfusion.cohort.headers import Header, read_header
+from cxrfusion.cohort.inventory import list_files
 from cxrfusion.cohort.ledger import MIN_SHARED
 from cxrfusion.cohort.matching import NameIndex
 from cxrfusion.cohort.numbers import NOT_MEASURED, read_numbers

@@ -13,6 +13,7 @@ from pathlib import Path
 import charset_normalizer
 import pandas as pd
 
+from cxrfusion.cohort.layout import find_header
 from cxrfusion.cohort.text import fold
 from cxrfusion.core.errors import InputError, suggestion
 
@@ -67,15 +68,20 @@ def _no_column(path: Path, name: str, key: str, header: list[str]) -> InputError
 
 
 def read_table(path: Path, patient: str | None, sheet: str | None = None) -> Table:
-    """Read CSV, TSV or xlsx. The header is the fullest early row that has the `patient` column or,
-    if that is not known, the one with most words."""
+    """Read CSV, TSV or xlsx. The header is the fullest early row that has the `patient` column, if that is known."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_BYTES // 1024**3} GB for a table.")
     rows = _sheet_rows(path, patient, sheet) if zipfile.is_zipfile(path) else _text_rows(path, patient)
-    top = list(itertools.islice(rows, HEADER_WITHIN))
+    top = list(itertools.islice(rows, HEADER_WITHIN if patient else 5 * HEADER_WITHIN))
     if not any(any(cells) for _, cells in top):
         raise InputError(f"{path} is empty.")
-    start = max(range(len(top)), key=lambda index: _header_rank(top[index][1], patient))
+    start = (
+        max(range(len(top)), key=lambda index: _header_rank(top[index][1], patient))
+        if patient
+        else find_header([cells for _, cells in top], HEADER_WITHIN)
+    )
+    if start is None:
+        raise InputError(f"{path} seems to have no header above its patients' rows. Add a row that names the columns.")
     header = [" ".join(name.split()) for name in top[start][1]]
     if patient and not _header_rank(header, patient)[0]:
         raise _no_column(path, patient, "patient", header)

@@ -16,12 +16,14 @@ import pandas as pd
 
 from cxrfusion.approaches.plan import modalities_for
 from cxrfusion.approaches.results import Results
-from cxrfusion.cohort.archive import list_files
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.commands.init import SOURCE, call, link_source, require_author
+from cxrfusion.cohort.description import load_description
+from cxrfusion.cohort.inventory import cohort_stamp
+from cxrfusion.commands.init import SOURCE, link_source, require_author
 from cxrfusion.commands.preset import change_parameters
 from cxrfusion.core import paths
 from cxrfusion.core.errors import InputError
+from cxrfusion.core.git import call
 from cxrfusion.core.parameters import Parameters, load_parameters
 from cxrfusion.core.storage import atomic, write_csv
 from cxrfusion.evaluation.bootstrap import replicates
@@ -96,9 +98,7 @@ def _fingerprint(parameters: Parameters) -> str:
         *sorted(Path("stages").glob("*.py")),
     ]:
         digest.update(path.read_bytes())
-    raw = paths.RAW / parameters.cohort
-    for path in list_files(raw) if raw != paths.DEMO else ():
-        digest.update(ascii((path, path.stat().st_size, path.stat().st_mtime_ns)).encode())
+    digest.update(cohort_stamp(load_description(parameters.cohort), paths.RAW / parameters.cohort).encode())
     return digest.hexdigest()
 
 
@@ -169,9 +169,7 @@ def _table(finished: dict[str, Path], failed: dict[str, str], parameters: Parame
         drawn = replicates(pooled, cases.groups, parameters.evaluation.resamples, parameters.seed)
         cells[name], scores = Contender(name, pooled, drawn), pooled.scores()
         rows[name] = {key: scores[key] for key in ("auroc", "balanced_accuracy", "log_loss")}
-    for test in compare(
-        [(each, cells[BASELINE]) for name, each in cells.items() if name != BASELINE], folds[BASELINE], "auroc"
-    ):
+    for test in compare([(each, cells[BASELINE]) for name, each in cells.items() if name != BASELINE], "auroc"):
         rows[test["first"]] |= {
             "auroc_difference": test["difference"],
             **{key: test[key] for key in ("low", "high", "p_corrected", "verdict")},

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from cxrfusion.approaches.plan import plan_job
-from cxrfusion.cohort.columns import DICOM, FeatureColumns, age_and_sex
+from cxrfusion.cohort.columns import FeatureColumns, Reading, age_and_sex
 from cxrfusion.cohort.description import Description, Features, load_description, require_files
 from cxrfusion.cohort.ingest import Ingested, ingest
 from cxrfusion.cohort.ledger import UNLISTED
@@ -75,7 +75,7 @@ def _usable(description: Description, target: str, table: Table, findings: Findi
 
     def reads(**keys: Any) -> None:
         trial = description.model_copy(update=bare | keys)
-        read_rows(table, trial, None)
+        read_rows(table, trial, own if trial.readers else None)
         age_and_sex(trial, target, table)
 
     def features(**kinds: list[str]) -> FeatureColumns:
@@ -128,17 +128,18 @@ def _exclusions(found: Ingested) -> list[str]:
     return lines
 
 
-def _unreadable_cells(found: Ingested, table: Table) -> pd.DataFrame:
-    cells = []
-    for name, values in found.table.items():
-        if values.dtype != object and not name.startswith(DICOM):
-            text = table.column(name, "features").loc[found.ledger.rows.index][values.isna().to_numpy()]
-            cells += [(line, name, each) for line, each in text.items() if each and fold(each) not in NOT_MEASURED]
+def _unreadable_cells(reading: Reading) -> pd.DataFrame:
+    cells = [
+        (line, name, cell)
+        for name, discarded in reading.discarded.items()
+        for line, cell in reading.cells.loc[discarded, name].sort_index().items()
+        if fold(cell) not in NOT_MEASURED
+    ]
     return pd.DataFrame(cells, columns=["line", "column", "detail"]).assign(kind="cell", reason="not a number")
 
 
-def _inspect(found: Ingested, table: Table, parameters: Parameters, findings: Findings, listing: Path) -> None:
-    cases, cells = found.cases, _unreadable_cells(found, table)
+def _inspect(found: Ingested, parameters: Parameters, findings: Findings, listing: Path) -> None:
+    cases, cells = found.cases, _unreadable_cells(found.reading)
     findings.warnings += _exclusions(found)
     for name, group in cells.groupby("column", sort=False):
         places = ", ".join(f"line {each.line} '{each.detail}'" for each in group.head(_EXAMPLES).itertuples())
@@ -179,7 +180,7 @@ def check(name: str, parameters: Parameters) -> Findings:
         if usable := _usable(description, target, table, findings):
             with scratch_beside(paths.DATA / "check", folder=True) as scratch:
                 found = ingest(name, usable, target, folder, scratch, parameters.ingest)
-                _inspect(found, table, parameters, findings, paths.DATA / "check" / f"{name}.csv")
+                _inspect(found, parameters, findings, paths.DATA / "check" / f"{name}.csv")
 
     findings.passes(read)
     return findings

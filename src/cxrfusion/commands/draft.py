@@ -7,7 +7,7 @@ from cxrfusion.cohort.ledger import MIN_SHARED
 from cxrfusion.cohort.survey import Survey, survey
 from cxrfusion.core import paths
 from cxrfusion.core.errors import InputError
-from cxrfusion.core.storage import atomic
+from cxrfusion.core.storage import write_text
 
 _MEANINGS = {
     "table": "",
@@ -69,6 +69,5 @@ def run(name: str) -> None:
     if path.exists():
         raise InputError(f"{path} exists, and is never overwritten. Move it away to get a new draft.")
     text = description_text(survey(paths.RAW / name), name)
-    with atomic(path) as scratch:
-        scratch.write_text(text, "utf-8")
+    write_text(path, text)
     print(f"Wrote {path}. Read it, above all the label and the features, then run `cxrfusion check {name}`.")

@@ -1,11 +1,10 @@
 """cxrfusion init: a DVC project that runs the installed package."""
 
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 from cxrfusion.core.errors import InputError
+from cxrfusion.core.git import add_ignore_rules, call
 from cxrfusion.core.storage import atomic
 
 PACKAGE = Path(__file__).resolve().parent.parent
@@ -21,16 +20,8 @@ FILES = (
     ".dvcignore",
 )
 SOURCE = Path("src/cxrfusion")
-_QUIET_DVC = {"core.analytics": "false", "core.check_update": "false"}
-
-
-def call(folder: Path, *command: str, check: bool = True) -> subprocess.CompletedProcess[str]:
-    """Run git, or the dvc that is installed with this package."""
-    program = [sys.executable, "-m", "dvc"] if command[0] == "dvc" else [command[0]]
-    done = subprocess.run([*program, *command[1:]], cwd=folder, capture_output=True, text=True, check=False)
-    if check and done.returncode:
-        raise InputError(f"`{' '.join(command)}` failed in {folder}: {(done.stderr or done.stdout).strip()}")
-    return done
+# By default DVC lists every file's name in a database that all the machine's users can read.
+_PRIVATE_DVC = {"core.analytics": "false", "core.check_update": "false", "core.site_cache_dir": ".dvc-state"}
 
 
 def require_author(folder: Path, like: Path) -> None:
@@ -49,27 +40,19 @@ def link_source(folder: Path) -> None:
         link.parent.mkdir(exist_ok=True)
         link.symlink_to(PACKAGE, target_is_directory=True)
         # Or an experiment would commit the files behind the link, and applying it would put them in the link's place.
-        _add_ignore_rules(link.with_name(".gitignore"), f"/{link.name}/*\n".encode())
-
-
-def _add_ignore_rules(path: Path, rules: bytes) -> None:
-    """Patient data must be ignored even where the user has rules of her own, so hers are added to."""
-    own = path.read_bytes() if path.exists() else b""
-    if not set(rules.splitlines()) <= set(own.splitlines()):
-        with atomic(path) as scratch:
-            scratch.write_bytes(own + b"\n" * bool(own) + rules)
+        add_ignore_rules(link.with_name(".gitignore"), f"/{link.name}/*\n".encode())
 
 
 def run(folder: Path) -> None:
     if not shutil.which("git"):
         raise InputError("git is not installed, and DVC needs it.")
     folder.mkdir(parents=True, exist_ok=True)
-    _add_ignore_rules(folder / ".gitignore", (TEMPLATE / ".gitignore").read_bytes())
+    add_ignore_rules(folder / ".gitignore", (TEMPLATE / ".gitignore").read_bytes())
     written = [".gitignore", ".dvc", str(SOURCE.parent)]
     for source in (path for pattern in FILES for path in sorted(TEMPLATE.glob(pattern))):
         name = source.relative_to(TEMPLATE)
         if source.name == ".dvcignore":
-            _add_ignore_rules(folder / name, source.read_bytes())
+            add_ignore_rules(folder / name, source.read_bytes())
         elif not (folder / name).exists():
             with atomic(folder / name) as scratch:
                 shutil.copyfile(source, scratch)
@@ -86,7 +69,7 @@ def run(folder: Path) -> None:
         with atomic(folder / ".dvc", folder=True) as scratch:
             for file in ("config", ".gitignore"):
                 shutil.copyfile(TEMPLATE / ".dvc" / file, scratch / file)
-    for key, value in _QUIET_DVC.items():
+    for key, value in _PRIVATE_DVC.items():
         call(folder, "dvc", "config", key, value)
     if is_new:
         call(folder, "git", "add", "--", *written)

@@ -4,28 +4,56 @@ from pathlib import Path
 from typing import Any
 
 from cxrfusion.core.errors import InputError
+from cxrfusion.core.git import keep_out_of_git
 from cxrfusion.core.storage import write_csv, write_metrics
 from cxrfusion.prediction.predict import predict
+from cxrfusion.report.verdict import spanned
+
+_MOST_NOTES = 10
+# How this command's two files begin.
+_ROWS, _SCORES = b"patient,film,predicted,p_", (b'{\n  "simulated": true,\n  "', b'{\n  "simulated": false,\n  "')
+
+
+def _require_free(path: Path, opening: bytes | tuple[bytes, ...]) -> None:
+    """Only an earlier output of this command is ever replaced."""
+    if path.is_file():
+        with path.open("rb") as file:
+            start = file.read(64)
+    if path.exists() and not (path.is_file() and (not start or start.startswith(opening))):
+        raise InputError(f"--out would replace {path}, which is no earlier prediction. Name a new CSV file.")
+
+
+def _print_scores(scores: dict[str, Any], path: Path) -> None:
+    if scores["cases"]:
+        area = scores["intervals"]["auroc"]
+        print(f"{path}: AUROC {spanned(area | {'value': scores['auroc']})} on {scores['cases']} labelled cases.")
+    else:
+        print(f"{path}: {scores['undefined']}.")
+    if left_out := scores["rows"] - scores["cases"]:
+        print(f"The scores leave out {left_out} of the {scores['rows']} rows:")
+    for reason, count in scores["excluded"].items():
+        if reason.startswith("row: "):
+            print(f"  {count:>6}  {reason.removeprefix('row: ')}")
 
 
 def run(model: Path, table: Path, out: Path, **options: Any) -> None:
-    if out.is_dir() or out.resolve() == table.resolve():
-        raise InputError(f"--out is {out}, which is a folder or the table itself. Name a new CSV file.")
+    scores_file = out.with_suffix(".metrics.json")
+    if out.resolve() == table.resolve():
+        raise InputError(f"--out is {out}, which is the table itself. Name a new CSV file.")
+    _require_free(out, _ROWS)
+    _require_free(scores_file, _SCORES)
+    keep_out_of_git(out)
+
     found = predict(model, table, **options)
     write_csv(out, found.rows)
-    print(f"{out}: {found.rows['predicted'].count()} of {len(found.rows)} rows scored.")
-    for note, count in found.rows["note"].str.split("; ").explode().replace("", None).value_counts().head(10).items():
+    print(f"Model: {found.origin}.")
+    print(f"{out}: {found.rows['predicted'].count()} of {len(found.rows)} rows got a prediction.")
+    # A cell's own text is left off, so that its column's notes are counted together.
+    notes = found.rows["note"].str.split("; ").explode().replace("", None).str.replace(r" '.*'$", "", regex=True)
+    for note, count in notes.value_counts().head(_MOST_NOTES).items():
         print(f"  {count:>6}  {note}")
-    path, scores = out.with_suffix(".metrics.json"), found.scores
-    if scores is None:
-        path.unlink(missing_ok=True)  # it would describe an earlier table
-        return
-    write_metrics(path, scores, found.simulated)
-    if scores["cases"]:
-        area = scores["intervals"]["auroc"]
-        print(
-            f"{path}: AUROC {scores['auroc']:.3f} ({area['low']:.3f} to {area['high']:.3f}) on "
-            f"{scores['cases']} labelled cases."
-        )
+    if found.scores is None:
+        scores_file.unlink(missing_ok=True)  # it would describe an earlier table
     else:
-        print(f"{path}: {scores['undefined']}.")
+        write_metrics(scores_file, found.scores, found.simulated)
+        _print_scores(found.scores, scores_file)

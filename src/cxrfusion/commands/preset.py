@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 
 from cxrfusion.core import paths
 from cxrfusion.core.parameters import load_parameters
-from cxrfusion.core.storage import atomic
+from cxrfusion.core.storage import write_text
 
 
 def _merge(into: MutableMapping[str, Any], changes: Mapping[str, Any], above: str = "") -> list[str]:
@@ -35,8 +35,7 @@ def change_parameters(changes: Mapping[str, Any], path: Path = paths.PARAMS) -> 
     content = yaml.load(path)
     changed = _merge(content, changes)
     yaml.dump(content, text)
-    with atomic(path) as scratch:
-        scratch.write_text(text.getvalue(), "utf-8")
+    write_text(path, text.getvalue())
     return changed
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cxrfusion.core import paths
-from cxrfusion.core.errors import InputError
+from cxrfusion.core.errors import InputError, brief
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -32,10 +32,6 @@ def allowed() -> Iterator[None]:
 
 def is_in_use() -> bool:
     return bool(_ADDRESS.get())
-
-
-def _brief(error: Exception) -> str:
-    return " ".join(str(error).split())[:300]
 
 
 def _connect(address: str) -> Any:
@@ -59,7 +55,7 @@ def _connect(address: str) -> Any:
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except Exception as error:  # a wrong token, another version of Ray, or no node on this machine
-            raise InputError(f"the Ray cluster at {address} refused the run: {_brief(error)}") from None
+            raise InputError(f"the Ray cluster at {address} refused the run: {brief(error)}") from None
     return ray
 
 
@@ -91,7 +87,7 @@ def run(work: Callable[[T], R], items: Iterable[T], accelerated: bool) -> Iterat
     except ray.exceptions.RayTaskError as error:
         raise error.cause from error
     except ray.exceptions.RayError as error:
-        raise InputError(f"the Ray cluster could not finish the work: {_brief(error)}") from None
+        raise InputError(f"the Ray cluster could not finish the work: {brief(error)}") from None
     finally:
         witness.unlink()
         for each in due:

@@ -2,7 +2,6 @@
 
 import difflib
 import io
-import sqlite3
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -20,15 +19,17 @@ def suggestion(word: str, known: Iterable[str], most: int = 12) -> str:
     return f"Choose from: {', '.join(words[:most])}{', ...' if len(words) > most else ''}."
 
 
+def brief(error: Exception) -> str:
+    """Another library's error, on one short line."""
+    return " ".join(str(error).split())[:200]
+
+
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """End the process with one line, and no traceback, on a user's mistake or a refused file.
-
-    The cache of features reports a full disk through SQLite.
-    """
+    """End the process with one line, and no traceback, on a user's mistake or a refused file."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show must not end a run
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
-    except (InputError, OSError, sqlite3.OperationalError) as error:
+    except (InputError, OSError) as error:
         sys.exit(f"error: {error}")

@@ -46,10 +46,11 @@ def has_bfloat16() -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
-def mixed_precision() -> "torch.autocast":
+def mixed_precision(bfloat16: bool | None = None) -> "torch.autocast":
+    """By default, wherever the device has it."""
     import torch
 
-    return torch.autocast(device().type, torch.bfloat16, enabled=has_bfloat16())
+    return torch.autocast(device().type, torch.bfloat16, enabled=has_bfloat16() if bfloat16 is None else bfloat16)
 
 
 def seed_torch(seed: int) -> None:

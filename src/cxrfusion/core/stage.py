@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from cxrfusion.core import cluster
 from cxrfusion.core.errors import plain_errors
 from cxrfusion.core.parameters import Parameters, load_parameters
-from cxrfusion.core.startup import collect_seldom
+from cxrfusion.core.startup import collect_seldom, unwinding
 
 
 @contextmanager
 def stage() -> Iterator[Parameters]:
     """Yield the validated parameters, let work go to a cluster, and turn a user's mistake into one message."""
     collect_seldom()
-    with plain_errors(), cluster.allowed():
+    with plain_errors(), unwinding(), cluster.allowed():
         yield load_parameters()

@@ -1,5 +1,6 @@
 """Writing outputs whole or not at all."""
 
+import hashlib
 import json
 import math
 import shutil
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def _remove(path: Path) -> None:
+def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
@@ -27,12 +28,12 @@ def _remove(path: Path) -> None:
 def scratch_beside(path: Path, folder: bool = False) -> Iterator[Path]:
     """A path that git and DVC ignore. It is removed afterwards or, after a kill, on the next run."""
     scratch = path.with_name(path.name + ".partial")
-    _remove(scratch)
+    remove(scratch)
     (scratch if folder else scratch.parent).mkdir(parents=True, exist_ok=True)
     try:
         yield scratch
     finally:
-        _remove(scratch)
+        remove(scratch)
 
 
 @contextmanager
@@ -41,7 +42,7 @@ def atomic(path: Path, folder: bool = False) -> Iterator[Path]:
     with scratch_beside(path, folder) as scratch:
         yield scratch
         if folder:
-            _remove(path)
+            remove(path)
         scratch.replace(path)
 
 
@@ -59,14 +60,23 @@ def _plain(value: Any, digits: int | None) -> Any:
     return value
 
 
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, "utf-8")
+
+
 def write_json(path: Path, content: Any, digits: int | None = None) -> None:
     """Write strict JSON: NaN becomes null. `digits` rounds to that many significant figures."""
-    with atomic(path) as scratch:
-        scratch.write_text(json.dumps(_plain(content, digits), indent=2) + "\n")
+    write_text(path, json.dumps(_plain(content, digits), indent=2) + "\n")
 
 
 def write_metrics(path: Path, content: dict[str, Any], simulated: bool) -> None:
     write_json(path, {"simulated": simulated, **content}, digits=6)
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_json(path: Path) -> Any:

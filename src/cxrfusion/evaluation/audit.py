@@ -1,7 +1,7 @@
 """The shortcut audit: how well the label is predicted by things that should not predict it.
 
 A check is flagged when, for some class, the lower bound of its AUROC against the rest clears a stated size.
-The bound allows for every class and column that was tried.
+The bound allows for every class that was tried.
 """
 
 from collections.abc import Callable
@@ -12,9 +12,13 @@ import pandas as pd
 from scipy import stats
 from scipy.ndimage import binary_dilation
 from scipy.optimize import brentq
+from scipy.special import comb
 from sklearn.ensemble import ExtraTreesClassifier
 
 from cxrfusion.cohort.cases import ACQUISITION, Cases
+from cxrfusion.cohort.ledger import MIN_SHARED
+from cxrfusion.cohort.numbers import BLANKS
+from cxrfusion.cohort.ticks import as_levels, with_blank_levels
 from cxrfusion.core.arrays import Bools, Floats, Ints
 from cxrfusion.core.parameters import Audit
 from cxrfusion.evaluation.metrics import auroc
@@ -23,6 +27,7 @@ from cxrfusion.prepare.split import deal
 
 ALPHA = 0.05
 _BINS = 16
+_SEPARATED = 0.99  # an AUROC
 _BACKGROUND_SIDE = 32
 _MARGIN = 2  # px at that size, since a contour stops short of diseased lung
 _MOST_TO_FIT = 3000  # cases behind each tree
@@ -48,7 +53,8 @@ ADVICE = {
     ),
     "single_feature": (
         "One column alone",
-        "It was probably recorded after the diagnosis or outcome. If so, take it out of the features.",
+        "Such a column was probably recorded, or blanked, after the diagnosis or outcome. If so, take it out of "
+        "the features.",
     ),
 }
 
@@ -78,6 +84,14 @@ class Auditor:
         self._labels, self._leaves = cases.labels, len(cases.tree.leaves)
         folds = min(5, len(np.unique(cases.groups)), int(cases.tree.counts(cases.labels).max()))
         self._held = [held for held in deal(cases.labels, cases.groups, folds, seed) if held.any()] if folds > 1 else []
+        self._tried = self._leaves if self._leaves > 2 else 1
+        # Patients, not cases, are counted, since one patient's cases say little more than one of them.
+        self._sides: list[tuple[int, int]] = [
+            (self._patients(cases.labels == leaf), self._patients(cases.labels != leaf)) for leaf in range(self._leaves)
+        ]
+
+    def _patients(self, chosen: Bools) -> int:
+        return len(np.unique(self._cases.groups[chosen]))
 
     def _out_of_fold(self, predict: Callable[[Bools], Floats]) -> Floats:
         """(leaves,): the AUROC of each against the rest."""
@@ -107,14 +121,11 @@ class Auditor:
 
         return self._out_of_fold(predict)
 
-    def _verdict(self, areas: Floats, size: float, tried: int = 1) -> dict[str, Any]:
-        # Patients, not cases, are counted, since one patient's cases say little more than one of them.
-        groups, alpha = self._cases.groups, ALPHA / (tried * (self._leaves if self._leaves > 2 else 1))
-        sides = [
-            [len(np.unique(groups[(self._labels == leaf) == own])) for own in (True, False)]
-            for leaf in range(self._leaves)
-        ]
-        bounds = [lower_bound(area, own, rest, alpha) for area, (own, rest) in zip(areas, sides, strict=True)]
+    def _bounds(self, areas: Floats, alpha: float) -> Floats:
+        return np.array([lower_bound(area, *sides, alpha) for area, sides in zip(areas, self._sides, strict=True)])
+
+    def _verdict(self, areas: Floats, size: float) -> dict[str, Any]:
+        bounds = self._bounds(areas, ALPHA / self._tried)
         worst = int(np.argmax(bounds)) if self._leaves > 2 else self._cases.tree.leaves.index(self._cases.focus)
         return {
             "auroc": areas.mean(),
@@ -150,7 +161,7 @@ class Auditor:
         return self._shortcut(matrix, "there are no films, or all were taken alike")
 
     def missingness(self, table: pd.DataFrame) -> dict[str, Any]:
-        return self._shortcut(table.isna().to_numpy(), "there is no table, or it has no holes")
+        return self._shortcut(with_blank_levels(table).isna().to_numpy(), "there is no table, or it has no holes")
 
     def _column_areas(self, column: pd.Series) -> Floats:
         """By its levels or bins, with holes as a level; and a number also by its rank, in either direction."""
@@ -161,18 +172,61 @@ class Auditor:
         ranked = np.array([auroc(self._labels == leaf, filled) for leaf in range(self._leaves)])
         return np.maximum(self._by_level(pd.factorize(binned)[0] + 1), 0.5 + np.abs(ranked - 0.5))
 
+    def _separates(self, areas: Floats, columns: int) -> bool:
+        """Whether a column's AUROC is above the size for some class, and is not the luckiest of many that are noise.
+
+        A small cohort cannot bound an AUROC near 1, so there it is enough that the classes are all but separated.
+        """
+        own, rest = np.array(self._sides).T
+        luck = stats.norm.sf((areas - 0.5) * np.sqrt(12 * own * rest / (own + rest + 1)))  # by Mann and Whitney
+        luck = np.where(areas == 1, 1 / comb(own + rest, own), luck)
+        high = (self._bounds(areas, ALPHA / self._tried) > self._settings.giveaway) | (areas >= _SEPARATED)
+        return bool((high & (own >= MIN_SHARED) & (luck < ALPHA / (2 * columns * self._tried))).any())
+
+    def _telltale(self, name: str, cells: pd.Series, columns: int) -> dict[str, Any] | None:
+        """A value, or a blank, that nearly all of its patients' class follows from, however few they are.
+
+        It moves the AUROC too little to show there. A class of the majority is passed over, since any sign of health
+        goes with it. A blank should say nothing, so it need not be as pure as a value.
+        """
+        is_category = cells.dtype == object or cells.nunique() <= _BINS
+        levels = (
+            as_levels(cells).replace(list(BLANKS), "") if is_category else cells.isna().map({True: "", False: None})
+        )
+        rows = pd.DataFrame({"level": levels.to_numpy(), "group": self._cases.groups, "label": self._labels})
+        counts = pd.crosstab(*(rows.drop_duplicates(["level", "group"])[key] for key in ("level", "label")))
+        patients, shares = counts.sum(axis=1), np.array([own / (own + rest) for own, rest in self._sides])
+        for (level, label), count in counts.stack().sort_values(ascending=False, kind="stable").items():
+            total, share = patients[level], shares[label]
+            if (
+                count >= MIN_SHARED
+                and share <= 0.5
+                and (not level or count / total >= self._settings.giveaway)
+                and stats.binom.sf(count - 1, total, (1 + share) / 2) < ALPHA
+                and stats.binom.sf(count - 1, total, share) < ALPHA / (columns * len(counts) * self._leaves)
+            ):
+                leaf = self._cases.tree.leaves[label]
+                return {"column": name, "value": level, "class": leaf, "patients": total, "of_class": count}
+        return None
+
     def single_feature(self, table: pd.DataFrame) -> dict[str, Any]:
         areas = {name: self._column_areas(column) for name, column in table.items() if column.nunique(dropna=False) > 1}
         if not areas:
             return _not_made("the cohort has no table")
         size = self._settings.giveaway
-        suspects = [name for name in areas if areas[name].max() > size] or [
-            max(areas, key=lambda name: areas[name].max())
+        whole = [name for name in areas if areas[name].max() > size and self._separates(areas[name], len(areas))]
+        partly = [
+            found for name in areas if name not in whole and (found := self._telltale(name, table[name], len(areas)))
         ]
-        verdicts = {name: self._verdict(areas[name], size, tried=2 * len(areas)) for name in suspects}
-        worst = max(verdicts, key=lambda name: verdicts[name]["lower_bound"])
-        flagged = [name for name in verdicts if verdicts[name]["flagged"]]
-        return verdicts[worst] | {"column": worst, "columns_flagged": flagged, "columns_tried": len(areas)}
+        flagged = whole + [each["column"] for each in partly]
+        worst = max(whole or flagged or areas, key=lambda name: areas[name].max())
+        return self._verdict(areas[worst], size) | {
+            "flagged": bool(flagged),
+            "column": worst,
+            "columns_flagged": flagged,
+            "columns_tried": len(areas),
+            "telltale_values": partly,
+        }
 
 
 def _not_made(reason: str) -> dict[str, Any]:
@@ -196,10 +250,14 @@ def audit(cases: Cases, table: pd.DataFrame, films: Films, settings: Audit, seed
 
 
 def warning(name: str, check: dict[str, Any]) -> str:
-    subject, advice = ADVICE[name]
-    if columns := check.get("columns_flagged"):
-        subject += f" ({', '.join(map(repr, columns))})"
-    return (
-        f"{subject} tells '{check['class']}' from the rest with AUROC {check['class_auroc']:.2f} (at least "
-        f"{check['lower_bound']:.2f}). {advice}"
-    )
+    (subject, advice), values = ADVICE[name], check.get("telltale_values", [])
+    if whole := [each for each in check.get("columns_flagged", ()) if each not in (one["column"] for one in values)]:
+        subject += f" ({', '.join(map(repr, whole))})"
+    area = f"with AUROC {check['class_auroc']:.2f} (at least {check['lower_bound']:.2f})"
+    sentences = [f"{subject} tells '{check['class']}' from the rest {area}."] if whole or not values else []
+    sentences += [
+        f"Of the {each['patients']} patients whose '{each['column']}' is "
+        f"{repr(each['value']) if each['value'] else 'blank'}, {each['of_class']} are '{each['class']}'."
+        for each in values
+    ]
+    return " ".join([*sentences, advice])

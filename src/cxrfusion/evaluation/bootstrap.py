@@ -1,8 +1,12 @@
 """Intervals by resampling groups of patients.
 
-The predictions stay as they are, so an interval describes these fitted models on new patients of the same kind.
-It leaves out how much another training run would differ; the paired tests allow for that.
+Resampling leaves the predictions as they are. In cross-validation that misses half the variance, since each patient
+also trained the models that scored the others. benchmarks/uncertainty.py measures the coverage.
 """
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,50 +16,90 @@ from cxrfusion.evaluation.metrics import HEADLINE, call_scores, case_losses, rat
 from cxrfusion.evaluation.pooled import Pooled
 
 LEVEL = 0.95
+_RANGES = {"mcc": (-1, 1), "log_loss": (0, np.inf)}  # the other scores lie between 0 and 1
 _CHUNK = 100  # resamples in memory at once
 
 
-def _replicate(part: Pooled, group: Ints, weights: Floats) -> dict[str, Floats]:
-    """Each headline score under each row of `weights`, which says how often each group was drawn."""
+Totals = Callable[..., Floats]  # see `_totals`
+Scorer = Callable[[Pooled, Totals], dict[str, Floats]]
 
-    def totals(bins: Ints, size: int, values: Floats | float = 1) -> Floats:
-        return weights @ csr_array((np.ones(len(bins)) * values, (group, bins)), (weights.shape[1], size))
 
+def _totals(group: Ints, weights: Floats, bins: Ints, size: int, values: Floats | float = 1) -> Floats:
+    """(resamples, size): the sum of the rows' values in each bin. `weights` says how often each group was drawn."""
+    return weights @ csr_array((np.ones(len(bins)) * values, (group, bins)), (weights.shape[1], size))
+
+
+def by_rank(part: Pooled, label: int, totals: Totals) -> tuple[Floats, Floats]:
+    """(resamples, distinct probabilities, rising): how many cases of this leaf have each, and how many others."""
+    distinct, rank = np.unique(part.probabilities[:, label], return_inverse=True)
+    return totals(rank, len(distinct), part.labels == label), totals(rank, len(distinct), part.labels != label)
+
+
+def _headline(part: Pooled, totals: Totals) -> dict[str, Floats]:
     leaves = part.probabilities.shape[1]
     matrix = totals(part.labels * leaves + part.called, leaves**2).reshape(-1, leaves, leaves)
     areas = []
     for label in np.unique(part.labels):
-        distinct, rank = np.unique(part.probabilities[:, label], return_inverse=True)
-        own, rest = (totals(rank, len(distinct), side) for side in (part.labels == label, part.labels != label))
+        own, rest = by_rank(part, label, totals)
         areas.append(ratio((own * (rest.cumsum(1) - rest / 2)).sum(1), own.sum(1) * rest.sum(1)))
-    return call_scores(matrix) | {
+    losses = totals(0 * part.labels, 1, case_losses(part.labels, part.probabilities))[:, 0]
+    found = call_scores(matrix) | {
         "auroc": ratio(np.nansum(areas, axis=0), np.isfinite(areas).sum(axis=0)),
-        "log_loss": ratio(totals(0 * group, 1, case_losses(part.labels, part.probabilities))[:, 0], matrix.sum((1, 2))),
+        "log_loss": ratio(losses, matrix.sum((1, 2))),
     }
+    return {name: found[name] for name in HEADLINE}
 
 
-def replicates(pooled: Pooled, groups: Ints, count: int, seed: int) -> dict[str, Floats]:
-    """`count` values of each headline score. The same cases and seed give the same resamples, so two
-    approaches' replicates can be subtracted."""
+def replicates(pooled: Pooled, groups: Ints, count: int, seed: int, scorer: Scorer = _headline) -> dict[str, Floats]:
+    """`count` values of each score, by default the headline ones. The same cases and seed give the same resamples, so
+    two approaches' replicates can be subtracted."""
     names, group = np.unique(groups[pooled.cases], return_inverse=True)
-    rng = np.random.default_rng(seed)
-    found: dict[str, list[Floats]] = {name: [] for name in HEADLINE}
+    repeats = [pooled.repeat == repeat for repeat in np.unique(pooled.repeat)]
+    rng, chunks = np.random.default_rng(seed), []
     for start in range(0, count, _CHUNK):
         draws = rng.integers(len(names), size=(min(_CHUNK, count - start), len(names)))
         weights = np.array([np.bincount(each, minlength=len(names)) for each in draws], float)
-        repeats = [pooled.repeat == repeat for repeat in np.unique(pooled.repeat)]
-        scored = [_replicate(pooled.where(rows), group[rows], weights) for rows in repeats]
-        for name in HEADLINE:
-            found[name].append(np.mean([each[name] for each in scored], axis=0))
-    return {name: np.concatenate(parts) for name, parts in found.items()}
+        scored = [scorer(pooled.where(rows), partial(_totals, group[rows], weights)) for rows in repeats]
+        chunks.append({name: np.mean([each[name] for each in scored], axis=0) for name in scored[0]})
+    return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
 
 
-def interval(values: Floats) -> dict[str, float]:
+def unresampled(part: Pooled, scorer: Scorer) -> dict[str, float]:
+    """A scorer's values on the cases as they are."""
+    found = scorer(part, partial(_totals, 0 * part.cases, np.ones((1, 1))))
+    return {name: float(each[0]) for name, each in found.items()}
+
+
+def interval(values: Floats, level: float = LEVEL) -> dict[str, float]:
     defined = values[np.isfinite(values)]
-    low, high = np.quantile(defined, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]) if len(defined) else (np.nan, np.nan)
+    low, high = np.quantile(defined, [(1 - level) / 2, (1 + level) / 2]) if len(defined) else (np.nan, np.nan)
     return {"low": float(low), "high": float(high)}
 
 
+def _gain_from_averaging(pooled: Pooled) -> float:
+    """How much higher the AUROC of the mean of all the fold models is than that of one, from the mean of two."""
+    if pooled.second is None:
+        return 0
+    rows = np.isfinite(pooled.second[:, 0])
+    twice, second = pooled.where(rows), pooled.second[rows]
+    one, other, both = (
+        replace(twice, probabilities=each).scores()["auroc"]
+        for each in (twice.probabilities, second, (twice.probabilities + second) / 2)
+    )
+    # A mean of n models sheds 1 - 1/n of their noise.
+    return np.nan_to_num(both - (one + other) / 2) * 2 * (1 - 1 / len(np.unique(pooled.fold)))
+
+
+def score_interval(pooled: Pooled, name: str, drawn: Floats, level: float = LEVEL) -> dict[str, float]:
+    """A headline score with its interval, from its replicates."""
+    value, widening = pooled.scores()[name], np.sqrt(2) if pooled.crossed else 1
+    plain = interval(drawn, level)
+    low, high = (value + widening * (plain[end] - value) for end in ("low", "high"))
+    if name == "auroc":  # the saved model is the mean of the fold models, and may be well above any one of them
+        high = max(high, plain["high"] + _gain_from_averaging(pooled))
+    low, high = np.clip([low, high], *_RANGES.get(name, (0, 1))).tolist()
+    return {"value": value, "low": low, "high": high}
+
+
 def with_intervals(pooled: Pooled, drawn: dict[str, Floats]) -> dict[str, dict[str, float]]:
-    scores = pooled.scores()
-    return {name: {"value": scores[name], **interval(drawn[name])} for name in HEADLINE}
+    return {name: score_interval(pooled, name, drawn[name]) for name in HEADLINE}

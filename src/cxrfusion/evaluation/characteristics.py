@@ -10,9 +10,10 @@ from scipy import stats
 
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.cohort.ledger import MIN_SHARED
+from cxrfusion.cohort.ticks import with_blank_levels
 from cxrfusion.core.arrays import Bools
 
-RARE = "(rarer values)"
+RARE, BLANK = "(rarer values)", "(blank)"
 MOST_ASSOCIATED = 30  # columns of each kind, the most complete first
 
 
@@ -56,7 +57,7 @@ def characteristics(table: pd.DataFrame, focus: Bools, name: str, title: str) ->
     rows: list[dict[str, Any]] = [
         {"characteristic": "patients", "level": title, **{key: str(side.sum()) for key, side in sides.items()}}
     ]
-    for heading, column in table.items():
+    for heading, column in with_blank_levels(table, BLANK).items():
         test, p = _test(column, focus)
         head = {
             "characteristic": heading,

@@ -1,61 +1,87 @@
-"""Whether two approaches, or an approach and a reader, really differ."""
+"""Whether two approaches, or an approach and a reader, really differ. benchmarks/uncertainty.py tries the test."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import stats
 
-from cxrfusion.core.arrays import Bools, Floats
-from cxrfusion.evaluation.bootstrap import interval
+from cxrfusion.core.arrays import Floats
 from cxrfusion.evaluation.pooled import Pooled
-from cxrfusion.prepare.folds import Fold
 
 ALPHA = 0.05
 UNCLEAR = "no clear difference"
 COMPARED = ("auroc", "log_loss")
 
 
-def corrected_t_test(differences: Floats, test_over_train: float) -> float:
-    """The two-sided p value of Nadeau and Bengio's corrected resampled t-test (Machine Learning 2003).
+@dataclass(frozen=True)
+class Difference:
+    """The first's score less the second's, and what it would vary by."""
 
-    Folds share training patients, so the plain test's variance is too small.
-    """
-    differences = differences[np.isfinite(differences)]
-    if len(differences) < 2:
-        return np.nan
-    spread = np.sqrt((1 / len(differences) + test_over_train) * differences.var(ddof=1))
-    if spread == 0:
-        return float(differences.mean() == 0)
-    return float(2 * stats.t.sf(abs(differences.mean()) / spread, len(differences) - 1))
+    first: str
+    second: str
+    value: float
+    testing: float  # the variance with other test patients, from the paired bootstrap
+    training: float  # the variance of the mean over the folds, which also shows how much the fitted models differ
+    folds: int
+
+    @classmethod
+    def of(cls, first: str, second: str, value: float, drawn: Floats, folds: Floats, pooled: Pooled) -> "Difference":
+        """From the difference's replicates, and its value in each fold."""
+        drawn, folds = drawn[np.isfinite(drawn)], folds[np.isfinite(folds)]
+        # Repeats deal the same patients again, so the folds count by the patients that they cover.
+        distinct = len(np.unique(pooled.cases)) / len(pooled.cases) * len(np.unique(pooled.fold))
+        training = folds.var(ddof=1) / distinct if len(folds) > 1 else 0.0
+        return cls(first, second, value, drawn.var(ddof=1) if len(drawn) > 1 else np.nan, training, len(folds))
+
+    def noise(self, usual_training: float) -> Any:
+        """The difference's distribution about its true value, as a frozen Student's t.
+
+        Training adds the bootstrap's variance again or, if they disagree by more, that of the folds. A few folds may
+        agree by luck, so they count for no less than those of the family's other comparisons. What they add rests on
+        few values, and lowers the degrees of freedom by Satterthwaite's rule.
+        """
+        excess = max(max(self.training, usual_training) - self.testing, 0)
+        variance = 2 * self.testing + excess
+        freedom = max(self.folds - 1, 1) * (variance / excess) ** 2 if excess else np.inf
+        return stats.t(freedom, scale=np.sqrt(variance) + 1e-12)
 
 
-def mcnemar(first_right: Bools, second_right: Bools) -> float:
-    """The exact two-sided p value."""
-    discordant = int((first_right != second_right).sum())
-    return stats.binomtest(int((first_right & ~second_right).sum()), discordant).pvalue if discordant else 1.0
+def holm_factors(p: Floats) -> Floats:
+    """What Holm's correction multiplies each p value by. A test that could not be made gets NaN and is not counted."""
+    factors, order = np.full(len(p), np.nan), np.argsort(p)[: np.isfinite(p).sum()]
+    ordered = np.maximum(p[order], 1e-300)
+    factors[order] = np.maximum.accumulate(ordered * np.arange(len(order), 0, -1)) / ordered
+    return factors
 
 
-def holm(p: Floats) -> Floats:
-    """Holm's correction for multiple comparisons. A test that could not be made stays NaN and is not counted."""
-    adjusted = np.full(len(p), np.nan)
-    order = np.argsort(p)[: np.isfinite(p).sum()]
-    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
-    return adjusted
-
-
-def judge(rows: list[dict[str, Any]], higher_is_better: bool = True) -> list[dict[str, Any]]:
-    """Correct one family of tests, each with `first`, `second`, `difference` and `p`, and put each in words."""
-    judged = []
-    for row, adjusted in zip(rows, holm(np.array([row["p"] for row in rows], float)), strict=True):
-        # A test on the folds and an interval on the pooled cases can disagree; a claim needs both.
-        clear = adjusted < ALPHA and not row.get("low", 1) <= 0 <= row.get("high", 1)
-        better = row["first" if (row["difference"] > 0) == higher_is_better else "second"]
-        untested = {"undefined": "the test needs at least two different test sets"} if np.isnan(adjusted) else {}
-        judged.append(
-            row | {"p_corrected": adjusted, "verdict": f"{better} is better" if clear else UNCLEAR} | untested
+def judge(family: list[Difference], higher_is_better: bool = True) -> list[dict[str, Any]]:
+    """Correct a family of tests, and put each in words. An interval excludes zero just when its verdict is clear."""
+    usual = float(np.median([each.training for each in family] or [0]))
+    noises, rows = [each.noise(usual) for each in family], []
+    tails = np.array([2 * noise.sf(abs(each.value)) for each, noise in zip(family, noises, strict=True)])
+    for each, noise, p, factor in zip(family, noises, tails, holm_factors(tails), strict=True):
+        reach = noise.isf(ALPHA / factor / 2)
+        better = each.first if (each.value > 0) == higher_is_better else each.second
+        rows.append(
+            {
+                "first": each.first,
+                "second": each.second,
+                "difference": each.value,
+                "low": each.value - reach,
+                "high": each.value + reach,
+                "p": p,
+                "p_corrected": np.minimum(p * factor, 1),
+                "verdict": f"{better} is better" if p * factor < ALPHA else UNCLEAR,
+            }
+            | ({"undefined": "the test cases are all of one class"} if np.isnan(factor) else {})
         )
-    return judged
+    return rows
+
+
+def by_fold(pooled: Pooled, score: Callable[[Pooled], float]) -> Floats:
+    return np.array([score(pooled.where(pooled.fold == fold)) for fold in np.unique(pooled.fold)])
 
 
 @dataclass(frozen=True)
@@ -64,27 +90,21 @@ class Contender:
     pooled: Pooled
     replicates: dict[str, Floats]
 
-    def by_fold(self, metric: str) -> Floats:
-        return np.array(
-            [self.pooled.where(self.pooled.fold == fold).scores()[metric] for fold in np.unique(self.pooled.fold)]
+
+def compare(pairs: list[tuple[Contender, Contender]], metric: str) -> list[dict[str, Any]]:
+    """For each pair, the first's score less the second's, with its interval and corrected test."""
+    pooled = {each.name: each.pooled for pair in pairs for each in pair}
+    overall = {name: each.scores()[metric] for name, each in pooled.items()}
+    folds = {name: by_fold(each, lambda part: part.scores()[metric]) for name, each in pooled.items()}
+    family = [
+        Difference.of(
+            first.name,
+            second.name,
+            overall[first.name] - overall[second.name],
+            first.replicates[metric] - second.replicates[metric],
+            folds[first.name] - folds[second.name],
+            first.pooled,
         )
-
-
-def compare(pairs: list[tuple[Contender, Contender]], folds: list[Fold], metric: str) -> list[dict[str, Any]]:
-    """For each pair, the first's score less the second's, with its paired interval and corrected test."""
-    test_over_train = sum(len(fold.test) for fold in folds) / sum(len(fold.train) for fold in folds)
-    resampled = len({fold.test.tobytes() for fold in folds}) > 1
-    contenders = {each.name: each for pair in pairs for each in pair}
-    overall = {name: each.pooled.scores()[metric] for name, each in contenders.items()}
-    by_fold = {name: each.by_fold(metric) for name, each in contenders.items()}
-    rows = [
-        {
-            "first": first.name,
-            "second": second.name,
-            "difference": overall[first.name] - overall[second.name],
-            **interval(first.replicates[metric] - second.replicates[metric]),
-            "p": corrected_t_test(by_fold[first.name] - by_fold[second.name], test_over_train) if resampled else np.nan,
-        }
         for first, second in pairs
     ]
-    return judge(rows, higher_is_better=metric != "log_loss")
+    return judge(family, higher_is_better=metric != "log_loss")

@@ -11,13 +11,14 @@ from cxrfusion.cohort.cases import Cases
 from cxrfusion.core.parameters import Evaluation
 from cxrfusion.evaluation.bootstrap import replicates, with_intervals
 from cxrfusion.evaluation.breakdown import details
-from cxrfusion.evaluation.comparison import COMPARED, Contender, compare
+from cxrfusion.evaluation.comparison import COMPARED, Contender
 from cxrfusion.evaluation.coverage import measured_coverage
 from cxrfusion.evaluation.metrics import auroc
 from cxrfusion.evaluation.pooled import Pooled, pool, pool_external
 from cxrfusion.evaluation.readers import against_readers
 from cxrfusion.evaluation.reliability import reliability
 from cxrfusion.evaluation.subgroups import by_subgroup, subgroups_of
+from cxrfusion.evaluation.verdict import against_reference, verdict
 from cxrfusion.prepare.folds import Fold
 
 
@@ -48,18 +49,17 @@ def evidence(
     contenders = [Contender(name, each, resample(each)) for name, each in pooled.items()]
     external = {name: pool_external(each, cases, folds) for name, each in ran.items() if len(folds[0].external)}
     factors = subgroups_of(cases, settings.age_bands)
+    tests = {metric: against_reference(contenders, metric) for metric in COMPARED}
     return {
+        "verdict": verdict(contenders, tests["auroc"]),
         "details": {name: details(each, cases, folds) for name, each in ran.items()},
         "pairwise": {name: pairwise(each, cases) for name, each in pooled.items()},
         "intervals": {
-            "meaning": "95% bootstrap intervals over groups of patients. They describe these fitted models.",
+            "meaning": "95% intervals for the saved model's score on new patients of the same kind.",
             "out_of_fold": {each.name: with_intervals(each.pooled, each.replicates) for each in contenders},
             "external": {name: with_intervals(each, resample(each)) for name, each in external.items()},
         },
-        "comparisons": {
-            **{metric: compare(list(combinations(contenders, 2)), folds, metric) for metric in COMPARED},
-            "readers": against_readers(pooled, cases),
-        },
+        "comparisons": tests | {"readers": against_readers(pooled, cases, settings.resamples, seed)},
         "calibration": {
             "specificity_aimed_at": settings.specificity,
             "coverage_aimed_at": settings.coverage,

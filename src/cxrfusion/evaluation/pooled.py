@@ -1,7 +1,7 @@
 """Out-of-fold predictions, pooled over each repeat's folds."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,9 +23,11 @@ class Pooled:
     called: Ints
     probabilities: Floats
     shares: Floats  # (rows, leaves): the class mix that the row's model was trained on
+    crossed: bool = False  # whether these patients also trained the models that scored the others
+    second: Floats | None = None  # like `probabilities`, from a fold in which the case was for validation, or NaN
 
     def where(self, chosen: Bools) -> "Pooled":
-        return replace(self, **{each.name: getattr(self, each.name)[chosen] for each in fields(self)})
+        return replace(self, **{name: rows[chosen] for name, rows in vars(self).items() if np.ndim(rows)})
 
     def mean(self, score: Callable[["Pooled"], dict[str, float]]) -> dict[str, float]:
         """Score each repeat's pooled predictions, and average over the repeats."""
@@ -45,15 +47,22 @@ def _pooled(
 
 def pool(results: Results, cases: Cases, folds: list[Fold], variant: str | None = None) -> Pooled:
     position = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
-    return _pooled(
+    tested = np.concatenate([fold.test for fold in folds])
+    pooled = _pooled(
         results,
         cases,
-        np.concatenate([fold.test for fold in folds]),
+        tested,
         np.array([fold.repeat for fold in folds])[position],
         position,
         np.concatenate([each.variants[variant] if variant else each.test for each in results.folds]),
         np.array([each.shares for each in results.folds])[position],
     )
+    if not np.isin(tested, folds[0].known).any():
+        return pooled
+    second = np.full((len(cases), len(cases.tree.leaves)), np.nan)
+    for fold, each in zip(folds, results.folds, strict=True):
+        second[fold.validation] = each.validation
+    return replace(pooled, crossed=True, second=None if variant else second[tested])
 
 
 def pool_external(results: Results, cases: Cases, folds: list[Fold]) -> Pooled:

@@ -1,19 +1,56 @@
 """People's own calls, scored beside the models on the cases that they read."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from cxrfusion.cohort.cases import READER, Cases
-from cxrfusion.evaluation.comparison import judge, mcnemar
-from cxrfusion.evaluation.metrics import call_scores, confusion, explained
+from cxrfusion.core.arrays import Bools, Floats
+from cxrfusion.evaluation.bootstrap import Totals, by_rank, replicates, unresampled
+from cxrfusion.evaluation.comparison import Difference, by_fold, judge
+from cxrfusion.evaluation.metrics import call_scores, confusion, explained, ratio
 from cxrfusion.evaluation.pooled import Pooled
 
 
-def against_readers(pooled: dict[str, Pooled], cases: Cases) -> dict[str, Any]:
+def _matched(part: Pooled, totals: Totals, label: int, called: Bools) -> dict[str, Floats]:
+    """The reader's sensitivity and specificity for one leaf, and the model's sensitivity at that specificity.
+
+    `called` says for every case of the cohort whether the reader called this leaf.
+    """
+    own, rest = (counts[:, ::-1] for counts in by_rank(part, label, totals))
+    _, false, _, true = totals(2 * (part.labels == label) + called[part.cases], 4).T
+    # Down the ranking until as many others are called as the reader called. A tie is split in proportion.
+    spare = false[:, None] - (rest.cumsum(1) - rest)
+    taken = np.where(rest > 0, np.clip(spare / np.maximum(rest, 1e-9), 0, 1), spare >= 0)
+    model, reader = ratio((own * taken).sum(1), own.sum(1)), ratio(true, own.sum(1))
+    specificity = 1 - ratio(false, rest.sum(1))
+    return {"model": model, "reader": reader, "specificity": specificity, "gain": model - reader + 0 * specificity}
+
+
+def sensitivity_gain(
+    name: str, reader: str, read: Pooled, called: Bools, label: int, groups: np.ndarray, resamples: int, seed: int
+) -> Difference:
+    """A model's sensitivity at the reader's specificity, less the reader's. The threshold is matched anew in every
+    resample, so its own uncertainty counts."""
+    scorer = partial(_matched, label=label, called=called)
+
+    def gain(part: Pooled) -> float:
+        return unresampled(part, scorer)["gain"]
+
+    drawn = replicates(read, groups, resamples, seed, scorer)["gain"]
+    found = Difference.of(name, reader, gain(read), drawn, by_fold(read, gain), read)
+    # Resampling finds no variance when a few patients all fall the same way. McNemar's test does, for the fewest
+    # discordant patients that give this gain.
+    mcnemar = ratio(abs(found.value), len(np.unique(groups[read.cases[read.labels == label]])))
+    return replace(found, testing=float(np.maximum(found.testing, mcnemar / 2)))
+
+
+def against_readers(pooled: dict[str, Pooled], cases: Cases, resamples: int, seed: int) -> dict[str, Any]:
     """On the first repeat. A call that the target's tree does not list counts as not read."""
     found = {}
-    leaves = len(cases.tree.leaves)
+    leaves, focus = len(cases.tree.leaves), cases.tree.leaves.index(cases.focus)
     for column in cases.frame.filter(like=READER) if pooled else ():
         reader = column.removeprefix(READER)
         # A leaf that no case has is still a call, and a wrong one.
@@ -25,18 +62,7 @@ def against_readers(pooled: dict[str, Pooled], cases: Cases) -> dict[str, Any]:
         if not len(some.cases):
             continue
         called = {reader: calls[some.cases]} | {name: each.called for name, each in read.items()}
-        # McNemar's test needs independent cases, so it takes one from each group.
-        one_each = np.unique(cases.groups[some.cases], return_index=True)[1]
-        right = {name: (each == some.labels)[one_each] for name, each in called.items()}
-        tests = [
-            {
-                "first": name,
-                "second": reader,
-                "difference": right[name].mean() - right[reader].mean(),
-                "p": mcnemar(right[name], right[reader]),
-            }
-            for name in read
-        ]
+        own = unresampled(some, partial(_matched, label=focus, called=calls == focus))
         found[reader] = {
             "cases": len(some.cases),
             "scores": {
@@ -45,6 +71,13 @@ def against_readers(pooled: dict[str, Pooled], cases: Cases) -> dict[str, Any]:
                 )
                 for name, each in called.items()
             },
-            "mcnemar": judge(tests),
+            "class": cases.focus,
+            **explained({"sensitivity": own["reader"], "specificity": own["specificity"]}),
+            "mcnemar": judge(
+                [
+                    sensitivity_gain(name, reader, each, calls == focus, focus, cases.groups, resamples, seed)
+                    for name, each in read.items()
+                ]
+            ),
         }
     return found

@@ -48,14 +48,18 @@ def net_benefit(positive: Bools, probability: Floats) -> Floats:
 
 
 def threshold_for(negatives: Floats, specificity: float) -> float:
-    """The score above which a case is called, so that new negatives pass with at least this specificity on average."""
+    """The score above which a case is called, so that new negatives pass with at least this specificity on average.
+
+    Too few negatives cannot promise that much, and then the highest of them comes closest. Without any it is NaN.
+    """
     rank = math.ceil(specificity * (len(negatives) + 1) - 1e-9)
-    return float(np.sort(negatives)[rank - 1]) if rank <= len(negatives) else np.inf
+    return float(np.sort(negatives)[min(rank, len(negatives)) - 1]) if len(negatives) else np.nan
 
 
 def _leaf_calibration(part: Pooled, label: int, thresholds: Floats) -> dict[str, float]:
     positive, probability = part.labels == label, part.probabilities[:, label]
-    fixed = binary_scores(positive, probability > thresholds[part.fold])
+    known = np.isfinite(thresholds[part.fold])
+    fixed = binary_scores(positive[known], (probability > thresholds[part.fold])[known])
     return {
         "brier": ((probability - positive) ** 2).mean(),
         **slope_and_intercept(positive, probability),

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.evaluation.bootstrap import interval, replicates
+from cxrfusion.evaluation.bootstrap import replicates, score_interval
 from cxrfusion.evaluation.metrics import TOO_FEW, explained
 from cxrfusion.evaluation.pooled import Pooled
 
@@ -55,7 +55,8 @@ def by_subgroup(pooled: Pooled, cases: Cases, factors: dict[str, pd.Series], cou
             else:
                 scores = part.scores()
                 entry |= explained({name: scores[name] for name in ("auroc", "balanced_accuracy", "log_loss")})
-                entry |= interval(replicates(part, cases.groups, count, seed)["auroc"])
+                span = score_interval(part, "auroc", replicates(part, cases.groups, count, seed)["auroc"])
+                entry |= {end: span[end] for end in ("low", "high")}
             if patients:
                 found.setdefault(factor, {})[level] = entry
     return found

@@ -20,7 +20,7 @@ from cxrfusion.prepare.films import Films
 def frozen(trunk: Trunk, size: int, folder: str | None, output: str) -> torch.nn.Module:
     network = ZoneNetwork(trunk, size, folder) if output == ZONES else TrunkNetwork(trunk, size, folder, output)
     network.requires_grad_(False).eval().to(device())
-    if has_bfloat16():  # once, rather than for every batch
+    if has_bfloat16() if trunk.bfloat16 is None else trunk.bfloat16:  # once, rather than for every batch
         for layer in network.modules():
             if isinstance(layer, torch.nn.Conv2d | torch.nn.Linear):
                 layer.bfloat16()
@@ -40,6 +40,6 @@ def embed(extractor: Extractor, films: Films, folder: str | None) -> Iterator[Fl
         if extractor.augmentation:
             draws = [np.random.default_rng([zlib.crc32(film), extractor.view]).random(DRAWS) for film in pixels]
             batch = augment(batch, extractor.augmentation, torch.tensor(np.array(draws), dtype=torch.float32))
-        with torch.no_grad(), mixed_precision():
+        with torch.no_grad(), mixed_precision(extractor.trunk.bfloat16):
             vectors = network(batch)
         yield from vectors[: len(rows)].cpu().numpy()

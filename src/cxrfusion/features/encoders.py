@@ -7,7 +7,7 @@ import torch
 import transformers
 from torch import Tensor, nn
 
-from cxrfusion.core.errors import InputError
+from cxrfusion.core.errors import InputError, brief
 from cxrfusion.features.extractor import Trunk
 from cxrfusion.features.weights import pinned_file
 
@@ -22,7 +22,7 @@ class EncoderLayers(nn.Module):
         transformers.logging.disable_progress_bar()
         try:
             whole, report = transformers.AutoModel.from_pretrained(
-                place, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+                place, dtype=torch.float32, trust_remote_code=False, weights_only=True, output_loading_info=True
             )
             self.network: Any = getattr(whole, "vision_model", whole)  # of an image and text pair, such as CLIP
             self.options = {"output_hidden_states": True}
@@ -31,9 +31,8 @@ class EncoderLayers(nn.Module):
             with torch.no_grad():
                 self(torch.zeros(1, 1, size, size))
         except Exception as error:  # each architecture fails in its own way
-            reason = " ".join(str(error).split())[:200]
             raise InputError(
-                f"{place} holds no image encoder that transformers can run at {size} px: {reason}"
+                f"{place} holds no image encoder that transformers can run at {size} px: {brief(error)}"
             ) from None
         if absent := [key for key in report["missing_keys"] if "pooler" not in key]:
             raise InputError(f"the weights in {place} do not fit their config.json: '{min(absent)}' is absent.")

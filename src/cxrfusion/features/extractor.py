@@ -31,6 +31,8 @@ class Trunk(Section):
     sha256: str  # of the weights file, or UNTRAINED
     mean: float  # the grey level, in [0, 1], and the spread that the weights expect
     std: float
+    revision: str | None = None  # the hub's commit that the weights came from
+    bfloat16: bool | None = None  # the precision that it runs in when frozen; None follows the machine
 
     @property
     def architecture(self) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cxrfusion.core.errors import InputError
+from cxrfusion.core.errors import InputError, brief
 from cxrfusion.features.extractor import UNTRAINED, Trunk
 from cxrfusion.features.weights import pinned_file
 
@@ -87,9 +87,9 @@ class TrunkNetwork(nn.Module):
 
         file = pinned_file(self.trunk, folder)
         try:
-            state = timm.models.load_state_dict(str(file))
+            state = timm.models.load_state_dict(str(file), weights_only=True)
         except Exception as error:  # safetensors and torch each have errors of their own
-            raise InputError(f"{file} is not a readable weights file: {str(error)[:200]}") from None
+            raise InputError(f"{file} is not a readable weights file: {brief(error)}") from None
         state = _from_dinov2(state) if "embeddings.mask_token" in state else state
         wanted = self.network.state_dict()
         for key, target in wanted.items():

@@ -1,14 +1,15 @@
 """Finding a network's weights: in the user's folder, or on the Hugging Face hub. Never a silent random start."""
 
 import functools
-import hashlib
 import os
+from http import HTTPStatus
 from pathlib import Path
 
 import numpy as np
 
-from cxrfusion.core.errors import InputError, suggestion
-from cxrfusion.core.storage import read_json
+from cxrfusion.core.errors import InputError, brief, suggestion
+from cxrfusion.core.runtime import has_bfloat16
+from cxrfusion.core.storage import file_digest, read_json
 from cxrfusion.features.extractor import TRANSFORMERS, UNTRAINED, Trunk, Weights
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -16,6 +17,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 _WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 _CONFIG, _PREPROCESSOR = "config.json", "preprocessor_config.json"
 COMPANIONS = (_CONFIG, _PREPROCESSOR)
+REVISION = "revision.txt"  # beside weights that were carried over from the hub
 _IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 
 
@@ -38,21 +40,35 @@ def folder_name(name: str) -> str:
     return name.replace("/", "--")
 
 
-def _from_hub(repository: str, files: tuple[str, ...]) -> Path | None:
-    import huggingface_hub
+def _from_hub(repository: str, files: tuple[str, ...], revision: str | None) -> Path | None:
+    """The first of these files that the repository has, or None if it has none. A failed download raises."""
+    import huggingface_hub.errors
 
-    # A file that is already here is used without asking the hub, so that a run repeats and works offline.
-    for offline in (True, False):
-        for file in files:
-            try:
-                return Path(huggingface_hub.hf_hub_download(repository, file, local_files_only=offline))
-            except Exception:  # the hub's client has many errors for "not to be had"
-                continue
+    # What is already known is used without asking the hub, so that a run repeats and works offline.
+    known = {file: huggingface_hub.try_to_load_from_cache(repository, file, revision=revision) for file in files}
+    for path in known.values():
+        if isinstance(path, str):
+            return Path(path)
+    for file in (file for file in files if known[file] is None):
+        try:
+            return Path(huggingface_hub.hf_hub_download(repository, file, revision=revision))
+        except huggingface_hub.errors.EntryNotFoundError as error:
+            # The client calls any failure a local miss, and so too a mirror's plain "404 Not Found".
+            status = getattr(getattr(error.__cause__, "response", None), "status_code", None)
+            if isinstance(error, huggingface_hub.errors.LocalEntryNotFoundError) and status != HTTPStatus.NOT_FOUND:
+                raise
     return None
 
 
+def revision_of(file: Path) -> str | None:
+    """The hub's commit that a file of weights came from, if that is known."""
+    if file.parent.parent.name == "snapshots":
+        return file.parent.name
+    return note.read_text().strip() if (note := file.with_name(REVISION)).is_file() else None
+
+
 @functools.cache
-def weights_file(name: str, folder: str | None) -> Path:
+def weights_file(name: str, folder: str | None, revision: str | None = None) -> Path:
     """`name` is a timm name, or ARCHITECTURE@SOURCE, where SOURCE is a folder or a hub repository."""
     source = name.partition("@")[2]
     places = [Path(folder, folder_name(name))] if folder else []
@@ -63,28 +79,30 @@ def weights_file(name: str, folder: str | None) -> Path:
                 return place / file
     if places:
         raise InputError(f"no weights for '{name}': {places[-1] / _WEIGHT_FILES[0]} does not exist.")
+
     repository = source or _timm_config(name)["hf_hub_id"]
-    if repository and (found := _from_hub(repository, _WEIGHT_FILES)):
-        for file in COMPANIONS if name.startswith(f"{TRANSFORMERS}@") else (_CONFIG,) if source else ():
-            _from_hub(repository, (file,))
-        return found
-    origin = f"huggingface.co/{repository}" if repository else "the hub, which has none under that name"
+    fault = f"huggingface.co/{repository} has no {' or '.join(_WEIGHT_FILES)}" if repository else "the hub has none"
+    try:
+        if repository and (found := _from_hub(repository, _WEIGHT_FILES, revision)):
+            # These state the grey scale, so one that fails to arrive must not pass for one that does not exist.
+            for file in COMPANIONS if name.startswith(f"{TRANSFORMERS}@") else (_CONFIG,) if source else ():
+                _from_hub(repository, (file,), revision)
+            return found
+    except Exception as error:  # the network, a proxy, the disk and the hub each fail in their own way
+        fault = f"the download from huggingface.co/{repository} failed ({brief(error)})"
     raise InputError(
-        f"the weights of '{name}' could not be downloaded from {origin}. "
+        f"no weights for '{name}': {fault}. "
         f"Save them as DIR/{folder_name(name)}/model.safetensors and set 'model.weights: DIR' (predict: --weights), "
         "or set 'model.pretrained: false' to use an untrained network."
     )
 
 
-@functools.cache
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+_weights_digest = functools.cache(file_digest)
 
 
 def pinned_file(trunk: Trunk, folder: str | None) -> Path:
-    file = weights_file(trunk.name, folder)
-    if file_digest(file) != trunk.sha256:
+    file = weights_file(trunk.name, folder, trunk.revision)
+    if _weights_digest(file) != trunk.sha256:
         raise InputError(f"{file} is not the file that '{trunk.name}' was pinned to (SHA-256 {trunk.sha256}).")
     return file
 
@@ -98,13 +116,17 @@ def _own_scale(file: Path) -> dict:
 
 
 def pin(name: str, weights: Weights) -> Trunk:
-    """Find the weights for a network's name, and record exactly which they are."""
+    """Find the weights for a network's name, and record exactly which they are and the precision that they run in."""
     architecture, _, source = name.partition("@")
     if architecture == TRANSFORMERS and not weights.pretrained:
         raise InputError(f"params.yaml: the encoder '{source}' cannot start untrained. Set 'model.pretrained: true'.")
-    config, digest = _IMAGENET if architecture == TRANSFORMERS else _timm_config(name), UNTRAINED
+    config, digest, revision = _IMAGENET if architecture == TRANSFORMERS else _timm_config(name), UNTRAINED, None
     if weights.pretrained:
         file = weights_file(name, weights.folder)
-        digest, config = file_digest(file), config | (_own_scale(file) if source else {})
+        digest, revision, config = (
+            _weights_digest(file),
+            revision_of(file),
+            config | (_own_scale(file) if source else {}),
+        )
     mean, std = (round(float(np.mean(config[key])), 8) for key in ("mean", "std"))
-    return Trunk(name=name, sha256=digest, mean=mean, std=std)
+    return Trunk(name=name, sha256=digest, mean=mean, std=std, revision=revision, bfloat16=has_bfloat16())

@@ -1,6 +1,6 @@
 """Reading new patients as the training cohort was read, and through the same code."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,13 +11,15 @@ from cxrfusion.approaches.inputs import Inputs
 from cxrfusion.approaches.manifest import Manifest
 from cxrfusion.approaches.registry import approach_type
 from cxrfusion.cohort.archive import Archive, find_masks
-from cxrfusion.cohort.columns import DICOM, FeatureColumns
+from cxrfusion.cohort.columns import DICOM, FeatureColumns, Reading
 from cxrfusion.cohort.description import Description, Features, Target
 from cxrfusion.cohort.ledger import Ledger
 from cxrfusion.cohort.pairing import attach_films
 from cxrfusion.cohort.rows import read_rows
 from cxrfusion.cohort.table import Table, read_table
 from cxrfusion.core.errors import InputError
+from cxrfusion.prediction.model import Model
+from cxrfusion.prediction.screening import as_trained, require_usable
 from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.images import enhance_all
 
@@ -26,6 +28,7 @@ from cxrfusion.prepare.images import enhance_all
 class Intake:
     table: Table
     rows: pd.DataFrame  # every row of the table
+    reading: Reading  # the model's columns, for every row but those that repeat another
     ledger: Ledger  # those that can be scored, and why the others cannot
     archive: Archive | None
     target: Target | None  # if the table has labels
@@ -56,16 +59,17 @@ def _adapted(manifest: Manifest, table: Table, images: Path | None, forms: dict[
     return trained.model_copy(update=changes)
 
 
-def _values(manifest: Manifest, features: FeatureColumns, lines: pd.Index, tags: list[dict[str, str]]) -> pd.DataFrame:
-    """The model's columns. One that the table cannot give is empty."""
-    kinds = {name: float if kind == "numeric" else object for name, kind in manifest.columns.items()}
-    return features.read(lines, tags)[0].reindex(columns=list(kinds)).astype(kinds)
-
-
 def take_in(
-    manifest: Manifest, path: Path, images: Path | None, masks: Path | None, scratch: Path, forms: dict[str, str]
+    model: Model,
+    path: Path,
+    images: Path | None,
+    masks: Path | None,
+    scratch: Path,
+    forms: dict[str, str],
+    same_units: Collection[str],
 ) -> Intake:
     """`forms` overrides the description's `dates`, `decimal` and `sheet`."""
+    manifest = model.manifest
     gaps = approach_type(manifest.approach).tolerates_gaps and len(manifest.modalities) > 1
     if "image" not in manifest.modalities and not any(name.startswith(DICOM) for name in manifest.columns):
         images = None
@@ -89,15 +93,16 @@ def take_in(
         attach_films(ledger, archive, description)
     ledger.rows["event"] = rows["event"]
     bare = every_line.difference(ledger.rows.index) if gaps else every_line[:0]
-    tags = [archive.headers[name].tags for name in ledger.rows["film"]] if archive else []
-    values = _values(manifest, features, ledger.rows.index.append(bare), tags + [{}] * len(bare))
-    values.index = ledger.rows.index.append(bare)
+    tags = {line: archive.headers[name].tags for line, name in ledger.rows["film"].items()} if archive else {}
+    reading = as_trained(model, features.read(every_line, [tags.get(line, {}) for line in every_line], allow_text=True))
+    require_usable(model, reading, same_units)
+    values = reading.values
     has_values = values.notna().any(axis=1)
     if gaps and not archive:
-        ledger.drop(~has_values, "no film, and no values in the table")
+        ledger.drop(~has_values[ledger.rows.index], "no film, and no values in the table")
     bare = bare[has_values[bare].to_numpy()]
     filmless = Inputs(len(bare), table=values.loc[bare].reset_index(drop=True)) if len(bare) else None
-    make = partial(Intake, table, rows, ledger, archive, target, filmless=filmless, filmless_lines=bare)
+    make = partial(Intake, table, rows, reading, ledger, archive, target, filmless=filmless, filmless_lines=bare)
     if ledger.rows.empty:
         return make(None)
 

@@ -1,15 +1,17 @@
 """A model folder, opened. Nothing in one is code: it holds JSON, arrays, XGBoost models and skops files."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from cxrfusion.approaches.fitted import FoldModel
 from cxrfusion.approaches.inputs import Inputs
 from cxrfusion.approaches.manifest import Manifest, Reference
 from cxrfusion.core.arrays import Floats, Ints
-from cxrfusion.core.errors import InputError, suggestion
+from cxrfusion.core.errors import InputError, brief, suggestion
 from cxrfusion.core.tree import LabelTree
 from cxrfusion.features.extract import extract
 from cxrfusion.prepare.tables import TableModel
@@ -43,8 +45,25 @@ class Model:
         except InputError:
             raise
         except Exception as error:  # each of the five file formats fails in its own way
-            reason = " ".join(str(error).split())[:200]
-            raise InputError(f"{folder} is damaged or incomplete ({reason}). Copy the whole folder again.") from error
+            raise InputError(
+                f"{folder} is damaged or incomplete ({brief(error)}). Copy the whole folder again."
+            ) from error
+
+    @cached_property
+    def levels(self) -> dict[str, list[str]]:
+        """For each column that some fold model uses, the levels that any of them knows. A number has none."""
+        found: dict[str, list[str]] = {}
+        for model, table in self.folds if "table" in self.manifest.modalities else ():
+            for column in (table.imputer.coding if table else model.approach.coding).columns:
+                found[column.name] = sorted({*found.get(column.name, ()), *(column.levels or ())})
+        return {name: found[name] for name in self.manifest.columns if name in found}
+
+    def replaced(self, table: pd.DataFrame) -> pd.DataFrame:
+        """For each cell, whether some fold model takes it for an outlier and imputes it anew."""
+        found = pd.DataFrame(False, table.index, table.columns)
+        for imputer in (each.imputer for _, each in self.folds if each):
+            found[imputer.coding.names] |= imputer.outliers(imputer.coding.encode(table))
+        return found
 
     def with_features(self, inputs: Inputs) -> Inputs:
         needed = dict.fromkeys(each for model, _ in self.folds for each in model.approach.extractors() if not each.view)

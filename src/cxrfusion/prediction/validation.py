@@ -30,7 +30,7 @@ def validation_scores(model: Model, intake: Intake, given: Floats, seen: Bools, 
     if len(ledger.rows):
         keep_eligible(ledger, intake.target, intake.archive, model.manifest.ingest.duplicate_similarity)
     rows, excluded = ledger.rows, Counter(intake.ledger.counts()) + Counter(ledger.counts())
-    found: dict[str, Any] = {"cases": len(rows), "excluded": dict(sorted(excluded.items()))}
+    found: dict[str, Any] = {"rows": len(intake.rows), "cases": len(rows), "excluded": dict(sorted(excluded.items()))}
     if rows.empty:
         return found | {"undefined": "no labelled new case is left to score"}
     labels, own, cases = (

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from cxrfusion.cohort.ticks import as_levels, with_blank_levels
 from cxrfusion.core.arrays import Bools, Floats
 from cxrfusion.core.documents import Section
 
 MOST_LEVELS = 64
-_TICKS = {"1", "y", "yes", "true", "x"}
 
 
 class Column(Section):
@@ -24,13 +24,11 @@ class Coding(Section):
     def fit(cls, table: pd.DataFrame) -> "Coding":
         """Columns that are empty or constant among these patients are left out."""
         columns = []
-        for name, cells in table.items():
+        for name, cells in with_blank_levels(table).items():
             if cells.dtype != object:
                 columns += [Column(name=name, levels=None)] if cells.nunique() > 1 else []
                 continue
             levels = sorted(cells.value_counts().index[:MOST_LEVELS])
-            if len(levels) == 1 and levels[0] in _TICKS and cells.isna().any():
-                levels = ["", *levels]
             columns += [Column(name=name, levels=levels)] if len(levels) > 1 else []
         return cls(columns=columns)
 
@@ -47,13 +45,18 @@ class Coding(Section):
     def numeric(self) -> Bools:
         return np.array([column.levels is None for column in self.columns], bool)
 
+    @property
+    def all_ticks(self) -> bool:
+        """Whether a row of blanks is itself an answer."""
+        return all("" in (column.levels or ()) for column in self.columns)
+
     def encode(self, table: pd.DataFrame) -> Floats:
         """(cases, columns), NaN where a value is missing."""
         matrix = np.empty((len(table), len(self.columns)), np.float32)
         for index, column in enumerate(self.columns):
             cells = table[column.name]
             if column.levels:
-                codes = pd.Index(column.levels).get_indexer(cells.where(cells.notna(), ""))
+                codes = pd.Index(column.levels).get_indexer(as_levels(cells))
                 cells = np.where(codes < 0, np.nan, codes)
             matrix[:, index] = cells
         return matrix

@@ -43,7 +43,7 @@ def _enhanced(
         return spread_shards(work, count, lambda part: list(map(read, cases[part])), "Enhancing films", alone)
 
     recipe = f"{settings.model_dump_json()} {use_masks} {code_version(*_CODE)}"
-    return remembered(cache, recipe, [digest(*read(case)) for case in range(len(films))], compute)
+    return remembered(cache, recipe, [digest(*read(case)) for case in range(len(films))], compute, vars, Enhanced)
 
 
 def enhance_all(
@@ -62,7 +62,7 @@ def enhance_all(
         for each in _enhanced(originals, lungs, settings, use_masks, cache):
             for write, pixels in zip(writers, (each.film, each.lungs, each.plain), strict=True):
                 write(pixels)
-            measures.append((each.area_kept, each.lung_kept, each.dice))
+            measures.append((float(each.area_kept), float(each.lung_kept), float(each.dice)))
     area, kept, dice = np.array(measures).reshape(-1, 3).T
     masked = ~np.isnan(kept)
     found: dict[str, Any] = {"films": count, "films_with_mask": masked.sum()} | (

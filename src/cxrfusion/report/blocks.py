@@ -11,7 +11,7 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cxrfusion.core.storage import atomic, write_csv
+from cxrfusion.core.storage import atomic, write_csv, write_text
 from cxrfusion.report.style import save
 
 
@@ -80,5 +80,4 @@ def write_page(title: str, sections: dict[str, list[Block]], folder: Path, simul
     template = jinja2.Template(
         files(__package__).joinpath("page.html").read_text("utf-8"), autoescape=True, trim_blocks=True
     )
-    with atomic(folder / "index.html") as scratch:
-        scratch.write_text(template.render(title=title, sections=prepared, simulated=simulated), "utf-8")
+    write_text(folder / "index.html", template.render(title=title, sections=prepared, simulated=simulated))

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from cxrfusion.cohort.ticks import with_blank_levels
 from cxrfusion.core.arrays import Bools
-from cxrfusion.evaluation.characteristics import cramers_v, fullest, pearson, pool_rare
+from cxrfusion.evaluation.characteristics import BLANK, cramers_v, fullest, pearson, pool_rare
 from cxrfusion.report.style import bars, panels, short
 
 _MOST_BARS = 50
@@ -50,7 +51,7 @@ def _heat_map(matrix: pd.DataFrame, title: str, lowest: float) -> Figure:
 
 def exploration_figures(table: pd.DataFrame, focus: Bools, name: str, title: str) -> dict[str, Figure]:
     """Those that the table allows: a cohort of films alone has none."""
-    figures = {}
+    figures, table = {}, with_blank_levels(table, BLANK)
     missing = table.isna().mean().sort_values(ascending=False, kind="stable")
     if len(holes := missing[missing > 0]):
         shown = holes.iloc[np.unique(np.linspace(0, len(holes) - 1, _MOST_BARS).astype(int))]

@@ -1,29 +1,36 @@
-"""A methods section, written from the parameters that the run used."""
+"""A methods section, written from what ran. No sentence describes a step that did not."""
 
 import platform
+from collections.abc import Iterable
 from importlib.metadata import version
 
+from cxrfusion.approaches.results import Results
 from cxrfusion.report.run import Run
 
-_PACKAGES = (
-    "cxrfusion",
-    "dvc",
-    "torch",
-    "timm",
-    "xgboost",
-    "scikit-learn",
-    "scikit-image",
-    "ctgan",
-    "pydicom",
-    "numpy",
-)
 _BALANCING = {
-    "gan": "synthetic cases from a CTGAN and a conditional GAN, and loss weights",
     "smote": "SMOTE and loss weights",
     "oversample": "random oversampling and loss weights",
+    "gan": "loss weights",
     "weights": "loss weights",
     "none": "nothing",
 }
+
+
+def _said(sentences: dict[str, object]) -> str:
+    """Those of the sentences whose condition holds."""
+    return " ".join(text for text, holds in sentences.items() if holds)
+
+
+def _names(results: Iterable[Results]) -> str:
+    return ", ".join(each.approach for each in results)
+
+
+def _gans(run: Run) -> list[str]:
+    made = {
+        "a CTGAN": any("copies" in each for each in run.metrics["ctgan"]["folds"].values()),
+        "a conditional GAN": run.metrics["cgan"]["folds"],
+    }
+    return [name for name, ran in made.items() if ran]
 
 
 def _design(run: Run) -> str:
@@ -33,22 +40,18 @@ def _design(run: Run) -> str:
         design = f"a split by time, testing on patients first seen from {split.test_from} on"
     elif split.holdout:
         design = f"a stratified holdout of {split.holdout:.0%} of the patients"
-    return (
-        f"The {'simulated ' if run.cases.simulated else ''}cohort had {counts['cases']:,} "
-        f"cases from {counts['patients']:,} "
-        f"patients, out of {counts['rows']:,} rows. The target, {run.cases.target}, had the classes "
-        f"{', '.join(run.cases.tree.leaves)}. Models were evaluated by {design}"
-        f"{f', repeated {split.repeats} times' if split.repeats > 1 else ''}. A patient's "
-        "cases, and patients who shared a "
-        f"film, were kept together. Within each training set, {split.validation:.0%} of "
-        "the patients were set aside for "
-        "early stopping and calibration. Everything that learns from data was fitted within the training set."
-        + (
-            f" These sites were kept out of all fitting and scored apart: {', '.join(split.external)}."
-            if split.external
-            else ""
-        )
-        + (f" Only these sites were trained on: {', '.join(split.train_sites)}." if split.train_sites else "")
+    sharing = ", and patients who shared a film," * bool(counts["files"])
+    return _said(
+        {
+            f"The {'simulated ' * run.cases.simulated}cohort had {counts['cases']:,} cases from {counts['patients']:,} "
+            f"patients, out of {counts['rows']:,} rows.": True,
+            f"The target, {run.cases.target}, had the classes {', '.join(run.cases.tree.leaves)}.": True,
+            f"Models were evaluated by {design}{f', repeated {split.repeats} times' * (split.repeats > 1)}.": True,
+            f"A patient's cases{sharing} were kept together.": True,
+            "Everything that learns from data was fitted within the training set.": True,
+            f"These sites were kept out of all fitting and scored apart: {', '.join(split.external)}.": split.external,
+            f"Only these sites were trained on: {', '.join(split.train_sites)}.": split.train_sites,
+        }
     )
 
 
@@ -65,15 +68,17 @@ def _preparation(run: Run) -> str:
             f"denoised by total variation (weight {images.denoise:g})": bool(images.denoise),
         }
         sentences.append(f"Frontal films were {', '.join(step for step, done in steps.items() if done)}.")
-    if any("table" in each.modalities and each.approach not in ("risk", "stack") for each in run.results):
-        outliers = (
-            f", and values over {impute.outlier_iqr:g} interquartile ranges beyond a quartile,"
-            * impute.replace_outliers
-        )
+    if imputing := _names(each for each in run.results if each.imputed):
+        folds = run.metrics["impute"]["folds"].values()
+        holes = {
+            "missing values": "training_cells_missing",
+            f"values over {impute.outlier_iqr:g} interquartile ranges beyond a quartile": "training_outliers_replaced",
+        }
+        filled = " and ".join(text for text, key in holes.items() if any(each[key] for each in folds))
         model = "XGBoost" if impute.method == "xgboost" else "random forests"
         sentences.append(
-            f"Missing values{outliers} were imputed by {model} without the label; numbers were then "
-            f"{'log-transformed and ' * impute.log}standardised."
+            f"For {imputing}, {f'{filled} were imputed by {model} without the label, and ' * bool(filled)}"
+            f"numbers were {'log-transformed and ' * impute.log}standardised."
         )
     return " ".join(sentences)
 
@@ -96,9 +101,10 @@ def _approach(run: Run, name: str, modalities: list[str]) -> str:
     )
     components = "the table's principal components" if p.impute.pca else "the table"
     layer = f"layer {p.risk.layer} of {network(p.risk.backbone, p.risk.size)}"
+    synthetic = f"synthetic cases from {' and '.join(_gans(run))}, and " * bool(_gans(run))
     described = {
         "hierarchical": f"one head for each decision of the tree, on {sees(trunk, components)}, with classes balanced "
-        f"by {_BALANCING[p.synthesis.method]}",
+        f"by {synthetic}{_BALANCING[p.synthesis.method]}",
         "risk": f"XGBoost ({p.risk.trees} trees of depth {p.risk.depth}) with random oversampling, on the columns of "
         f"{sees(layer, 'the table, with missing values coded,')} "
         f"that ranked highest by mutual information, their number chosen on {p.risk.inner_folds} inner folds",
@@ -111,7 +117,7 @@ def _approach(run: Run, name: str, modalities: list[str]) -> str:
     }
     if p.stack:
         trunks = ", ".join([*p.stack.members, *(f"{each} without enhancement" for each in p.stack.plain_members)])
-        filmless = run.metrics["split"]["filmless_rows_for_training"] * (films and table)
+        filmless = run.metrics["split"]["filmless_rows_for_training"] * table
         described["stack"] = (
             "a blend, with weights not below zero, of "
             + sees(
@@ -131,26 +137,70 @@ def _approach(run: Run, name: str, modalities: list[str]) -> str:
     return f"{name.capitalize()}: {described[name]}{search if tuned else ''}."
 
 
-def methods(run: Run) -> list[str]:
-    p, ran = run.parameters, [each for each in run.results if not each.skipped]
-    start = " Trunks started from random weights." if any(each.untrained for each in ran) else ""
-    rule = "divided by the class shares" if p.decision == "balanced" else "as they are"
-    readers = ", and with readers by the exact McNemar test" if run.metrics["comparisons"]["readers"] else ""
-    statistics = (
-        "Probabilities were calibrated to the real class mix by temperature scaling with an offset for each class, and "
-        f"calls were made from them {rule}. Scores were computed on the pooled out-of-fold predictions of real cases. "
-        "AUROC is the mean over the classes of each against the rest. 95% intervals come "
-        f"from {p.evaluation.resamples:,} "
-        "bootstrap resamples of patient groups. Approaches were compared by the corrected resampled t-test"
-        f"{readers}, with Holm's correction."
+def _calibration(run: Run, ran: list[Results]) -> str:
+    scaled = [each for each in ran if not each.calibrated]
+    stopped = [each for each in scaled if "loss" in each.folds[0].findings]
+    rule = "divided by the class shares" if run.parameters.decision == "balanced" else "as they are"
+    return _said(
+        {
+            f"For {_names(scaled)}, {run.parameters.split.validation:.0%} of each training set's patients were set "
+            "aside, and on them the probabilities were calibrated to the real class mix by temperature scaling with an "
+            "offset for each class.": scaled,
+            f"The same patients served the early stopping of {_names(stopped)}.": stopped,
+            f"Calls were made from the probabilities {rule}.": True,
+        }
     )
-    software = ", ".join(f"{name} {version(name)}" for name in _PACKAGES)
-    seeds = f"The seed was {p.seed}" + (f", and the simulator's {p.simulate.seed}" if run.cases.simulated else "")
+
+
+def _statistics(run: Run) -> str:
+    comparisons, crossed = run.metrics["comparisons"], next(iter(run.pooled.values())).crossed
+    scored = "pooled out-of-fold" if crossed else "test"
+    folds = (
+        " or, if larger, the variance of its mean over the folds (at least the median of the comparisons'), with "
+        "Satterthwaite's degrees of freedom"
+    )
+    return _said(
+        {
+            f"Scores were computed on the {scored} predictions of real cases.": True,
+            "AUROC is the mean over the classes of each against the rest.": len(run.cases.tree.leaves) > 2,
+            f"95% intervals come from {run.parameters.evaluation.resamples:,} bootstrap resamples of patient groups"
+            f"{', widened by the square root of two because the folds share training patients' * crossed}.": True,
+            "The upper end of an AUROC's interval also allows for the gain from averaging the folds' models.": crossed,
+            f"Each approach was compared with {run.metrics['verdict']['reference']}, which was fixed beforehand as the "
+            "reference.": comparisons["auroc"],
+            f"Readers were compared with the models by sensitivity for {run.cases.focus}, at the reader's own "
+            "specificity.": comparisons["readers"],
+            "A paired difference was tested against its bootstrap variance plus, to allow for training, the same again"
+            f"{folds * (len(run.folds) > 1)}.": comparisons["auroc"] or comparisons["readers"],
+            "Holm's correction was applied to these tests and their intervals.": len(comparisons["auroc"]) > 1
+            or (comparisons["readers"] and len(run.pooled) > 1),
+        }
+    )
+
+
+def _software(run: Run, ran: list[Results]) -> str:
+    films = any("image" in each.modalities for each in ran)
+    used = {
+        **dict.fromkeys(("cxrfusion", "dvc", "numpy", "scipy", "scikit-learn"), True),
+        "xgboost": any("table" in each.modalities or "sweep" in each.folds[0].findings for each in ran),
+        "torch": films or any("loss" in each.folds[0].findings for each in ran),
+        **dict.fromkeys(("timm", "scikit-image", "pydicom"), films),
+        "ctgan": "a CTGAN" in _gans(run),
+    }
+    packages = ", ".join(f"{name} {version(name)}" for name, is_used in used.items() if is_used)
+    simulator = f", and the simulator's {run.parameters.simulate.seed}" * run.cases.simulated
+    return f"The seed was {run.parameters.seed}{simulator}. Software: Python {platform.python_version()}, {packages}."
+
+
+def methods(run: Run) -> list[str]:
+    ran = [each for each in run.results if not each.skipped]
+    start = " Trunks started from random weights." * any(each.untrained for each in ran)
     paragraphs = [
         _design(run),
         _preparation(run),
         " ".join(_approach(run, each.approach, list(each.modalities)) for each in ran) + start,
-        statistics,
-        f"{seeds}. Software: Python {platform.python_version()}, {software}.",
+        _calibration(run, ran),
+        _statistics(run),
+        _software(run, ran),
     ]
     return [each for each in paragraphs if each]

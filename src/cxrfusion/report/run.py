@@ -13,8 +13,8 @@ from cxrfusion.evaluation.pooled import Pooled, pool
 from cxrfusion.prepare.folds import Fold, load_folds
 
 METRICS = (
-    *("cohort", "split", "ctgan", "cgan", "audit", "explanations"),
-    *("summary", "details", "pairwise", "intervals", "comparisons", "calibration", "subgroups"),
+    *("cohort", "split", "impute", "ctgan", "cgan", "audit", "explanations"),
+    *("summary", "verdict", "details", "pairwise", "intervals", "comparisons", "calibration", "subgroups"),
 )
 
 

@@ -17,7 +17,7 @@ from cxrfusion.report.methods import methods
 from cxrfusion.report.reliability import decision_figure, interval_figure, reliability_figure
 from cxrfusion.report.run import Run
 from cxrfusion.report.style import bars, film_sheet
-from cxrfusion.report.verdict import cautions, findings, flags, leader
+from cxrfusion.report.verdict import cautions, findings, flags
 
 _WORST = 8
 _MOST_COLUMNS = 15
@@ -30,11 +30,9 @@ def _drawn(folder: Path, pattern: str, caption: str = "") -> list[Block]:
 
 
 def _verdict(run: Run) -> list[Block]:
-    raised = flags(run)
-    doubt = "Do not take these scores at face value until the flags above are dealt with. " if raised else ""
     return [
-        *(Text(each, "flag") for each in raised),
-        Text(doubt + " ".join(findings(run)), "lead"),
+        *(Text(each, "flag") for each in flags(run)),
+        Text(" ".join(findings(run)), "lead"),
         *([Text(" ".join(cautions(run)), "caution")] if cautions(run) else []),
         Table(
             "audit",
@@ -50,8 +48,8 @@ def _comparison(run: Run) -> list[Block]:
         Picture("intervals", interval_figure(intervals["out_of_fold"], run.cases.title)),
         Table("scores", "Out-of-fold scores, with 95% intervals", tables.with_intervals(intervals["out_of_fold"])),
         Text(
-            "The intervals resample groups of patients and describe these fitted models. The tests also "
-            "allow for the variation between training runs.",
+            "An interval is for the saved model's score on new patients of the same kind. Each approach is compared "
+            "with the reference, which was fixed beforehand. A difference's interval is corrected like its p value.",
             "note",
         ),
         Table(
@@ -61,9 +59,8 @@ def _comparison(run: Run) -> list[Block]:
         ),
         Table(
             "tests_auroc",
-            "Paired differences in AUROC (corrected resampled t-test, Holm's correction)",
+            "Paired differences in AUROC, with Holm's correction",
             tables.tests(comparisons["auroc"]),
-            True,
         ),
         Table("tests_log_loss", "Paired differences in log loss", tables.tests(comparisons["log_loss"]), True),
     ]
@@ -75,7 +72,8 @@ def _comparison(run: Run) -> list[Block]:
         blocks.append(
             Table(
                 f"reader{number}_tests",
-                f"Accuracy against {reader} (McNemar's test, Holm's correction)",
+                f"Sensitivity for '{found['class']}' at the specificity of {reader} "
+                f"({tables.share(found['specificity'])}), less that reader's ({tables.share(found['sensitivity'])})",
                 tables.tests(found["mcnemar"]),
                 True,
             )
@@ -194,7 +192,7 @@ def _calibration(run: Run) -> list[Block]:
         Table(
             "calibration",
             f"'{focus}' against the rest. The ideal slope is 1 and intercept 0. The threshold was fixed on validation "
-            f"patients for a specificity of {found['specificity_aimed_at']:.0%}",
+            f"patients for a specificity of {found['specificity_aimed_at']:.0%}, or as near as their number allows",
             tables.listing(overall, "approach", [*keys, "Brier, all classes"]),
         ),
         Table(
@@ -279,7 +277,7 @@ def _explanations(run: Run) -> list[Block]:
 
 
 def _worst_errors(run: Run) -> list[Block]:
-    best, cases = str(leader(run)), run.cases
+    best, cases = run.metrics["verdict"]["recommended"], run.cases
     wrong = run.pooled[best].where(
         (run.pooled[best].repeat == 0) & (run.pooled[best].called != run.pooled[best].labels)
     )

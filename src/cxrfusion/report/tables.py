@@ -55,6 +55,10 @@ def with_intervals(intervals: dict[str, Any]) -> pd.DataFrame:
     )
 
 
+def share(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.0%}"
+
+
 def tests(rows: list[dict[str, Any]]) -> pd.DataFrame:
     def p(value: float | None) -> str:
         return "undefined" if value is None else "< 0.001" if value < 0.001 else f"{value:.3f}"
@@ -63,7 +67,7 @@ def tests(rows: list[dict[str, Any]]) -> pd.DataFrame:
         {
             "first": row["first"],
             "second": row["second"],
-            "first less second": spanned(row, "difference", "+") if "low" in row else f"{row['difference']:+.3f}",
+            "first less second": spanned(row, "difference", "+"),
             "p": p(row["p"]),
             "p, corrected": p(row["p_corrected"]),
             "verdict": row["verdict"],

@@ -20,42 +20,52 @@ def spanned(score: dict[str, Any], key: str = "value", sign: str = "") -> str:
     return f"{score[key]:{sign}.3f} ({score['low']:{sign}.3f} to {score['high']:{sign}.3f})"
 
 
-def leader(run: Run) -> str | None:
-    areas = {name: each["auroc"]["value"] for name, each in run.metrics["intervals"]["out_of_fold"].items()}
-    return max(areas, key=lambda name: areas[name] or 0, default=None)
+def _standing(run: Run) -> list[str]:
+    """How the reference did against the others."""
+    found, tests = run.metrics["verdict"], run.metrics["comparisons"]["auroc"]
+    reference = found["reference"]
+    gaps = {row["second"]: row for row in tests}
+
+    def listed(names: list[str]) -> str:
+        return ", ".join(f"{name} (by {abs(gaps[name]['difference']):.3f})" for name in names)
+
+    subject = "It" if found["recommended"] == reference and found["above_chance"] else f"The reference, {reference},"
+    level = [name for name, row in gaps.items() if row["verdict"] == UNCLEAR]
+    lines = [f"{subject} clearly loses to {listed(found['worse_than'])}."] if found["worse_than"] else []
+    lines += [f"{subject} clearly beats {listed(found['better_than'])}."] if found["better_than"] else []
+    return lines + [f"There is {UNCLEAR} between {reference} and {', '.join(level)}."] * bool(level)
+
+
+def _belief(run: Run) -> str:
+    if count := len(flags(run)):
+        return f"Do not believe these scores yet: the audit raised {count} flag(s), which must be dealt with first."
+    holds = "simulated patients only" if run.cases.simulated else "patients like these"
+    return f"The audit found no shortcut. The scores hold for {holds}."
 
 
 def findings(run: Run) -> list[str]:
-    best = leader(run)
-    if best is None:
+    """Which model to use, how good it is, what it clearly beats, and whether to believe it."""
+    found = run.metrics["verdict"]
+    if not (best := found["recommended"]):
         return ["No approach could run on this cohort."]
-    scores = run.metrics["intervals"]["out_of_fold"]
-    area = scores[best]["auroc"]
-    lines = [f"The highest AUROC is {best}'s: {spanned(area)}."]
-    if area["low"] is not None and area["low"] <= 0.5:
-        lines.append("Its interval includes 0.5, so it is not clearly better than chance.")
-    beaten: list[str] = []
-    level: list[str] = []
-    for row in run.metrics["comparisons"]["auroc"]:
-        if best in (row["first"], row["second"]):
-            (level if row["verdict"] == UNCLEAR else beaten).append(row["second" if row["first"] == best else "first"])
-    lines += [f"It is clearly better than {', '.join(beaten)}."] if beaten else []
-    lines += [f"There is {UNCLEAR} between it and {', '.join(level)}."] if level else []
-    if any(
-        row["verdict"] == UNCLEAR and (row["low"] or 0) * (row["high"] or 0) > 0
-        for row in run.metrics["comparisons"]["auroc"]
-    ):
-        lines.append(
-            "Some gaps hold for these fitted models, but the folds are too few to show that they "
-            "would again: raise split.repeats."
-        )
-    if len(scores) > 1:
-        lines.append("The best of several scores is somewhat flattered by being picked, so report them all.")
+    area = spanned(run.metrics["intervals"]["out_of_fold"][best]["auroc"])
+    if found["above_chance"]:
+        lines = [f"Use {best}. Its AUROC is {area}."]
+        if best != found["reference"]:
+            lines.append("It was picked by that score, which flatters it a little.")
+    elif others := found["others_above_chance"]:
+        lines = [
+            f"No model can be recommended yet. The AUROC of {best} is {area}, which is not clearly better than chance. "
+            f"That of {', '.join(others)} is, so more patients may settle it."
+        ]
+    else:
+        lines = [f"Nothing clearly beats chance, so use none of these models. The AUROC of {best} is {area}."]
+    lines += _standing(run)
     if external := run.metrics["intervals"]["external"].get(best):
         lines.append(f"On the external sites its AUROC is {spanned(external['auroc'])}.")
     if small := [leaf for leaf, each in run.metrics["details"][best]["classes"].items() if "caution" in each]:
         lines.append(f"Too small to judge, with fewer than {TOO_FEW} patients: {', '.join(small)}.")
-    return lines
+    return [*lines, _belief(run)] if found["above_chance"] or flags(run) else lines
 
 
 def cautions(run: Run) -> list[str]:

@@ -48,9 +48,9 @@ class Risk(Approach[parameters.Risk]):
 
     def _matrix(self, inputs: Inputs) -> Floats:
         """The clinical columns, then the film's. The paper codes a missing number as -1 and a missing category as 0."""
-        coded = np.empty((len(inputs), 0)) if inputs.table is None else self._coding.encode(inputs.table)
-        clinical, owners = self._coding.expand(coded[:, : len(self._coding.columns)])
-        clinical = np.where(np.isnan(clinical), np.where(self._coding.numeric[owners], -1, 0), clinical)
+        coded = np.empty((len(inputs), 0)) if inputs.table is None else self.coding.encode(inputs.table)
+        clinical, owners = self.coding.expand(coded[:, : len(self.coding.columns)])
+        clinical = np.where(np.isnan(clinical), np.where(self.coding.numeric[owners], -1, 0), clinical)
         return np.hstack([clinical, inputs.extracted(self.extractors())], dtype=np.float32)
 
     def _rank(self, matrix: Floats, labels: Ints, seed: int) -> tuple[Ints, Floats]:
@@ -84,7 +84,7 @@ class Risk(Approach[parameters.Risk]):
 
     def _fit(self, task: Task) -> None:
         inputs = task.train.inputs
-        self._coding = Coding.fit(inputs.table) if self.sees_table else Coding(columns=[])
+        self.coding = Coding.fit(inputs.table) if self.sees_table else Coding(columns=[])
         matrix = self._matrix(inputs)
         varying = np.flatnonzero(np.ptp(matrix, axis=0) > 0)
         sweep = self._sweep(matrix[:, varying], task)
@@ -93,11 +93,11 @@ class Risk(Approach[parameters.Risk]):
         self._columns = varying[order[:size]]
         self._model = self._stumps(matrix[:, self._columns], task.train.labels, task.seed)
 
-        owners = self._coding.expand(np.empty((0, len(self._coding.columns))))[1]
+        owners = self.coding.expand(np.empty((0, len(self.coding.columns))))[1]
         clinical: dict[str, dict[str, float]] = {}
         for position, index in enumerate(order, 1):
             if varying[index] < len(owners):  # a category stands where its best level does
-                name = self._coding.names[owners[varying[index]]]
+                name = self.coding.names[owners[varying[index]]]
                 clinical.setdefault(name, {"position": position, "information": information[index]})
         kept = int((self._columns < len(owners)).sum())
         self.findings = {"sweep": sweep, "clinical": clinical, "clinical_kept": kept, "imaging_kept": size - kept}
@@ -106,9 +106,9 @@ class Risk(Approach[parameters.Risk]):
         return boosted_probabilities(self._model, self._matrix(inputs)[:, self._columns])
 
     def state(self) -> State:
-        coding = as_array(self._coding.model_dump_json().encode())
+        coding = as_array(self.coding.model_dump_json().encode())
         return {"coding": coding, "columns": self._columns, "model": as_array(self._model.save_raw("json"))}
 
     def _restore(self, state: State) -> None:
-        self._coding, self._columns = Coding.model_validate_json(state["coding"].tobytes()), state["columns"]
+        self.coding, self._columns = Coding.model_validate_json(state["coding"].tobytes()), state["columns"]
         self._model = xgboost.Booster(model_file=bytearray(state["model"]))

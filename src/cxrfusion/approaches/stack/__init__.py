@@ -44,7 +44,7 @@ class Stack(Approach[parameters.Stack]):
         ]
 
     def _assemble(self, coding: Coding) -> None:
-        self._coding, films = coding, zip(self._film_members(), self.extractors(), strict=True)
+        self.coding, films = coding, zip(self._film_members(), self.extractors(), strict=True)
         self._members: dict[str, Member] = {title: FilmMember(self.settings, each) for title, each in films}
         if coding.columns:
             self._members["linear table"] = LinearTable(self.settings, coding)
@@ -58,22 +58,32 @@ class Stack(Approach[parameters.Stack]):
         return np.array([member.present(inputs) for member in self._members.values()])
 
     def _fit(self, task: Task) -> None:
-        """Every case is scored by members that did not see its group, so the validation patients can train too."""
+        """Every case is scored by members that did not see its group, so the validation patients can train too.
+
+        Rows without a film train the members alone. Their class mix is not the cases', so they calibrate nothing.
+        """
         parts = [task.train, task.validation, *([task.filmless] if task.filmless and self.sees_table else [])]
         tables = [each.inputs.table for each in parts]
         self._assemble(Coding.fit(pd.concat(tables)) if self.sees_table else Coding(columns=[]))
         self._shares = task.shares
-        self._labels, groups = (np.concatenate([getattr(each, key) for each in parts]) for key in ("labels", "groups"))
+        labels, groups = (np.concatenate([getattr(each, key) for each in parts]) for key in ("labels", "groups"))
+        present = np.hstack([self._presence(each.inputs) for each in parts])
+        held_out = np.zeros((*present.shape, len(self._shares)))
+        for member, own, evidence in zip(self._members.values(), present, held_out, strict=True):
+            evidence[own] = member.fit(_matrix(member, parts), labels[own], groups[own], self._shares, task.seed)
+
+        cases = slice(len(task.train.labels) + len(task.validation.labels))
+        self._labels, self._present, held_out = labels[cases], present[:, cases], held_out[:, cases]
         # A patient's cases say less than as many patients would.
-        self._counts = pd.Series(groups).groupby(groups).transform("count").to_numpy() ** -0.5
-        self._present = np.hstack([self._presence(each.inputs) for each in parts])
-        self._held_out = np.zeros((*self._present.shape, len(self._shares)))
-        self._slopes = np.zeros(len(self._members))
-        for index, (member, own) in enumerate(zip(self._members.values(), self._present, strict=True)):
-            held_out = member.fit(_matrix(member, parts), self._labels[own], groups[own], self._shares, task.seed)
-            self._slopes[index] = fit_slope(held_out, self._labels[own], self._counts[own], self._shares)
-            self._held_out[index, own] = self._slopes[index] * held_out
-        self._blends = self._fit_blends(self._everyone, np.ones(len(groups), bool))
+        self._counts = pd.Series(groups).groupby(groups).transform("count").to_numpy()[cases] ** -0.5
+        self._slopes = np.array(
+            [
+                fit_slope(evidence[own], self._labels[own], self._counts[own], self._shares)
+                for evidence, own in zip(held_out, self._present, strict=True)
+            ]
+        )
+        self._held_out = self._slopes[:, None, None] * held_out
+        self._blends = self._fit_blends(self._everyone, np.ones(len(self._labels), bool))
         weights = self._blends[self._everyone].weights
         sizes = weights * self._held_out[:, self._present.all(axis=0)].std(axis=1).mean(axis=1)
         self.findings["members"] = {
@@ -114,7 +124,7 @@ class Stack(Approach[parameters.Stack]):
         return self._blended(self._blends, *self._evidence(inputs))
 
     def held_out(self, task: Task) -> Floats:
-        own = np.isin(np.arange(len(self._labels)), len(task.train.labels) + np.arange(len(task.validation.labels)))
+        own = np.arange(len(self._labels)) >= len(task.train.labels)
         return self._blended(self._fit_blends(self._everyone, ~own), self._held_out[:, own], self._present[:, own])
 
     def parts(self, inputs: Inputs) -> dict[str, Floats]:
@@ -129,7 +139,7 @@ class Stack(Approach[parameters.Stack]):
         return {title: given[each] for title, each in subsets.items() if any(each)}
 
     def state(self) -> State:
-        state = {"coding": as_array(self._coding.model_dump_json().encode())}
+        state = {"coding": as_array(self.coding.model_dump_json().encode())}
         state |= {"shares": self._shares, "slopes": self._slopes}
         for index, member in enumerate(self._members.values()):
             state |= {f"member{index}/{name}": array for name, array in member.state.items()}

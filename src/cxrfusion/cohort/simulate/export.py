@@ -10,11 +10,12 @@ import pandas as pd
 
 from cxrfusion.cohort.simulate.chest import frontal_film, lateral_film
 from cxrfusion.cohort.simulate.dicom import write_dicom
+from cxrfusion.cohort.simulate.folder import STRAY, move_in
 from cxrfusion.cohort.simulate.patients import DISEASES, draw_patients
 from cxrfusion.cohort.simulate.shortcuts import plant, with_marker
 from cxrfusion.core.parameters import Simulate
 from cxrfusion.core.runtime import derive_seed
-from cxrfusion.core.storage import atomic
+from cxrfusion.core.storage import scratch_beside
 from cxrfusion.core.workers import spread_shards
 
 _FIRST_VISIT = datetime(2020, 3, 1)
@@ -41,14 +42,15 @@ def simulate(settings: Simulate, folder: Path) -> None:
     hidden["seed"] = [derive_seed(settings.seed, "film", number) for number in hidden.index]
     hidden, record = _add_returns(hidden, record, rng)
 
-    with atomic(folder, folder=True) as scratch:
+    with scratch_beside(folder, folder=True) as scratch:
         _untidy(_table(hidden, record, rng), rng).to_csv(scratch / "clinical.csv", index=False, encoding="utf-8-sig")
         exposures = _exposures(hidden, settings.shortcut, rng)
         jobs = [(scratch / "dicom" / f"{each.taken:%Y}" / f"IM{i:06}.dcm", each) for i, each in enumerate(exposures)]
         list(
             spread_shards(partial(_write, size=settings.film_size), len(jobs), lambda part: jobs[part], "Drawing films")
         )
-        (scratch / "dicom" / "Thumbs.db").write_bytes(b"\xd0\xcf\x11\xe0")
+        (scratch / "dicom" / "Thumbs.db").write_bytes(STRAY)
+        move_in(scratch, folder)
 
 
 def _some(count: int, share: float, rng: np.random.Generator) -> np.ndarray:
