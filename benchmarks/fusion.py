@@ -12,7 +12,8 @@ from benchmarks.study import Record, study
 from cxrfusion.approaches.results import Results
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.core import paths
-from cxrfusion.evaluation.bootstrap import interval, replicates
+from cxrfusion.evaluation.bootstrap import replicates
+from cxrfusion.evaluation.comparison import Contender, compare
 from cxrfusion.evaluation.pooled import pool
 from cxrfusion.prepare.folds import load_folds
 
@@ -42,11 +43,15 @@ if __name__ == "__main__":
             both = pool(results, cases, folds)
             for modality in ("image", "table"):
                 alone = pool(results, cases, folds, f"{modality} alone")
-                first, second = (replicates(each, cases.groups, 1000, 0)["auroc"] for each in (both, alone))
+                first, second = (
+                    Contender(name, each, replicates(each, cases.groups, 1000, 0))
+                    for name, each in (("both", both), ("alone", alone))
+                )
+                (test,) = compare([(first, second)], "auroc")
                 record[f"{noise or 'neither'} is noise, against {modality} alone"] = {
                     "auroc_both": both.scores()["auroc"],
                     "auroc_alone": alone.scores()["auroc"],
-                    **{f"gain_{name}": each for name, each in interval(first - second).items()},
+                    **{f"gain_{end}": test[end] for end in ("low", "high")},
                     "log_loss_both": both.scores()["log_loss"],
                     "log_loss_alone": alone.scores()["log_loss"],
                 }

@@ -119,7 +119,7 @@ class Trial(Sample):
             for number, each in enumerate(fitted)
         ]
         tests = against_reference(contenders, "auroc")
-        return verdict(contenders, tests), tests
+        return verdict(contenders, tests, self.groups), tests
 
 
 def size(world: World, seed: int, learner: str) -> dict[str, float]:
@@ -156,7 +156,7 @@ def coverage(world: World, seed: int, learner: str) -> dict[str, float]:
     new = Sample(replace(world, patients=_NEW_PATIENTS), trial.rng)
     values = new.view()
     truth = float(auroc(new.labels == 1, np.mean([model(values)[:, 1] for model in models], axis=0)))
-    span = score_interval(pooled, "auroc", replicates(pooled, trial.groups, _RESAMPLES, 0)["auroc"])
+    span = score_interval(pooled, trial.groups, "auroc", replicates(pooled, trial.groups, _RESAMPLES, 0)["auroc"])
     return {"covered": span["low"] <= truth <= span["high"], "too_high": span["low"] > truth, "true_auroc": truth}
 
 

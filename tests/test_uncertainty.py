@@ -14,6 +14,7 @@ from statsmodels.stats.multitest import multipletests
 from benchmarks.uncertainty import Trial, World, coverage, power, rates, reader, size
 from cxrfusion import InputError
 from cxrfusion.approaches.results import FoldResult, Results
+from cxrfusion.evaluation.bootstrap import replicates, score_interval
 from cxrfusion.evaluation.comparison import UNCLEAR, Difference, holm_factors, judge
 from cxrfusion.evaluation.pooled import pool
 from cxrfusion.evaluation.readers import sensitivity_gain
@@ -62,7 +63,7 @@ def test_every_design_gives_a_verdict_and_the_reference_can_lose(design):
     assert found["above_chance"] is True
 
 
-@pytest.mark.parametrize("world", [World(100, 0), World(300, 2.5, columns=100), World(300, holdout=0.3)])
+@pytest.mark.parametrize("world", [World(100, 0), World(100, 2.5, columns=100), World(100, 2.5, holdout=0.3)])
 def test_intervals_cover_the_saved_models_auroc(world):
     assert 0.9 <= rates(partial(coverage, world, learner="stable"), 100)["covered"] <= 0.99
 
@@ -98,3 +99,10 @@ def test_a_readers_column_that_holds_no_calls_stops(tmp_path, scores):
     keys = {"features": {"numeric": ["x"]}, "readers": ["brixia"], "targets": {"diagnosis": target}}
     with pytest.raises(InputError, match="'brixia' does not hold calls"):
         ingested(tmp_path, "id,finding,x,brixia\n" + "\n".join(rows), **keys)
+
+
+def test_a_perfect_auroc_on_a_few_patients_is_not_certain():
+    trial = Trial(World(40, signal=9), 0)
+    pooled = trial.fit(trial.view(), "stable")[0]
+    span = score_interval(pooled, trial.groups, "auroc", replicates(pooled, trial.groups, 100, 0)["auroc"])
+    assert span["value"] == 1 and span["low"] < 0.92

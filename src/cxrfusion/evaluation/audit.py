@@ -163,25 +163,30 @@ class Auditor:
     def missingness(self, table: pd.DataFrame) -> dict[str, Any]:
         return self._shortcut(with_blank_levels(table).isna().to_numpy(), "there is no table, or it has no holes")
 
+    def _areas(self, scores: np.ndarray) -> Floats:
+        return np.array([auroc(self._labels == leaf, scores) for leaf in range(self._leaves)])
+
     def _column_areas(self, column: pd.Series) -> Floats:
         """By its levels or bins, with holes as a level; and a number also by its rank, in either direction."""
         if column.dtype == object:
             return self._by_level(pd.factorize(column)[0] + 1)
         binned = column if column.nunique() <= _BINS else pd.qcut(column, _BINS, labels=False, duplicates="drop")
-        filled = column.fillna(column.median()).to_numpy()
-        ranked = np.array([auroc(self._labels == leaf, filled) for leaf in range(self._leaves)])
+        ranked = self._areas(column.fillna(column.median()).to_numpy())
         return np.maximum(self._by_level(pd.factorize(binned)[0] + 1), 0.5 + np.abs(ranked - 0.5))
 
-    def _separates(self, areas: Floats, columns: int) -> bool:
+    def _separates(self, cells: pd.Series, areas: Floats, columns: int) -> bool:
         """Whether a column's AUROC is above the size for some class, and is not the luckiest of many that are noise.
 
         A small cohort cannot bound an AUROC near 1, so there it is enough that the classes are all but separated.
         """
+        size, tests = self._settings.giveaway, 2 * columns * self._tried
+        # Holes that tell the classes apart are the missingness check's to flag, unless they leave no doubt.
+        by_holes = (np.abs(self._areas(cells.isna().to_numpy()) - 0.5) > size - 0.5).any()
         own, rest = np.array(self._sides).T
         luck = stats.norm.sf((areas - 0.5) * np.sqrt(12 * own * rest / (own + rest + 1)))  # by Mann and Whitney
         luck = np.where(areas == 1, 1 / comb(own + rest, own), luck)
-        high = (self._bounds(areas, ALPHA / self._tried) > self._settings.giveaway) | (areas >= _SEPARATED)
-        return bool((high & (own >= MIN_SHARED) & (luck < ALPHA / (2 * columns * self._tried))).any())
+        high = (self._bounds(areas, ALPHA / (tests if by_holes else self._tried)) > size) | (areas >= _SEPARATED)
+        return bool((high & (own >= MIN_SHARED) & (luck < ALPHA / tests)).any())
 
     def _telltale(self, name: str, cells: pd.Series, columns: int) -> dict[str, Any] | None:
         """A value, or a blank, that nearly all of its patients' class follows from, however few they are.
@@ -214,7 +219,9 @@ class Auditor:
         if not areas:
             return _not_made("the cohort has no table")
         size = self._settings.giveaway
-        whole = [name for name in areas if areas[name].max() > size and self._separates(areas[name], len(areas))]
+        whole = [
+            name for name in areas if areas[name].max() > size and self._separates(table[name], areas[name], len(areas))
+        ]
         partly = [
             found for name in areas if name not in whole and (found := self._telltale(name, table[name], len(areas)))
         ]

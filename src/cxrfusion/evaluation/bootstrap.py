@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy import stats
 from scipy.sparse import csr_array
 
 from cxrfusion.core.arrays import Floats, Ints
@@ -90,16 +91,39 @@ def _gain_from_averaging(pooled: Pooled) -> float:
     return np.nan_to_num(both - (one + other) / 2) * 2 * (1 - 1 / len(np.unique(pooled.fold)))
 
 
-def score_interval(pooled: Pooled, name: str, drawn: Floats, level: float = LEVEL) -> dict[str, float]:
+def _wilson(area: float, drawn: Floats, pooled: Pooled, groups: Ints, level: float) -> tuple[float, float]:
+    """An AUROC's interval as Wilson's for a share, with as many trials as give it the bootstrap's variance.
+
+    The bootstrap sees too little variance when a few patients happen to be well separated, so the trials are at most
+    what Newcombe's variance near 1 allows these patients.
+    """
+    own, rest = np.array(
+        [
+            [len(np.unique(groups[pooled.cases[(pooled.labels == leaf) == side]])) for side in (True, False)]
+            for leaf in set(pooled.labels)
+        ]
+    ).T
+    distinct = len(own) if len(own) > 2 else 1  # two classes have one AUROC between them
+    most = distinct / ratio(own + rest, 4 * own * rest).mean()
+    drawn = drawn[np.isfinite(drawn)]
+    trials = min(most, area * (1 - area) / drawn.var()) if 0 < area < 1 and drawn.var() else most
+    pull = ratio(stats.norm.isf((1 - level) / 2) ** 2, trials)
+    reach = np.sqrt(pull * area * (1 - area) + pull**2 / 4)
+    return (area + pull / 2 - reach) / (1 + pull), (area + pull / 2 + reach) / (1 + pull)
+
+
+def score_interval(pooled: Pooled, groups: Ints, name: str, drawn: Floats, level: float = LEVEL) -> dict[str, float]:
     """A headline score with its interval, from its replicates."""
     value, widening = pooled.scores()[name], np.sqrt(2) if pooled.crossed else 1
     plain = interval(drawn, level)
-    low, high = (value + widening * (plain[end] - value) for end in ("low", "high"))
-    if name == "auroc":  # the saved model is the mean of the fold models, and may be well above any one of them
-        high = max(high, plain["high"] + _gain_from_averaging(pooled))
-    low, high = np.clip([low, high], *_RANGES.get(name, (0, 1))).tolist()
+    ends = low, high = tuple(value + widening * (plain[end] - value) for end in ("low", "high"))
+    if name == "auroc" and np.isfinite(value):
+        ends = _wilson(value, drawn, pooled, groups, level)
+        if pooled.crossed:  # the saved model is the mean of the fold models, and may be well above any one of them
+            ends = min(low, ends[0]), max(high, plain["high"] + _gain_from_averaging(pooled))
+    low, high = np.clip(ends, *_RANGES.get(name, (0, 1))).tolist()
     return {"value": value, "low": low, "high": high}
 
 
-def with_intervals(pooled: Pooled, drawn: dict[str, Floats]) -> dict[str, dict[str, float]]:
-    return {name: score_interval(pooled, name, drawn[name]) for name in HEADLINE}
+def with_intervals(pooled: Pooled, groups: Ints, drawn: dict[str, Floats]) -> dict[str, dict[str, float]]:
+    return {name: score_interval(pooled, groups, name, drawn[name]) for name in HEADLINE}

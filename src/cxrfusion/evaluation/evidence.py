@@ -51,13 +51,15 @@ def evidence(
     factors = subgroups_of(cases, settings.age_bands)
     tests = {metric: against_reference(contenders, metric) for metric in COMPARED}
     return {
-        "verdict": verdict(contenders, tests["auroc"]),
+        "verdict": verdict(contenders, tests["auroc"], cases.groups),
         "details": {name: details(each, cases, folds) for name, each in ran.items()},
         "pairwise": {name: pairwise(each, cases) for name, each in pooled.items()},
         "intervals": {
             "meaning": "95% intervals for the saved model's score on new patients of the same kind.",
-            "out_of_fold": {each.name: with_intervals(each.pooled, each.replicates) for each in contenders},
-            "external": {name: with_intervals(each, resample(each)) for name, each in external.items()},
+            "out_of_fold": {
+                each.name: with_intervals(each.pooled, cases.groups, each.replicates) for each in contenders
+            },
+            "external": {name: with_intervals(each, cases.groups, resample(each)) for name, each in external.items()},
         },
         "comparisons": tests | {"readers": against_readers(pooled, cases, settings.resamples, seed)},
         "calibration": {

@@ -55,7 +55,7 @@ def by_subgroup(pooled: Pooled, cases: Cases, factors: dict[str, pd.Series], cou
             else:
                 scores = part.scores()
                 entry |= explained({name: scores[name] for name in ("auroc", "balanced_accuracy", "log_loss")})
-                span = score_interval(part, "auroc", replicates(part, cases.groups, count, seed)["auroc"])
+                span = score_interval(part, cases.groups, "auroc", replicates(part, cases.groups, count, seed)["auroc"])
                 entry |= {end: span[end] for end in ("low", "high")}
             if patients:
                 found.setdefault(factor, {})[level] = entry

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from cxrfusion.core.arrays import Ints
 from cxrfusion.evaluation.bootstrap import LEVEL, score_interval
 from cxrfusion.evaluation.comparison import UNCLEAR, Contender, compare
 
@@ -20,7 +21,7 @@ def _reference(contenders: list[Contender]) -> Contender:
     return next((each for each in contenders if each.name == _REFERENCE), contenders[0])
 
 
-def verdict(contenders: list[Contender], tests: list[dict[str, Any]]) -> dict[str, Any]:
+def verdict(contenders: list[Contender], tests: list[dict[str, Any]], groups: Ints) -> dict[str, Any]:
     """The content of verdict.json. `tests` is `against_reference` for the AUROC."""
     clear = sorted((row for row in tests if row["verdict"] != UNCLEAR), key=lambda row: row["difference"])
     better_than, worse_than = (
@@ -32,7 +33,7 @@ def verdict(contenders: list[Contender], tests: list[dict[str, Any]]) -> dict[st
     def beats_chance(each: Contender) -> bool:
         # Any but the recommended one stands out by its score alone, so its interval allows for all that were tried.
         level = LEVEL if each.name == recommended else 1 - (1 - LEVEL) / len(contenders)
-        return score_interval(each.pooled, "auroc", each.replicates["auroc"], level)["low"] > 0.5
+        return score_interval(each.pooled, groups, "auroc", each.replicates["auroc"], level)["low"] > 0.5
 
     above = [each.name for each in contenders if beats_chance(each)]
     return {

@@ -39,7 +39,8 @@ def validation_scores(model: Model, intake: Intake, given: Floats, seen: Bools, 
         np.arange(len(rows)),
     )
     pooled = Pooled(cases, 0 * cases, 0 * cases, labels, model.call(own), own, np.tile(model.shares, (len(rows), 1)))
-    scores = with_intervals(pooled, replicates(pooled, rows["group"].to_numpy(), _RESAMPLES, 0))
+    groups = rows["group"].to_numpy()
+    scores = with_intervals(pooled, groups, replicates(pooled, groups, _RESAMPLES, 0))
     return found | {
         "classes": dict(zip(model.tree.leaves, model.tree.counts(labels).tolist(), strict=True)),
         **explained({name: each["value"] for name, each in scores.items()}),

@@ -165,6 +165,7 @@ def _statistics(run: Run) -> str:
             "AUROC is the mean over the classes of each against the rest.": len(run.cases.tree.leaves) > 2,
             f"95% intervals come from {run.parameters.evaluation.resamples:,} bootstrap resamples of patient groups"
             f"{', widened by the square root of two because the folds share training patients' * crossed}.": True,
+            "An AUROC's interval is Wilson's, with the bootstrap's variance.": not crossed,
             "The upper end of an AUROC's interval also allows for the gain from averaging the folds' models.": crossed,
             f"Each approach was compared with {run.metrics['verdict']['reference']}, which was fixed beforehand as the "
             "reference.": comparisons["auroc"],
