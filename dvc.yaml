@@ -163,7 +163,6 @@ stages:
       - src/cxrfusion/cohort/description.py
       - src/cxrfusion/cohort/faults.py
       - src/cxrfusion/cohort/ledger.py
-      - src/cxrfusion/cohort/numbers.py
       - src/cxrfusion/cohort/text.py
       - src/cxrfusion/cohort/ticks.py
       - src/cxrfusion/core

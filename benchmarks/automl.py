@@ -20,7 +20,8 @@ from cxrfusion.cohort.cases import Cases
 from cxrfusion.core import paths
 from cxrfusion.core.arrays import Floats, Ints
 from cxrfusion.core.storage import read_json
-from cxrfusion.evaluation.bootstrap import interval, replicates
+from cxrfusion.evaluation.bootstrap import replicates, score_interval
+from cxrfusion.evaluation.comparison import Contender, compare
 from cxrfusion.evaluation.pooled import Pooled
 from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.folds import Fold, save_folds
@@ -70,7 +71,7 @@ def _scores(pooled: Pooled) -> dict[str, float]:
     return {name: pooled.scores()[name] for name in ("auroc", "log_loss")}
 
 
-def compare(cohort: str, data: Path, record: Record) -> None:
+def _run(cohort: str, data: Path, record: Record) -> None:
     with study(cohort, data, approaches=["stack"]) as project:
         seconds = project.stages("plan", "ingest", "images", "features@stack").seconds
         cases = Cases.load(project.root / paths.CASES)
@@ -82,8 +83,9 @@ def compare(cohort: str, data: Path, record: Record) -> None:
 
         fold = _fold(cases, 0, known, test)
         training, ours = _stack(project, cases, [fold])
-        seconds, drawn = seconds + training, replicates(ours, cases.groups, 1000, 0)["auroc"]
-        record[f"{cohort}: stack"] = {"seconds": seconds, **_scores(ours), **interval(drawn)}
+        seconds, drawn = seconds + training, replicates(ours, cases.groups, 1000, 0)
+        span = score_interval(ours, cases.groups, "auroc", drawn["auroc"])
+        record[f"{cohort}: stack"] = {"seconds": seconds, **_scores(ours), "low": span["low"], "high": span["high"]}
         if cohort not in ("kermany", "rsna"):
             return
         python = _environment()
@@ -91,16 +93,17 @@ def compare(cohort: str, data: Path, record: Record) -> None:
         cost = project.run("env", *_MALLOC, python, ROOT / "benchmarks/autogluon_fit.py", "data", BACKBONE, 2 * seconds)
         found: dict[str, Any] = read_json(project.root / "data/autogluon.json")
         theirs = _pooled(cases, test, np.array(found.pop("probabilities")))
-        gap = interval(drawn - replicates(theirs, cases.groups, 1000, 0)["auroc"])
+        rival = Contender("AutoGluon", theirs, replicates(theirs, cases.groups, 1000, 0))
+        (gap,) = compare([(Contender("stack", ours, drawn), rival)], "auroc")
         record[f"{cohort}: AutoGluon, {BACKBONE}"] = {
             "seconds": cost.seconds,
             **_scores(theirs),
             **found,
-            **{f"stack_ahead_{name}": each for name, each in gap.items()},
+            **{f"stack_ahead_{name}": gap[name] for name in ("low", "high")},
         }
 
 
 if __name__ == "__main__":
     folder, results = public_data(), Record("automl")
     for name in sys.argv[2:] or ["rsna", "kermany"]:
-        compare(name, folder, results)
+        _run(name, folder, results)

@@ -20,3 +20,11 @@ def finished(tmp_path_factory):
 @pytest.fixture
 def project(finished, tmp_path):
     return finished.copy(tmp_path / "project")
+
+
+@pytest.fixture(scope="session")
+def ward(tmp_path_factory):
+    """900 patients without films, run to the end."""
+    from wards import patients, trained
+
+    return trained(tmp_path_factory.mktemp("ward"), patients(900, 0))

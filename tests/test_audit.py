@@ -66,3 +66,12 @@ def test_a_giveaway_that_affects_few_patients_is_named(usual, telltale):
     assert found["columns_flagged"] == ["late"] and "Of the 23 patients whose 'late' is" in warning(
         "single_feature", found
     )
+
+
+def test_none_is_a_value_and_not_a_hole():
+    labels = (np.arange(2000) < 300).astype(int)
+    cells = pd.Series(np.resize(["mask", "cannula"], 2000), dtype=object)
+    some = cells.index.isin([*range(80), *range(1980, 2000)])
+    auditor = Auditor(made_cases(labels), DEFAULTS.audit, 0)
+    for entry, flagged in (("none", False), ("na", True), (None, True)):
+        assert auditor.single_feature(cells.mask(some, entry).to_frame("oxygen"))["flagged"] == flagged

@@ -84,6 +84,13 @@ def test_the_simulator_replaces_its_own_files_and_no_others(mine):
     assert (demo / "clinical.csv").read_text().endswith("1,TB\n")
 
 
+def test_a_link_to_a_withdrawn_film_is_counted_and_stops_nothing(mine, tmp_path):
+    (mine.root / "cohorts/mine.yaml").write_bytes((mine.root / "cohorts/demo.yaml").read_bytes())
+    (mine.root / "data/raw/mine/dicom/gone.dcm").symlink_to(tmp_path / "gone.dcm")
+    mine.set(cohort="mine", approaches=["cascade"]).run("plan", "ingest", skip=("simulate",))
+    assert "gone.dcm" in (mine.root / "data/exclusions.csv").read_text()
+
+
 def test_a_dropped_approach_leaves_nothing_behind_but_the_users_copies(project):
     shutil.copytree(project.root / "data/models/risk", project.root / "data/models/kept")
     project.set(approaches=["stack"]).run(last="plan")

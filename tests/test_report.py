@@ -3,9 +3,11 @@ import os
 import re
 import shutil
 
+import pandas as pd
 import pytest
 from projects import Project
 from selenium import webdriver
+from wards import patients, trained
 
 HOSTILE = "<script>alert(1)</script>"
 
@@ -85,3 +87,21 @@ def test_the_verdict_names_the_model_to_use_and_what_it_beats(project, capsys):
     assert re.search(
         r"Use stack. Its AUROC is 0.\d+ \(.+\). It clearly beats .*cascade.* no shortcut", capsys.readouterr().out
     )
+
+
+def test_table_1_counts_ticks_among_all_the_patients(ward):
+    table = pd.read_csv(ward.root / "metrics/characteristics.csv", dtype=str).set_index(["characteristic", "level"])
+    for column, level, count in (("diabetes", "y", "Y"), ("culture", "positive", "positive"), ("smoker", "1", "1")):
+        count = (patients(900, 0)[column] == count).sum()
+        assert table["overall"][column, level] == f"{count} ({count / 900:.1%})"
+
+
+def test_the_methods_describe_only_what_ran(ward, tmp_path):
+    def methods(project):
+        return (project.root / "data/report/index.html").read_text().partition("<h2>Methods")[2].partition("<h2>")[0]
+
+    alone = methods(trained(tmp_path, patients(200, 0), approaches=["stack"], split={"holdout": 0.3}))
+    for words in ("set aside", "temperature", "compared", "Holm", "imputed", "widened", "out-of-fold"):
+        assert words in methods(ward) and words not in alone
+    for words in ("film", "early stopping", "interquartile", "ctgan", "timm", "t-test"):
+        assert words not in methods(ward)

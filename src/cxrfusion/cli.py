@@ -5,8 +5,8 @@ import importlib
 from importlib.metadata import version
 from pathlib import Path
 
-from cxrfusion.core.errors import plain_errors
-from cxrfusion.core.startup import collect_seldom, unwinding
+from cxrfusion.core.errors import plain_errors, unwinding
+from cxrfusion.core.startup import collect_seldom
 
 FACTORS = ("backbone", "modalities", "synthesis", "site")
 

@@ -87,6 +87,7 @@ def write_plan(parameters: Parameters, description: Description, folder: Path) -
         order = Order(modalities=modalities_for(parameters, description), max_ratio=parameters.synthesis.max_ratio)
     with atomic(folder, folder=True) as scratch:
         write_json(scratch / "cohort.json", {"files": stamp})
+        # Nothing reads it, but as its dependency it makes `simulate` wait until `plan` has checked the demo's files.
         write_json(scratch / "simulate.json", parameters.simulate.model_dump())
         write_json(scratch / ORDER, order.model_dump())
         for job in jobs:

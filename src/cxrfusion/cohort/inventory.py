@@ -25,7 +25,7 @@ def cohort_stamp(description: Description, folder: Path) -> str:
     files += [path for name in (description.images, description.masks) if name for path in list_files(folder / name)]
     total = hashlib.sha256()
     for path in files:
-        about = path.stat()
+        about = path.stat() if path.exists() else path.lstat()  # `ingest` names a link that leads nowhere
         # The time of the last change of status cannot be carried over by a copy, as that of the content can.
         total.update(ascii((str(path), about.st_size, about.st_mtime_ns, about.st_ctime_ns)).encode())
     return total.hexdigest()

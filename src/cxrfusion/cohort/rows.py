@@ -22,17 +22,16 @@ def _calls(table: Table, reader: str, description: Description, target: Target |
     filled = column[~column.map(fold).isin(NOT_MEASURED)].map(fold_label)
 
     def strays(each: Target) -> pd.Series:
-        """What is neither a class of this target nor any other of its labels, and too much of it to be slips."""
+        """The entries that are no label of this target, if they are too many to be typing errors, or are a score."""
         labels = table.column(each.column, "column").map(fold_label) if table.has(each.column) else ()
         others = filled[~filled.isin([*each.leaf_of_spelling, *labels])]
         is_score = pd.to_numeric(others, errors="coerce").nunique() > 1
         return others if is_score or len(others) > len(filled) / 2 else others[:0]
 
-    if target is None or strays(target).empty:
+    if target is None or (others := strays(target)).empty:
         return column
     if any(strays(each).empty for each in description.targets.values()):
         return pd.Series("", column.index)
-    others = strays(target)
     raise InputError(
         f"readers: column '{reader}' does not hold calls: {len(others)} of its {len(filled)} entries name no class, "
         f"such as '{column[others.index[0]]}' on line {others.index[0]}. List them under 'classes' or, if it is a "

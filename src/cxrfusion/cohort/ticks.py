@@ -3,7 +3,7 @@
 import pandas as pd
 
 _YES = {"1", "y", "yes", "true", "x", "+", "pos", "positive", "present", "detected", "checked", "✓", "✔"}
-_NO = {"0", "n", "no", "false", "-", "neg", "negative", "absent", "not detected", "not_detected", "unchecked"}
+NO = {"0", "n", "no", "false", "-", "neg", "negative", "absent", "not detected", "not_detected", "unchecked"}
 _NEARLY_ALL = 0.8
 _MOST_OTHER_LEVELS = 3
 _FEWEST_ALIKE = 5  # a number that fewer patients have is a rare measurement
@@ -25,7 +25,7 @@ def is_ticks(cells: pd.Series) -> bool:
     if not (cells.dtype == object or is_flag):
         return False
     levels = as_levels(counts.index.to_series())
-    ticked = levels.isin(_YES) | ((counts >= _NEARLY_ALL * counts.sum()) & ~levels.isin(_NO))
+    ticked = levels.isin(_YES) | ((counts >= _NEARLY_ALL * counts.sum()) & ~levels.isin(NO))
     ticks, others = counts[ticked].sum(), counts[~ticked]
     return bool(ticks and len(others) <= _MOST_OTHER_LEVELS and others.sum() < min(blanks, max(ticks, blanks / 10)))
 

@@ -11,16 +11,18 @@ from cxrfusion.report.verdict import spanned
 
 _MOST_NOTES = 10
 # How this command's two files begin.
-_ROWS, _SCORES = b"patient,film,predicted,p_", (b'{\n  "simulated": true,\n  "', b'{\n  "simulated": false,\n  "')
+_ROWS, _SCORES = b"patient,film,predicted,p_", b'{\n  "simulated": '
 
 
-def _require_free(path: Path, opening: bytes | tuple[bytes, ...]) -> None:
-    """Only an earlier output of this command is ever replaced."""
+def _require_free(path: Path, opening: bytes) -> None:
+    """Only an empty file, or an earlier output of this command, is ever replaced."""
+    if not path.exists():
+        return
     if path.is_file():
         with path.open("rb") as file:
-            start = file.read(64)
-    if path.exists() and not (path.is_file() and (not start or start.startswith(opening))):
-        raise InputError(f"--out would replace {path}, which is no earlier prediction. Name a new CSV file.")
+            if file.read(len(opening)) in (b"", opening):
+                return
+    raise InputError(f"--out would replace {path}, which is no earlier prediction. Name a new CSV file.")
 
 
 def _print_scores(scores: dict[str, Any], path: Path) -> None:

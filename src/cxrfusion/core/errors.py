@@ -1,8 +1,10 @@
-"""Mistakes that a user can mend, and how they reach her."""
+"""How a run ends early: on a mistake that a user can mend, or when it is told to stop."""
 
 import difflib
 import io
+import signal
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -33,3 +35,18 @@ def plain_errors() -> Iterator[None]:
         yield
     except (InputError, OSError) as error:
         sys.exit(f"error: {error}")
+
+
+@contextmanager
+def unwinding() -> Iterator[None]:
+    """Within this block, being told to stop unwinds like Ctrl-C, so that working copies of films are removed."""
+    stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    is_main = threading.current_thread() is threading.main_thread()
+    unhandled = [each for each in stops if is_main and signal.getsignal(each) == signal.SIG_DFL]
+    for each in unhandled:
+        signal.signal(each, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for each in unhandled:
+            signal.signal(each, signal.SIG_DFL)

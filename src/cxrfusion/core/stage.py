@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from cxrfusion.core import cluster
-from cxrfusion.core.errors import plain_errors
+from cxrfusion.core.errors import plain_errors, unwinding
 from cxrfusion.core.parameters import Parameters, load_parameters
-from cxrfusion.core.startup import collect_seldom, unwinding
+from cxrfusion.core.startup import collect_seldom
 
 
 @contextmanager

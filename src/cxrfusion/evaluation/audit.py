@@ -17,8 +17,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 
 from cxrfusion.cohort.cases import ACQUISITION, Cases
 from cxrfusion.cohort.ledger import MIN_SHARED
-from cxrfusion.cohort.numbers import BLANKS
-from cxrfusion.cohort.ticks import as_levels, with_blank_levels
+from cxrfusion.cohort.ticks import as_levels, is_ticks, with_blank_levels
 from cxrfusion.core.arrays import Bools, Floats, Ints
 from cxrfusion.core.parameters import Audit
 from cxrfusion.evaluation.metrics import auroc
@@ -189,15 +188,14 @@ class Auditor:
         return bool((high & (own >= MIN_SHARED) & (luck < ALPHA / tests)).any())
 
     def _telltale(self, name: str, cells: pd.Series, columns: int) -> dict[str, Any] | None:
-        """A value, or a blank, that nearly all of its patients' class follows from, however few they are.
+        """A value or a blank whose patients, however few, are nearly all of one class.
 
         It moves the AUROC too little to show there. A class of the majority is passed over, since any sign of health
-        goes with it. A blank should say nothing, so it need not be as pure as a value.
+        goes with it. A hole should say nothing, so it need not be as pure as a value, or as a blank among ticks.
         """
         is_category = cells.dtype == object or cells.nunique() <= _BINS
-        levels = (
-            as_levels(cells).replace(list(BLANKS), "") if is_category else cells.isna().map({True: "", False: None})
-        )
+        levels = as_levels(cells) if is_category else cells.isna().map({True: "", False: None})
+        levels, hole = levels.replace("na", ""), None if is_ticks(cells) else ""  # R writes a hole as NA
         rows = pd.DataFrame({"level": levels.to_numpy(), "group": self._cases.groups, "label": self._labels})
         counts = pd.crosstab(*(rows.drop_duplicates(["level", "group"])[key] for key in ("level", "label")))
         patients, shares = counts.sum(axis=1), np.array([own / (own + rest) for own, rest in self._sides])
@@ -206,7 +204,7 @@ class Auditor:
             if (
                 count >= MIN_SHARED
                 and share <= 0.5
-                and (not level or count / total >= self._settings.giveaway)
+                and (level == hole or count / total >= self._settings.giveaway)
                 and stats.binom.sf(count - 1, total, (1 + share) / 2) < ALPHA
                 and stats.binom.sf(count - 1, total, share) < ALPHA / (columns * len(counts) * self._leaves)
             ):

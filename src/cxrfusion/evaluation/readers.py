@@ -26,7 +26,8 @@ def _matched(part: Pooled, totals: Totals, label: int, called: Bools) -> dict[st
     taken = np.where(rest > 0, np.clip(spare / np.maximum(rest, 1e-9), 0, 1), spare >= 0)
     model, reader = ratio((own * taken).sum(1), own.sum(1)), ratio(true, own.sum(1))
     specificity = 1 - ratio(false, rest.sum(1))
-    return {"model": model, "reader": reader, "specificity": specificity, "gain": model - reader + 0 * specificity}
+    gain = np.where(np.isnan(specificity), np.nan, model - reader)
+    return {"model": model, "reader": reader, "specificity": specificity, "gain": gain}
 
 
 def sensitivity_gain(

@@ -11,14 +11,13 @@ from cxrfusion.evaluation.comparison import UNCLEAR, Contender, compare
 _REFERENCE = "stack"
 
 
+def _reference(contenders: list[Contender]) -> list[Contender]:
+    """`stack` or, without it, the first approach; none if no approach ran."""
+    return [each for each in contenders if each.name == _REFERENCE] or contenders[:1]
+
+
 def against_reference(contenders: list[Contender], metric: str) -> list[dict[str, Any]]:
-    """The reference is `stack` or, without it, the first approach."""
-    reference = _reference(contenders) if contenders else None
-    return compare([(reference, each) for each in contenders if reference and each is not reference], metric)
-
-
-def _reference(contenders: list[Contender]) -> Contender:
-    return next((each for each in contenders if each.name == _REFERENCE), contenders[0])
+    return compare([(one, each) for one in _reference(contenders) for each in contenders if each is not one], metric)
 
 
 def verdict(contenders: list[Contender], tests: list[dict[str, Any]], groups: Ints) -> dict[str, Any]:
@@ -27,7 +26,7 @@ def verdict(contenders: list[Contender], tests: list[dict[str, Any]], groups: In
     better_than, worse_than = (
         [row["second"] for row in clear if np.sign(row["difference"]) == sign] for sign in (1, -1)
     )
-    reference = _reference(contenders).name if contenders else None
+    reference = next((each.name for each in _reference(contenders)), None)
     recommended = next(iter(worse_than), reference)
 
     def beats_chance(each: Contender) -> bool:

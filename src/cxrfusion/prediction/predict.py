@@ -16,9 +16,8 @@ from cxrfusion.approaches.inputs import Inputs
 from cxrfusion.approaches.novelty import unlike_values
 from cxrfusion.cohort.columns import DICOM, Reading
 from cxrfusion.core.arrays import Bools, Floats, Ints
-from cxrfusion.core.errors import InputError
+from cxrfusion.core.errors import InputError, unwinding
 from cxrfusion.core.git import keep_out_of_git
-from cxrfusion.core.startup import unwinding
 from cxrfusion.core.storage import atomic
 from cxrfusion.prediction.intake import Intake, take_in
 from cxrfusion.prediction.model import Model

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+import numpy as np
 import pandas as pd
 from scipy import stats
 
@@ -9,7 +10,7 @@ from cxrfusion.approaches.novelty import FEWEST_NEW, is_rescaled
 from cxrfusion.cohort.columns import Reading
 from cxrfusion.cohort.numbers import BLANKS
 from cxrfusion.cohort.text import fold
-from cxrfusion.cohort.ticks import as_levels
+from cxrfusion.cohort.ticks import NO, as_levels
 from cxrfusion.core.errors import InputError
 from cxrfusion.prediction.model import Model
 from cxrfusion.prepare.coding import MOST_LEVELS
@@ -20,20 +21,22 @@ _BY_CHANCE = 0.001
 def as_trained(model: Model, reading: Reading) -> Reading:
     """The model's columns under the model's names. One that the table cannot give is empty.
 
-    A category that training never saw is discarded, unless it is just another program's way to write a blank.
+    A category that training never saw is discarded, unless it is another way to write a blank, as "no" is among ticks.
     """
     kinds = {name: float if kind == "numeric" else object for name, kind in model.manifest.columns.items()}
     own = {fold(name): name for name in kinds}
-    values, discarded = (
-        frame.rename(columns=lambda name: own[fold(name)]).reindex(columns=list(kinds))
-        for frame in (reading.values, reading.discarded)
-    )
-    cells = reading.cells.rename(columns=lambda name: own[fold(name)]).reindex(columns=list(kinds), fill_value="")
-    values, discarded = values.astype(kinds), discarded.eq(True)
+
+    def aligned(frame: pd.DataFrame, absent: object) -> pd.DataFrame:
+        return frame.rename(columns=lambda name: own[fold(name)]).reindex(columns=list(kinds), fill_value=absent)
+
+    cells, discarded = aligned(reading.cells, ""), aligned(reading.discarded, False)
+    values = aligned(reading.values, np.nan).astype(kinds)
     for name, known in model.levels.items():
-        unseen = ~as_levels(values[name]).isin(["", *known]) if known else pd.Series(False, values.index)
-        values[name] = values[name].mask(unseen & values[name].isin(BLANKS))
-        discarded[name] |= unseen & values[name].notna()
+        if known:
+            levels = as_levels(values[name])
+            unseen = ~levels.isin(["", *known])
+            values[name] = values[name].mask(unseen & levels.isin(BLANKS | NO if "" in known else BLANKS))
+            discarded[name] |= unseen & values[name].notna()
     return Reading(cells, values, discarded[list(model.levels)], reading.counts)
 
 

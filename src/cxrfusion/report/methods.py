@@ -166,7 +166,8 @@ def _statistics(run: Run) -> str:
             f"95% intervals come from {run.parameters.evaluation.resamples:,} bootstrap resamples of patient groups"
             f"{', widened by the square root of two because the folds share training patients' * crossed}.": True,
             "An AUROC's interval is Wilson's, with the bootstrap's variance.": not crossed,
-            "The upper end of an AUROC's interval also allows for the gain from averaging the folds' models.": crossed,
+            "An AUROC's interval reaches at least as low as Wilson's with the bootstrap's variance, and its upper end "
+            "allows for the gain from averaging the folds' models.": crossed,
             f"Each approach was compared with {run.metrics['verdict']['reference']}, which was fixed beforehand as the "
             "reference.": comparisons["auroc"],
             f"Readers were compared with the models by sensitivity for {run.cases.focus}, at the reader's own "
@@ -180,17 +181,13 @@ def _statistics(run: Run) -> str:
 
 
 def _software(run: Run, ran: list[Results]) -> str:
-    films = any("image" in each.modalities for each in ran)
-    used = {
-        **dict.fromkeys(("cxrfusion", "dvc", "numpy", "scipy", "scikit-learn"), True),
-        "xgboost": any("table" in each.modalities or "sweep" in each.folds[0].findings for each in ran),
-        "torch": films or any("loss" in each.folds[0].findings for each in ran),
-        **dict.fromkeys(("timm", "scikit-image", "pydicom"), films),
-        "ctgan": "a CTGAN" in _gans(run),
-    }
-    packages = ", ".join(f"{name} {version(name)}" for name, is_used in used.items() if is_used)
+    names = ["cxrfusion", "dvc", "numpy", "scipy", "scikit-learn", "xgboost", "torch"]
+    names += ["timm", "transformers", "scikit-image", "pydicom"] * any("image" in each.modalities for each in ran)
+    names += ["ctgan"] * ("a CTGAN" in _gans(run))
+    packages = ", ".join(f"{name} {version(name)}" for name in names)
     simulator = f", and the simulator's {run.parameters.simulate.seed}" * run.cases.simulated
-    return f"The seed was {run.parameters.seed}{simulator}. Software: Python {platform.python_version()}, {packages}."
+    python = platform.python_version()
+    return f"The seed was {run.parameters.seed}{simulator}. The environment had Python {python}, {packages}."
 
 
 def methods(run: Run) -> list[str]:

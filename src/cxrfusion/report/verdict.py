@@ -62,7 +62,7 @@ def findings(run: Run) -> list[str]:
         lines = [f"Nothing clearly beats chance, so use none of these models. The AUROC of {best} is {area}."]
     lines += _standing(run)
     if external := run.metrics["intervals"]["external"].get(best):
-        lines.append(f"On the external sites its AUROC is {spanned(external['auroc'])}.")
+        lines.append(f"On the external sites the AUROC of {best} is {spanned(external['auroc'])}.")
     if small := [leaf for leaf, each in run.metrics["details"][best]["classes"].items() if "caution" in each]:
         lines.append(f"Too small to judge, with fewer than {TOO_FEW} patients: {', '.join(small)}.")
     return [*lines, _belief(run)] if found["above_chance"] or flags(run) else lines
