@@ -94,6 +94,7 @@ stages:
       - src/cxrfusion/cohort/description.py
       - src/cxrfusion/cohort/faults.py
       - src/cxrfusion/cohort/ledger.py
+      - src/cxrfusion/cohort/numbers.py
       - src/cxrfusion/cohort/text.py
       - src/cxrfusion/cohort/ticks.py
       - src/cxrfusion/core
@@ -115,6 +116,7 @@ stages:
       - stages/impute.py
       - src/cxrfusion/cohort/cases.py
       - src/cxrfusion/cohort/description.py
+      - src/cxrfusion/cohort/numbers.py
       - src/cxrfusion/cohort/text.py
       - src/cxrfusion/cohort/ticks.py
       - src/cxrfusion/core
@@ -163,6 +165,7 @@ stages:
       - src/cxrfusion/cohort/description.py
       - src/cxrfusion/cohort/faults.py
       - src/cxrfusion/cohort/ledger.py
+      - src/cxrfusion/cohort/numbers.py
       - src/cxrfusion/cohort/text.py
       - src/cxrfusion/cohort/ticks.py
       - src/cxrfusion/core
@@ -186,6 +189,7 @@ stages:
       - stages/synthesise_rows.py
       - src/cxrfusion/cohort/cases.py
       - src/cxrfusion/cohort/description.py
+      - src/cxrfusion/cohort/numbers.py
       - src/cxrfusion/cohort/text.py
       - src/cxrfusion/cohort/ticks.py
       - src/cxrfusion/core
@@ -218,6 +222,7 @@ stages:
       - stages/synthesise_films.py
       - src/cxrfusion/cohort/cases.py
       - src/cxrfusion/cohort/description.py
+      - src/cxrfusion/cohort/numbers.py
       - src/cxrfusion/cohort/text.py
       - src/cxrfusion/cohort/ticks.py
       - src/cxrfusion/core
@@ -252,6 +257,7 @@ stages:
       - stages/samples.py
       - src/cxrfusion/cohort/cases.py
       - src/cxrfusion/cohort/description.py
+      - src/cxrfusion/cohort/numbers.py
       - src/cxrfusion/cohort/text.py
       - src/cxrfusion/cohort/ticks.py
       - src/cxrfusion/core
@@ -337,6 +343,7 @@ stages:
         - src/cxrfusion/approaches/training.py
         - src/cxrfusion/cohort/cases.py
         - src/cxrfusion/cohort/description.py
+        - src/cxrfusion/cohort/numbers.py
         - src/cxrfusion/cohort/text.py
         - src/cxrfusion/cohort/ticks.py
         - src/cxrfusion/core
@@ -439,6 +446,7 @@ stages:
       - src/cxrfusion/approaches/training.py
       - src/cxrfusion/cohort/cases.py
       - src/cxrfusion/cohort/description.py
+      - src/cxrfusion/cohort/numbers.py
       - src/cxrfusion/cohort/text.py
       - src/cxrfusion/cohort/ticks.py
       - src/cxrfusion/core

@@ -75,3 +75,19 @@ def test_none_is_a_value_and_not_a_hole():
     auditor = Auditor(made_cases(labels), DEFAULTS.audit, 0)
     for entry, flagged in (("none", False), ("na", True), (None, True)):
         assert auditor.single_feature(cells.mask(some, entry).to_frame("oxygen"))["flagged"] == flagged
+
+
+@pytest.mark.parametrize(("usual", "words"), [(0, "is not '0', 70 are"), (np.nan, "is not blank, 70 are")])
+def test_a_number_that_only_the_dead_have_is_named(usual, words):
+    labels = (np.arange(800) < 160).astype(int)
+    table = pd.DataFrame({"days": np.where(np.arange(800) < 70, 1.0 + np.arange(800), usual)})
+    assert words in warning("single_feature", Auditor(made_cases(labels), DEFAULTS.audit, 0).single_feature(table))
+
+
+def test_a_test_that_is_ordered_on_suspicion_is_audited_and_a_tick_is_not():
+    labels = (np.arange(600) < 150).astype(int)
+    ordered = np.resize([True, True, True, False], 600) & (labels == 1)
+    auditor = Auditor(made_cases(labels), DEFAULTS.audit, 0)
+    for results, flagged in ((["positive"] * 3 + ["negative"] * 2, True), (["y"] * 40 + ["n"], False)):
+        table = pd.DataFrame({"pcr": np.where(ordered, np.resize(results, 600), None)})
+        assert auditor.missingness(table)["flagged"] == flagged

@@ -65,9 +65,12 @@ def test_a_draft_never_takes_a_patient_for_the_header(mine, above, header):
 
 
 @pytest.mark.parametrize("above", [[], ["Ward export"]])
-def test_a_table_without_a_header_gets_no_draft(mine, above):
+@pytest.mark.parametrize(
+    "first", [",7" * 12, ",not done" * 12, ",haemolysed" * 12, "".join(f",<{i}" for i in range(12))]
+)
+def test_a_table_without_a_header_gets_no_draft(mine, above, first):
     with pytest.raises(SystemExit, match="no header"):
-        drafted(mine, [*above, *ROWS])
+        drafted(mine, [*above, ROWS[0] + first, *(row + ",1.5" * 12 for row in ROWS[1:])])
     assert not (mine.root / "cohorts/small.yaml").exists()
 
 

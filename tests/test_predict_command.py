@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+import pandas as pd
 import pytest
 from wards import patients
 
@@ -33,6 +34,16 @@ def test_out_replaces_only_an_earlier_prediction(ward, tmp_path):
     assert training.read_bytes() == before
     for _ in range(2):
         command(ward, tmp_path / "new.csv", tmp_path / "out.csv")
+    pd.read_csv(tmp_path / "out.csv").assign(reviewed="yes").to_csv(tmp_path / "out.csv", index=False)
+    with pytest.raises(SystemExit, match="no earlier prediction"):
+        command(ward, tmp_path / "new.csv", tmp_path / "out.csv")
+
+
+def test_the_summary_names_an_empty_column_and_counts_a_columns_notes_together(ward, tmp_path, capsys):
+    table = patients(8, 1).assign(ldh="", troponin=5, spo2=[f"{90 + row} (air; again)" for row in range(8)], smoker="")
+    table.to_csv(tmp_path / "new.csv", index=False)
+    command(ward, tmp_path / "new.csv", tmp_path / "out.csv")
+    assert "8  not used: spo2\nNo row has a value in 2 of the model's columns: ldh, spo2\n" in capsys.readouterr().out
 
 
 def test_git_never_takes_the_predictions(ward, tmp_path):

@@ -70,6 +70,7 @@ def test_an_unseen_category_is_treated_as_missing_and_a_blank_tick_as_no(labs):
         ({"y": 20, "yes": 9, "x": 5, "unsure": 1, None: 65}, True),
         ({"ja": 30, "nein": 2, None: 68}, True),
         ({1.0: 30, 0.0: 2, np.nan: 68}, True),
+        ({"y": 30, "na": 70}, True),
         ({"y": 30, "n": 60, None: 10}, False),
         ({"y": 30, "n": 70}, False),
         ({"m": 50, "f": 40, None: 10}, False),

@@ -9,6 +9,9 @@ from projects import Project
 from selenium import webdriver
 from wards import patients, trained
 
+from cxrfusion.report.run import Run
+from cxrfusion.report.verdict import findings
+
 HOSTILE = "<script>alert(1)</script>"
 
 
@@ -105,3 +108,11 @@ def test_the_methods_describe_only_what_ran(ward, tmp_path):
         assert words in methods(ward) and words not in alone
     for words in ("film", "early stopping", "interquartile", "ctgan", "timm", "t-test"):
         assert words not in methods(ward)
+
+
+@pytest.mark.parametrize(("low", "high", "words"), [(0.4, 0.6, "chance"), (0.55, 0.6, "worse"), (0.7, 0.9, "hold")])
+def test_the_verdict_doubts_a_model_that_fails_on_the_external_sites(ward, monkeypatch, low, high, words):
+    monkeypatch.chdir(ward.root)
+    run = Run.load(ward.parameters)
+    run.metrics["intervals"]["external"] = {"stack": {"auroc": {"value": high, "low": low, "high": high}}}
+    assert words in findings(run)[-1]

@@ -1,10 +1,14 @@
 """What the models make of awkward values, in training and at prediction."""
 
+from functools import partial
+
+import numpy as np
 import pandas as pd
 import pytest
 from wards import APPROACHES, patients, trained
 
 from cxrfusion import InputError, predict
+from cxrfusion.approaches.novelty import column_ranges, is_rescaled
 
 
 @pytest.fixture
@@ -26,7 +30,9 @@ def copies(**columns):
 def test_the_sickest_values_count_unless_the_paper_is_followed_and_then_a_note_says_so(score, tmp_path):
     rows = score(copies(ldh=[300, 900, 1300, 3000]))
     assert rows["p_died"].is_monotonic_increasing and not rows["note"].str.contains("replaced").any()
-    paper = trained(tmp_path / "paper", patients(300, 0), approaches=["logistic"], impute={"replace_outliers": True})
+    paper = trained(
+        tmp_path / "paper", patients(300, 0), "train", approaches=["logistic"], impute={"replace_outliers": True}
+    )
     assert score(copies(ldh=[300, 1300]), project=paper)["note"].tolist() == ["", "replaced as an outlier: ldh '1300'"]
 
 
@@ -38,10 +44,32 @@ def test_a_blank_among_ticks_means_no(score, approach, column, tick):
     assert (ticked - blank).mean() > 0.03 and written.equals(blank)
 
 
-@pytest.mark.parametrize(("column", "no"), [("culture", "negative"), ("smoker", "0")])
-def test_a_no_that_training_never_saw_among_ticks_is_the_blank(score, column, no):
+@pytest.mark.parametrize(
+    "words",
+    [{"culture": {"": "negative", "positive": "POS"}}, {"smoker": {"": "0"}}, {"diabetes": {"": "N", "Y": "Yes"}}],
+)
+def test_other_words_for_yes_and_no_among_ticks_change_nothing(score, words):
     table = patients(40, 1)
-    pd.testing.assert_frame_equal(score(table.replace({column: {"": no}})), score(table))
+    pd.testing.assert_frame_equal(score(table.replace(words)), score(table))
+
+
+def test_stack_takes_a_row_without_a_tick_or_a_sparse_lab_for_the_healthiest(tmp_path):
+    table = patients(600, 0).assign(ldh="", spo2="", weight="", sex="")
+    risk = trained(tmp_path, table, "train", approaches=["stack"]).predictions("stack").set_index("patient")["p_died"]
+    blank = table.query("diabetes == culture == smoker == '' and troponin == 'not done'")
+    assert risk[blank["id"]].mean() == pytest.approx((blank["died"] == "Y").mean(), abs=0.06)
+
+
+def test_a_column_of_ones_and_blanks_has_its_importance(ward):
+    assert ward.metrics("explanations")["logistic"]["log_loss_rise_by_column"]["smoker"] > 0.01
+
+
+def test_a_skewed_lab_in_a_tenfold_unit_is_seen_and_one_in_its_own_is_not():
+    rng = np.random.default_rng(0)
+    training = pd.DataFrame({"dimer": rng.lognormal(6, 1.6, 500)})
+    seen = partial(is_rescaled, quantiles=column_ranges(training)["dimer"], centre=training["dimer"].median())
+    assert all(seen(pd.Series(factor * rng.lognormal(6, 1.6, 300))) for factor in (10, 0.1))
+    assert not any(seen(pd.Series(1.5 * rng.lognormal(6, 1.6, 20))) for _ in range(100))
 
 
 @pytest.mark.parametrize("approach", APPROACHES)
@@ -67,7 +95,8 @@ def test_each_rows_note_names_what_was_not_used(score, approach):
     ("column", "change", "message"),
     [
         ("sex", lambda cells: cells.map({"M": "Male", "F": "Female"}), "cannot use.*Write one of 'f', 'm'"),
-        ("culture", lambda cells: cells.replace("positive", "POS"), "cannot use, such as 'POS'"),
+        ("culture", lambda cells: cells.replace("positive", "growth"), "cannot use, such as 'growth'"),
+        ("sex", lambda cells: "None", "cannot use"),
         ("spo2", lambda cells: "not done", "cannot use, such as 'not done' on line 2"),
         ("spo2", lambda cells: cells.astype(str) + " (RA)", "cannot use"),
         ("spo2", lambda cells: cells / 100, "another unit"),

@@ -92,12 +92,15 @@ def test_a_few_validation_negatives_still_give_a_threshold():
     assert (found["sensitivity"], found["specificity"]) == (1, 1)
 
 
-@pytest.mark.parametrize("scores", [range(8), [0, 0, 0, 1, 1, 1, 2, 7], ["lobar", "patchy", "clear", 1]])
+@pytest.mark.parametrize(
+    "scores",
+    [range(8), [0, 0, 0, 1, 1, 1, 2, 7], ["lobar", "patchy", "clear", 1], [0, 0, 0, 1, 1, 2], [0, 1, "no"], [1, ""]],
+)
 def test_a_readers_column_that_holds_no_calls_stops(tmp_path, scores):
     rows = [f"p{i},{i % 2},{i},{list(scores)[i % len(scores)]}" for i in range(40)]
     target = {"column": "finding", "classes": {"well": ["0"], "ill": ["1"]}}
     keys = {"features": {"numeric": ["x"]}, "readers": ["brixia"], "targets": {"diagnosis": target}}
-    with pytest.raises(InputError, match="'brixia' does not hold calls"):
+    with pytest.raises(InputError, match="'brixia' (does not hold calls|is 'ill')"):
         ingested(tmp_path, "id,finding,x,brixia\n" + "\n".join(rows), **keys)
 
 

@@ -38,9 +38,9 @@ def patients(count, seed):
     )
 
 
-def trained(root, table, **changes):
+def trained(root, table, last="report", **changes):
     project = Project.new(root, cohort="ward", **{"approaches": APPROACHES} | changes)
     (root / "cohorts/ward.yaml").write_text(DESCRIPTION)
     (root / "data/raw/ward").mkdir(parents=True)
     table.to_csv(root / "data/raw/ward/table.csv", index=False)
-    return project.run(skip=("simulate",))
+    return project.run(last=last, skip=("simulate",) if last == "report" else ("simulate", "explore", "samples"))

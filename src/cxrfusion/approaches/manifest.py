@@ -45,6 +45,7 @@ class Manifest(Section):
     needs_masks: bool  # whether its radiomics were learnt on the cohort's own lung masks
     cohort: str | None = None
     column_discards: dict[str, float] = Field(default_factory=dict)  # as Cases.discards
+    column_medians: dict[str, float] = Field(default_factory=dict)
 
     @property
     def origin(self) -> str:
@@ -107,6 +108,7 @@ def describe_model(
         description=cases.description,
         columns={name: "categorical" if cells.dtype == object else "numeric" for name, cells in table.items()},
         column_ranges=column_ranges(table),
+        column_medians=table.select_dtypes("number").median().dropna().to_dict(),
         column_discards={name: share for name, share in cases.discards.items() if name in table},
         ingest=ingest,
         images=images,

@@ -64,10 +64,11 @@ def unlike_values(table: pd.DataFrame, ranges: dict[str, list[float]]) -> pd.Dat
     return pd.DataFrame(found, index=table.index)
 
 
-def is_rescaled(cells: pd.Series, quantiles: list[float]) -> bool:
+def is_rescaled(cells: pd.Series, quantiles: list[float], centre: float | None) -> bool:
     """Whether a column lies where another unit would put it, and not merely where sicker patients would.
 
     Either nearly all of it is outside the training range and well away, or it is off centre by a large factor.
+    `centre` is the training median, if the model recorded it.
     """
     lowest, low, high, highest = quantiles
     if cells.nunique() < 3 or lowest == highest:
@@ -76,5 +77,8 @@ def is_rescaled(cells: pd.Series, quantiles: list[float]) -> bool:
     outside = cells.count() >= FEWEST_NEW / 2 and (lower > highest or upper < lowest)
     if min(low, median) <= 0:
         return outside
-    factor = np.exp(abs(np.log(median / np.sqrt(low * high))))
-    return (outside and factor > 1.5) or (cells.count() >= FEWEST_NEW and not low <= median <= high and factor > 5)
+    shift = abs(np.log(median / (centre or np.sqrt(low * high))))
+    # A skewed lab's range spans more than a change of unit, so there the median's own precision decides.
+    error = 1.25 * np.log(high / low) / 3.29 / np.sqrt(cells.count())
+    is_far = shift > np.log(5) + (2 * error if low <= median <= high else 0)
+    return (outside and shift > np.log(1.5)) or (cells.count() >= FEWEST_NEW and is_far)

@@ -3,22 +3,27 @@
 import re
 from collections import Counter
 
+from cxrfusion.cohort.numbers import NOT_MEASURED
 from cxrfusion.cohort.text import fold
 
 
 def _shape(cell: str) -> str:
-    """`P001` and `P17` have one shape, and so have `36.5` and `120`."""
-    return re.sub(r"[-+]?\d[\d.,]*", "9", cell)
+    """`P001` and `P17` have one shape, and so have `36.5`, `120` and `<5`."""
+    return re.sub(r"[<>]?[-+]?\d[\d.,]*", "9", cell)
 
 
 def _likeness(row: list[str], below: list[list[str]]) -> tuple[int, int]:
     """How many of a row's cells are like those below them, and how many stand out from a column of like cells."""
-    like = unlike = 0
+    like, unlike = 0, set()
     for position, cell in enumerate(row):
         shapes = Counter(_shape(each[position]) for each in below if position < len(each) and each[position])
         if cell and shapes.total() > len(shapes):  # free text, in which nothing recurs, says nothing
-            like, unlike = like + (_shape(cell) in shapes), unlike + (_shape(cell) not in shapes)
-    return like, unlike
+            if _shape(cell) in shapes:
+                like += 1
+            else:
+                unlike.add(cell)
+    # A header's names all differ, where a patient's row repeats "not done" or "haemolysed".
+    return like, len(unlike - NOT_MEASURED)
 
 
 def find_header(rows: list[list[str]], within: int) -> int | None:

@@ -11,6 +11,10 @@ from cxrfusion.cohort.text import NO_VALUE, fold, fold_label
 from cxrfusion.cohort.times import read_times
 from cxrfusion.core.errors import InputError
 
+# The shares of a reader's entries that may be numbers which name no class, and anything which names none.
+_SLIPS, _UNDECIDED = 0.05, 0.25
+_FEWEST_CALLS = 10  # for one class alone to be no accident
+
 
 def _cells(table: Table, column: str | None, key: str) -> pd.Series:
     return table.column(column, key) if column else pd.Series("", table.cells.index)
@@ -25,18 +29,27 @@ def _calls(table: Table, reader: str, description: Description, target: Target |
         """The entries that are no label of this target, if they are too many to be typing errors, or are a score."""
         labels = table.column(each.column, "column").map(fold_label) if table.has(each.column) else ()
         others = filled[~filled.isin([*each.leaf_of_spelling, *labels])]
-        is_score = pd.to_numeric(others, errors="coerce").nunique() > 1
-        return others if is_score or len(others) > len(filled) / 2 else others[:0]
+        numbers = pd.to_numeric(others, errors="coerce")
+        is_score = numbers.nunique() > 1 or numbers.count() > _SLIPS * len(filled)
+        return others if is_score or len(others) > _UNDECIDED * len(filled) else others[:0]
 
-    if target is None or (others := strays(target)).empty:
+    if target is None:
         return column
-    if any(strays(each).empty for each in description.targets.values()):
-        return pd.Series("", column.index)
-    raise InputError(
-        f"readers: column '{reader}' does not hold calls: {len(others)} of its {len(filled)} entries name no class, "
-        f"such as '{column[others.index[0]]}' on line {others.index[0]}. List them under 'classes' or, if it is a "
-        "score, take it out of 'readers'."
-    )
+    if len(others := strays(target)):
+        if any(strays(each).empty for each in description.targets.values()):
+            return pd.Series("", column.index)
+        raise InputError(
+            f"readers: column '{reader}' does not hold calls: {len(others)} of its {len(filled)} entries name no "
+            f"class, such as '{column[others.index[0]]}' on line {others.index[0]}. List them under 'classes', empty "
+            "the cells of films that were not read or, if it is a score, take it out of 'readers'."
+        )
+    called = filled.map(target.leaf_of_spelling).dropna()
+    if called.nunique() == 1 and len(called) >= _FEWEST_CALLS:
+        raise InputError(
+            f"readers: every call in column '{reader}' is '{called.iloc[0]}', and a blank counts as not read. Write "
+            "the other calls out, or take it out of 'readers'."
+        )
+    return column
 
 
 def read_rows(table: Table, description: Description, target: Target | None) -> pd.DataFrame:

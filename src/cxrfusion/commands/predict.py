@@ -1,5 +1,6 @@
 """cxrfusion predict."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,9 @@ from cxrfusion.prediction.predict import predict
 from cxrfusion.report.verdict import spanned
 
 _MOST_NOTES = 10
-# How this command's two files begin.
-_ROWS, _SCORES = b"patient,film,predicted,p_", b'{\n  "simulated": '
+# How this command's two files begin. A column that the user has added makes the file hers.
+_ROWS = rb"patient,film,predicted,(p_[^,]*,|\"p_[^\"]*\",)+path,conformal_set,note(,grad_cam)?\r?\n"
+_SCORES = rb'{\s*"simulated": '
 
 
 def _require_free(path: Path, opening: bytes) -> None:
@@ -20,7 +22,7 @@ def _require_free(path: Path, opening: bytes) -> None:
         return
     if path.is_file():
         with path.open("rb") as file:
-            if file.read(len(opening)) in (b"", opening):
+            if re.match(rb"\Z|" + opening, file.read(2**16)):
                 return
     raise InputError(f"--out would replace {path}, which is no earlier prediction. Name a new CSV file.")
 
@@ -42,6 +44,8 @@ def run(model: Path, table: Path, out: Path, **options: Any) -> None:
     scores_file = out.with_suffix(".metrics.json")
     if out.resolve() == table.resolve():
         raise InputError(f"--out is {out}, which is the table itself. Name a new CSV file.")
+    if out.suffix.lower().startswith(".xls"):
+        raise InputError(f"--out is {out}, but the predictions are a CSV file. Name one that ends in .csv.")
     _require_free(out, _ROWS)
     _require_free(scores_file, _SCORES)
     keep_out_of_git(out)
@@ -51,9 +55,14 @@ def run(model: Path, table: Path, out: Path, **options: Any) -> None:
     print(f"Model: {found.origin}.")
     print(f"{out}: {found.rows['predicted'].count()} of {len(found.rows)} rows got a prediction.")
     # A cell's own text is left off, so that its column's notes are counted together.
-    notes = found.rows["note"].str.split("; ").explode().replace("", None).str.replace(r" '.*'$", "", regex=True)
+    notes = (
+        found.rows["note"].str.replace(r" '.*?'(?=; |$)", "", regex=True).str.split("; ").explode().replace("", None)
+    )
     for note, count in notes.value_counts().head(_MOST_NOTES).items():
         print(f"  {count:>6}  {note}")
+    if empty := found.empty_columns:
+        names = ", ".join(empty[:_MOST_NOTES]) + ", ..." * (len(empty) > _MOST_NOTES)
+        print(f"No row has a value in {len(empty)} of the model's columns: {names}")
     if found.scores is None:
         scores_file.unlink(missing_ok=True)  # it would describe an earlier table
     else:

@@ -17,7 +17,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 
 from cxrfusion.cohort.cases import ACQUISITION, Cases
 from cxrfusion.cohort.ledger import MIN_SHARED
-from cxrfusion.cohort.ticks import as_levels, is_ticks, with_blank_levels
+from cxrfusion.cohort.ticks import R_BLANK, as_levels, blank_is_no
 from cxrfusion.core.arrays import Bools, Floats, Ints
 from cxrfusion.core.parameters import Audit
 from cxrfusion.evaluation.metrics import auroc
@@ -160,7 +160,8 @@ class Auditor:
         return self._shortcut(matrix, "there are no films, or all were taken alike")
 
     def missingness(self, table: pd.DataFrame) -> dict[str, Any]:
-        return self._shortcut(with_blank_levels(table).isna().to_numpy(), "there is no table, or it has no holes")
+        holes = table[[name for name, cells in table.items() if not blank_is_no(cells)]].isna()
+        return self._shortcut(holes.to_numpy(), "there is no table, or it has no holes")
 
     def _areas(self, scores: np.ndarray) -> Floats:
         return np.array([auroc(self._labels == leaf, scores) for leaf in range(self._leaves)])
@@ -188,14 +189,19 @@ class Auditor:
         return bool((high & (own >= MIN_SHARED) & (luck < ALPHA / tests)).any())
 
     def _telltale(self, name: str, cells: pd.Series, columns: int) -> dict[str, Any] | None:
-        """A value or a blank whose patients, however few, are nearly all of one class.
+        """A value or a blank whose patients, however few, are nearly all of one class; or so are the patients who have
+        anything but the column's commonest entry. It moves the AUROC too little to show there."""
+        levels = as_levels(cells).replace(R_BLANK, "")
+        is_category, usual = cells.dtype == object or cells.nunique() <= _BINS, levels.mode()[0]
+        each = levels.where(is_category | (levels == ""))
+        if found := self._pure_level(each, columns, None if blank_is_no(cells) else ""):
+            return {"column": name, "other_than": False} | found
+        found = self._pure_level(pd.Series(usual, levels.index).where(levels != usual), columns, None)
+        return found and {"column": name, "other_than": True} | found
 
-        It moves the AUROC too little to show there. A class of the majority is passed over, since any sign of health
-        goes with it. A hole should say nothing, so it need not be as pure as a value, or as a blank among ticks.
-        """
-        is_category = cells.dtype == object or cells.nunique() <= _BINS
-        levels = as_levels(cells) if is_category else cells.isna().map({True: "", False: None})
-        levels, hole = levels.replace("na", ""), None if is_ticks(cells) else ""  # R writes a hole as NA
+    def _pure_level(self, levels: pd.Series, columns: int, hole: str | None) -> dict[str, Any] | None:
+        """A class of the majority is passed over, since any sign of health goes with it. A hole should say nothing,
+        so it need not be as pure as a value."""
         rows = pd.DataFrame({"level": levels.to_numpy(), "group": self._cases.groups, "label": self._labels})
         counts = pd.crosstab(*(rows.drop_duplicates(["level", "group"])[key] for key in ("level", "label")))
         patients, shares = counts.sum(axis=1), np.array([own / (own + rest) for own, rest in self._sides])
@@ -209,7 +215,7 @@ class Auditor:
                 and stats.binom.sf(count - 1, total, share) < ALPHA / (columns * len(counts) * self._leaves)
             ):
                 leaf = self._cases.tree.leaves[label]
-                return {"column": name, "value": level, "class": leaf, "patients": total, "of_class": count}
+                return {"value": level, "class": leaf, "patients": total, "of_class": count}
         return None
 
     def single_feature(self, table: pd.DataFrame) -> dict[str, Any]:
@@ -261,7 +267,7 @@ def warning(name: str, check: dict[str, Any]) -> str:
     area = f"with AUROC {check['class_auroc']:.2f} (at least {check['lower_bound']:.2f})"
     sentences = [f"{subject} tells '{check['class']}' from the rest {area}."] if whole or not values else []
     sentences += [
-        f"Of the {each['patients']} patients whose '{each['column']}' is "
+        f"Of the {each['patients']} patients whose '{each['column']}' is {'not ' * each['other_than']}"
         f"{repr(each['value']) if each['value'] else 'blank'}, {each['of_class']} are '{each['class']}'."
         for each in values
     ]

@@ -15,6 +15,7 @@ from cxrfusion.approaches.inputs import Inputs
 from cxrfusion.approaches.results import Results
 from cxrfusion.approaches.sources import load_inputs
 from cxrfusion.cohort.cases import Cases
+from cxrfusion.cohort.ticks import with_blank_levels
 from cxrfusion.core import paths
 from cxrfusion.core.arrays import Floats, Ints
 from cxrfusion.core.losses import case_losses
@@ -53,7 +54,7 @@ def _with_column_from(inputs: Inputs, donors: Inputs, name: str) -> Inputs:
 
 def _columns_to_try(table: pd.DataFrame, labels: Ints) -> list[str]:
     """All that vary or, of a wide table, those whose means differ most between the training patients' classes."""
-    numbers = table.apply(lambda cells: pd.factorize(cells)[0] if cells.dtype == object else cells)
+    numbers = with_blank_levels(table).apply(lambda cells: pd.factorize(cells)[0] if cells.dtype == object else cells)
     between = numbers.groupby(labels).transform("mean").var() / numbers.var()
     return between.dropna().nlargest(_MOST_COLUMNS).index.tolist()
 

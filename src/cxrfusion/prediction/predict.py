@@ -21,6 +21,7 @@ from cxrfusion.core.git import keep_out_of_git
 from cxrfusion.core.storage import atomic
 from cxrfusion.prediction.intake import Intake, take_in
 from cxrfusion.prediction.model import Model
+from cxrfusion.prediction.screening import empty_columns
 from cxrfusion.prediction.validation import validation_scores
 from cxrfusion.report.attention import overlay
 
@@ -33,6 +34,7 @@ class Prediction:
     scores: dict[str, Any] | None  # if the table has labels
     simulated: bool  # whether the model was trained on simulated patients
     origin: str  # which approach, cohort and target the model came from
+    empty_columns: list[str]  # the model's columns in which no row has a value
 
 
 def _cell_notes(model: Model, reading: Reading) -> dict[int, list[str]]:
@@ -156,6 +158,5 @@ def predict(
     scored = intake.ledger.rows[["patient", "film"]].join(
         pd.concat(parts) if parts else pd.DataFrame(columns=_columns(opened)), how="outer"
     )
-    return Prediction(
-        _in_table_order(scored, intake), scores, opened.manifest.description.simulated, opened.manifest.origin
-    )
+    manifest, empty = opened.manifest, empty_columns(opened, intake.reading)
+    return Prediction(_in_table_order(scored, intake), scores, manifest.description.simulated, manifest.origin, empty)

@@ -10,7 +10,7 @@ from cxrfusion.approaches.novelty import FEWEST_NEW, is_rescaled
 from cxrfusion.cohort.columns import Reading
 from cxrfusion.cohort.numbers import BLANKS
 from cxrfusion.cohort.text import fold
-from cxrfusion.cohort.ticks import NO, as_levels
+from cxrfusion.cohort.ticks import respelt
 from cxrfusion.core.errors import InputError
 from cxrfusion.prediction.model import Model
 from cxrfusion.prepare.coding import MOST_LEVELS
@@ -21,7 +21,7 @@ _BY_CHANCE = 0.001
 def as_trained(model: Model, reading: Reading) -> Reading:
     """The model's columns under the model's names. One that the table cannot give is empty.
 
-    A category that training never saw is discarded, unless it is another way to write a blank, as "no" is among ticks.
+    A category that training never saw is discarded, unless it is another way to write a blank or a tick.
     """
     kinds = {name: float if kind == "numeric" else object for name, kind in model.manifest.columns.items()}
     own = {fold(name): name for name in kinds}
@@ -33,9 +33,8 @@ def as_trained(model: Model, reading: Reading) -> Reading:
     values = aligned(reading.values, np.nan).astype(kinds)
     for name, known in model.levels.items():
         if known:
-            levels = as_levels(values[name])
-            unseen = ~levels.isin(["", *known])
-            values[name] = values[name].mask(unseen & levels.isin(BLANKS | NO if "" in known else BLANKS))
+            unseen = ~respelt(values[name], known).isin(["", *known])
+            values[name] = values[name].mask(unseen & values[name].isin(BLANKS - {"none"}))  # None may be a category
             discarded[name] |= unseen & values[name].notna()
     return Reading(cells, values, discarded[list(model.levels)], reading.counts)
 
@@ -58,12 +57,14 @@ def _mostly_unusable(model: Model, reading: Reading, name: str) -> str | None:
 
 
 def _on_another_scale(model: Model, reading: Reading, name: str) -> str | None:
-    quantiles = model.manifest.column_ranges.get(name)
-    if not quantiles or not is_rescaled(reading.values[name], quantiles):
+    quantiles, median = model.manifest.column_ranges.get(name), model.manifest.column_medians.get(name)
+    if not quantiles or not is_rescaled(reading.values[name], quantiles, median):
         return None
+    usual = f" against {median:.4g} in training" if median else ""
     return (
-        f"column '{name}' seems to be in another unit: its median is {reading.values[name].median():.4g}, and nine in "
-        f"ten training values lay from {quantiles[1]:.4g} to {quantiles[2]:.4g}. Convert it or, if the unit is right, "
+        f"column '{name}' seems to be in another unit: its median is {reading.values[name].median():.4g}{usual}, and "
+        f"nine in ten training values lay from {quantiles[1]:.4g} to {quantiles[2]:.4g}. "
+        f"Convert it or, if the unit is right, "
         f"pass --same-units '{name}'."
     )
 
@@ -75,3 +76,8 @@ def require_usable(model: Model, reading: Reading, same_units: Collection[str]) 
     faults += [_on_another_scale(model, reading, name) for name in model.levels if fold(name) not in trusted]
     if len(reading.values) >= FEWEST_NEW and any(faults):
         raise InputError("\n  ".join(each for each in faults if each))
+
+
+def empty_columns(model: Model, reading: Reading) -> list[str]:
+    """The model's columns that no row has a value in. Among ticks, that is an answer."""
+    return [name for name, known in model.levels.items() if "" not in known and reading.values[name].isna().all()]

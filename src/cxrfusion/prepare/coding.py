@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from cxrfusion.cohort.ticks import as_levels, with_blank_levels
+from cxrfusion.cohort.ticks import is_ticks, respelt, tick_levels
 from cxrfusion.core.arrays import Bools, Floats
 from cxrfusion.core.documents import Section
 
 MOST_LEVELS = 64
+_USUAL = 0.02  # of the training rows
 
 
 class Column(Section):
@@ -19,18 +20,22 @@ class Coding(Section):
     """A category becomes its level's position. A level that training never saw is missing."""
 
     columns: list[Column]
+    blank_rows: bool = False  # whether a row of blanks says that nothing was ticked, and not that nothing is known
 
     @classmethod
     def fit(cls, table: pd.DataFrame) -> "Coding":
         """Columns that are empty or constant among these patients are left out."""
         columns = []
-        for name, cells in with_blank_levels(table).items():
+        for name, cells in table.items():
+            cells = tick_levels(cells) if is_ticks(cells) else cells
             if cells.dtype != object:
                 columns += [Column(name=name, levels=None)] if cells.nunique() > 1 else []
                 continue
             levels = sorted(cells.value_counts().index[:MOST_LEVELS])
             columns += [Column(name=name, levels=levels)] if len(levels) > 1 else []
-        return cls(columns=columns)
+        ticks = ["" in (column.levels or ()) for column in columns]
+        blank = table[[column.name for column in columns]].isna().all(axis=1)
+        return cls(columns=columns, blank_rows=any(ticks) and (all(ticks) or bool(blank.mean() >= _USUAL)))
 
     @property
     def names(self) -> list[str]:
@@ -45,18 +50,13 @@ class Coding(Section):
     def numeric(self) -> Bools:
         return np.array([column.levels is None for column in self.columns], bool)
 
-    @property
-    def all_ticks(self) -> bool:
-        """Whether a row of blanks is itself an answer."""
-        return all("" in (column.levels or ()) for column in self.columns)
-
     def encode(self, table: pd.DataFrame) -> Floats:
         """(cases, columns), NaN where a value is missing."""
         matrix = np.empty((len(table), len(self.columns)), np.float32)
         for index, column in enumerate(self.columns):
             cells = table[column.name]
             if column.levels:
-                codes = pd.Index(column.levels).get_indexer(as_levels(cells))
+                codes = pd.Index(column.levels).get_indexer(respelt(cells, column.levels))
                 cells = np.where(codes < 0, np.nan, codes)
             matrix[:, index] = cells
         return matrix

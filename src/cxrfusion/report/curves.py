@@ -91,7 +91,7 @@ def draw_roc(axes: Axes, pooled: Pooled, tree: LabelTree) -> None:
 def by_approach(kind: str, pooled: dict[str, Pooled], tree: LabelTree, title: str) -> Figure:
     """`kind` is "confusion" or "roc"."""
     heading, draw = {"confusion": ("Confusion matrices", draw_confusion), "roc": ("ROC curves", draw_roc)}[kind]
-    figure, grid = panels(f"{heading}, out of fold: {title}", len(pooled), 3, (3.8, 3.6))
+    figure, grid = panels(f"{heading}: {title}", len(pooled), 3, (3.8, 3.6))
     for axes, (approach, each) in zip(grid, pooled.items(), strict=True):
         draw(axes, each, tree)
         axes.set_title(approach)

@@ -16,7 +16,7 @@ _PER_BIN = 15  # cases of the leaf, at least, behind each point of a reliability
 
 def interval_figure(intervals: dict[str, Any], title: str) -> Figure:
     shown = {"auroc": "AUROC", "balanced_accuracy": "balanced accuracy", "log_loss": "log loss (lower is better)"}
-    figure, grid = panels(f"Out-of-fold scores with 95% intervals: {title}", 3, size=(3.3, 0.7 + 0.3 * len(intervals)))
+    figure, grid = panels(f"Scores with 95% intervals: {title}", 3, size=(3.3, 0.7 + 0.3 * len(intervals)))
     for axes, (metric, label) in zip(grid, shown.items(), strict=True):
         value, low, high = (
             np.array([each[metric][key] for each in intervals.values()], float) for key in ("value", "low", "high")

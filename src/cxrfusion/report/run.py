@@ -38,3 +38,8 @@ class Run:
     @cached_property
     def pooled(self) -> dict[str, Pooled]:
         return {each.approach: pool(each, self.cases, self.folds) for each in self.results if not each.skipped}
+
+    @property
+    def scored(self) -> str:
+        """What the scores are called: a single test set has no folds."""
+        return "Out-of-fold" if len(self.folds) > 1 else "Test"

@@ -46,7 +46,7 @@ def _comparison(run: Run) -> list[Block]:
     intervals, comparisons, details = (run.metrics[name] for name in ("intervals", "comparisons", "details"))
     blocks: list[Block] = [
         Picture("intervals", interval_figure(intervals["out_of_fold"], run.cases.title)),
-        Table("scores", "Out-of-fold scores, with 95% intervals", tables.with_intervals(intervals["out_of_fold"])),
+        Table("scores", f"{run.scored} scores, with 95% intervals", tables.with_intervals(intervals["out_of_fold"])),
         Text(
             "An interval is for the saved model's score on new patients of the same kind. Each approach is compared "
             "with the reference, which was fixed beforehand. A difference's interval is corrected like its p value.",

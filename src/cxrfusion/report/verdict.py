@@ -39,6 +39,11 @@ def _standing(run: Run) -> list[str]:
 def _belief(run: Run) -> str:
     if count := len(flags(run)):
         return f"Do not believe these scores yet: the audit raised {count} flag(s), which must be dealt with first."
+    best, intervals = run.metrics["verdict"]["recommended"], run.metrics["intervals"]
+    own, external = (intervals[part].get(best, {}).get("auroc", {}) for part in ("out_of_fold", "external"))
+    if external.get("low") is not None and (external["low"] <= 0.5 or external["high"] < own["low"]):
+        how = "is not clearly better than chance" if external["low"] <= 0.5 else "does clearly worse"
+        return f"The audit found no shortcut, but do not use it at another site: on the external ones it {how}."
     holds = "simulated patients only" if run.cases.simulated else "patients like these"
     return f"The audit found no shortcut. The scores hold for {holds}."
 
@@ -79,7 +84,7 @@ def cautions(run: Run) -> list[str]:
 
 def closing_lines(run: Run) -> str:
     ran = {name: each for name, each in run.metrics["summary"].items() if "skipped" not in each}
-    lines = [f"Out-of-fold scores: {run.cases.title}"]
+    lines = [f"{run.scored} scores: {run.cases.title}"]
     if ran:
         lines.append(pd.DataFrame.from_dict(ran, "index")[list(HEADLINE)].to_string(float_format="{:.3f}".format))
     return "\n".join([*lines, " ".join(findings(run)), *cautions(run), *(f"FLAG: {each}" for each in flags(run))])

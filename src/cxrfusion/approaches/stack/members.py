@@ -85,7 +85,7 @@ class TableMember(Member):
 
     def present(self, inputs: Inputs) -> Bools:
         assert inputs.table is not None
-        return pd.notna(inputs.table[self._coding.names].to_numpy()).any(axis=1) | self._coding.all_ticks
+        return pd.notna(inputs.table[self._coding.names].to_numpy()).any(axis=1) | self._coding.blank_rows
 
     def matrix(self, inputs: Inputs) -> Floats:
         """A column for each number and level, with NaN where the table has a hole."""
