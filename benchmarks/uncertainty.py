@@ -7,7 +7,7 @@ have it in their name. The folds, calibration, intervals, tests and verdict are 
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -53,14 +53,26 @@ class World:
     holdout: float | None = None
     repeats: int = 1
 
+    @cached_property
+    def cases(self) -> Cases:
+        """Patients with one to three films each. All runs share these and the folds, and draw the values anew."""
+        rng = np.random.default_rng(self.patients)
+        groups = np.repeat(np.arange(self.patients), rng.integers(1, 4, self.patients))
+        labels = (rng.permutation(self.patients) < self.prevalence * self.patients).astype(int)[groups]
+        frame = pd.DataFrame({"group": groups, "label": labels, "site": ""})
+        return Cases("simulation", "ill", _DESCRIPTION, LabelTree.of([["well"], ["ill"]]), "ill", frame)
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        design = DEFAULTS.split.model_copy(update={"holdout": self.holdout, "repeats": self.repeats})
+        return make_folds(self.cases, design, 0)
+
 
 class Sample:
-    """Patients with one to three films each, which share four fifths of their noise."""
+    """New values for a world's patients. A patient's films share four fifths of their noise."""
 
     def __init__(self, world: World, rng: np.random.Generator) -> None:
-        self.world, self.rng = world, rng
-        self.groups = np.repeat(np.arange(world.patients), rng.integers(1, 4, world.patients))
-        self.labels = (rng.permutation(world.patients) < world.prevalence * world.patients).astype(int)[self.groups]
+        self.world, self.rng, self.groups, self.labels = world, rng, world.cases.groups, world.cases.labels
 
     def view(self, signal: float | None = None) -> np.ndarray:
         """(cases, columns), with noise of its own at each call."""
@@ -75,10 +87,7 @@ class Trial(Sample):
 
     def __init__(self, world: World, seed: int) -> None:
         super().__init__(world, np.random.default_rng([seed, world.patients]))
-        frame = pd.DataFrame({"group": self.groups, "label": self.labels, "site": ""})
-        self.cases = Cases("simulation", "ill", _DESCRIPTION, LabelTree.of([["well"], ["ill"]]), "ill", frame)
-        design = DEFAULTS.split.model_copy(update={"holdout": world.holdout, "repeats": world.repeats})
-        self.folds = make_folds(self.cases, design, seed)
+        self.cases, self.folds = world.cases, world.folds
 
     def _ridge(self, values: np.ndarray, fold: Fold, learner: str) -> tuple[Predictor, np.ndarray]:
         """An erratic learner sees a random half of the columns, and a failing one learns noise in one fit of five."""
@@ -134,19 +143,22 @@ def size(world: World, seed: int, learner: str) -> dict[str, float]:
     }
 
 
-def power(world: World, seed: int, alike: bool = True) -> dict[str, float]:
-    """One of the seven is worse by about 0.11, and no other, so that Holm's correction is at its most severe.
+def power(world: World, seed: int, behind: int = 1, alike: bool = True) -> dict[str, float]:
+    """`behind` of the seven are worse by about 0.11. With one, Holm's correction is at its most severe.
 
     If `alike`, all see the same values through noise of their own, so they tend to err on the same patients.
     """
     trial = Trial(world, seed)
-    shared = trial.view()
+    shared, worse = trial.view(), np.arange(_APPROACHES) >= _APPROACHES - behind
     if alike:
-        views = [shared + noise * trial.view(0) for noise in (*[0.3] * (_APPROACHES - 1), 1.33)]
+        views = [shared + noise * trial.view(0) for noise in np.where(worse, 1.26, 0.3)]
     else:
-        views = [*(trial.view() for _ in range(_APPROACHES - 1)), trial.view(1)]
+        views = [trial.view(signal) for signal in np.where(worse, 1, world.signal)]
     found, tests = trial.verdict(views, "stable")
-    return {"found": tests[-1]["second"] in found["better_than"], "gap": tests[-1]["difference"]}
+    return {
+        "found": np.mean([test["second"] in found["better_than"] for test in tests[-behind:]]),
+        "gap": np.mean([test["difference"] for test in tests[-behind:]]),
+    }
 
 
 def coverage(world: World, seed: int, learner: str) -> dict[str, float]:
@@ -172,13 +184,15 @@ def reader(world: World, seed: int, signal: float) -> dict[str, float]:
 
 
 def rates(trial: Callable[[int], dict[str, float]], runs: int, workers: int = 1) -> dict[str, float]:
-    return pd.DataFrame(Parallel(workers)(map(delayed(trial), range(runs)))).mean().to_dict() | {"runs": runs}
+    found = Parallel(workers, batch_size=50)(map(delayed(trial), range(runs)))  # a batch deals its folds once
+    return pd.DataFrame(found).mean().to_dict() | {"runs": runs}
 
 
 def _settings() -> Iterator[tuple[str, Callable[[int], dict[str, float]]]]:
     designs = {"five folds": {}, "three repeats": {"repeats": 3}, "one test set": {"holdout": 0.3}}
     for title, design in designs.items():
         yield f"power, {title}, 600", partial(power, World(600, **design))
+    yield "power, all six behind, 600", partial(power, World(600), behind=_APPROACHES - 1)
     yield "power, unrelated errors, 600", partial(power, World(600), alike=False)
     for patients in (100, 500):
         for columns, signal in ((20, 0), (20, 0.8), (20, 1.5), (100, 1.5), (100, 2.5), (20, 2.5)):
