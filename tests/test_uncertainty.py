@@ -11,7 +11,8 @@ from scipy import stats
 from sklearn.metrics import roc_curve
 from statsmodels.stats.multitest import multipletests
 
-from benchmarks.uncertainty import Trial, World, coverage, power, rates, reader, size
+from benchmarks.trials import Trial, World
+from benchmarks.uncertainty import coverage, power, rates, reader, size
 from cxrfusion import InputError
 from cxrfusion.approaches.results import FoldResult, Results
 from cxrfusion.evaluation.bootstrap import replicates, score_interval
