@@ -21,7 +21,9 @@ def flagged(project):
 
 @pytest.mark.parametrize("shortcut", [None, *ADVICE])
 def test_a_planted_shortcut_raises_its_own_flag(tmp_path, shortcut):
-    assert flagged(Project.new(tmp_path, simulate={"shortcut": shortcut})) == ([shortcut] if shortcut else [])
+    # A test that only one class has gives that class away, so its column is named too.
+    expected = {None: [], "missingness": ["missingness", "single_feature"]}.get(shortcut, [shortcut])
+    assert flagged(Project.new(tmp_path, simulate={"shortcut": shortcut})) == expected
 
 
 @needs_shared

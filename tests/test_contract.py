@@ -41,7 +41,8 @@ def test_each_real_case_gets_one_distribution_over_the_leaves(finished, approach
 def test_probabilities_follow_the_real_class_mix(finished, approach):
     table = finished.predictions(approach)
     for leaf, share in table["label"].value_counts(normalize=True).items():
-        assert table[f"p_{leaf}"].mean() == pytest.approx(share, abs=0.05)
+        standard_error = np.sqrt(share * (1 - share) / len(table))
+        assert table[f"p_{leaf}"].mean() == pytest.approx(share, abs=2.5 * standard_error)
 
 
 def test_a_duplicate_film_stays_in_one_fold(finished):

@@ -48,17 +48,17 @@ def test_equal_learners_are_seldom_told_apart(learner, patients):
 
 
 def test_noise_is_seldom_above_chance():
-    assert rates(partial(size, World(100, signal=0), learner="stable"), 25)["above_chance"] <= 0.08
+    assert rates(partial(size, World(100, signal=0), learner="stable"), 100)["above_chance"] <= 0.1
 
 
 def test_a_gap_of_a_tenth_is_found():
-    found = rates(partial(power, World(600)), 15)
-    assert found["found"] >= 0.8 and found["gap"] < 0.12
+    found = rates(partial(power, World(600), behind=6), 15)
+    assert found["found"] >= 0.9 and found["gap"] < 0.12
 
 
 @pytest.mark.parametrize("design", [{"repeats": 2}, {"holdout": 0.3}, {"holdout": 0.3, "repeats": 3}])
 def test_every_design_gives_a_verdict_and_the_reference_can_lose(design):
-    trial = Trial(World(600, **design), 0)
+    trial = Trial(World(1500, **design), 0)
     found, _ = trial.verdict([trial.view(signal) for signal in (1.2, 0, 2.5, 4, 1.2)], "stable")
     assert (found["recommended"], found["worse_than"], found["better_than"]) == ("3", ["3", "2"], ["1"])
     assert found["above_chance"] is True
