@@ -1,10 +1,12 @@
 # Every setting of the pipeline. Try one with `dvc exp run -S section.key=value`.
 # The defaults suit a laptop; `cxrfusion preset paper` writes the papers' own settings here.
+# Put a list's comment above it: on the list's own line, DVC would garble the file when it empties the list.
 
 cohort: demo                # reads cohorts/NAME.yaml and data/raw/NAME
 target: null                # one of the cohort's targets; null is its first
+# The models see `modalities` alone. A cohort that has only one of them runs on that one.
 approaches: [hierarchical, risk, cascade, joint, ensemble, stack, logistic]
-modalities: [image, table]  # what the models may see; a cohort that has only one runs on that one
+modalities: [image, table]
 decision: balanced          # balanced: probabilities are weighed against class shares; or likeliest
 seed: 0                     # folds, synthesis and training
 
@@ -25,8 +27,9 @@ split:
   holdout: null             # a test fraction, such as the paper's 0.3, instead of folds
   test_from: null           # a date, such as 2021-06-01, instead of folds: test on patients first seen from then on
   validation: 0.2           # share of each training fold set aside for early stopping and calibration
-  external: []              # sites kept out of all fitting and scored apart
-  train_sites: []           # if given, only these sites train; every site is still tested
+  # External sites are kept out of all fitting, and scored apart. If `train_sites` lists any, only those train.
+  external: []
+  train_sites: []
 
 impute:
   method: xgboost           # or random_forest
@@ -133,9 +136,11 @@ joint:                      # EfficientNet features and the table, fused in one 
   size: 224                 # px
   fine_tune: false          # true trains the trunk together with the fusion
   views: 1                  # augmented copies of each film that a frozen trunk embeds
-  clinical_blocks: [1024, 512, 256, 128, 64, 32]  # the table's own network: two layers of each width
+  # The table's own network has two layers of each width.
+  clinical_blocks: [1024, 512, 256, 128, 64, 32]
   clinical_epochs: 200
-  film_layers: [128, 64]    # the film's own head
+  # The film's own head.
+  film_layers: [128, 64]
   dropout: 0.2
   alone: true               # also score the table's and the film's own networks
   epochs: 30
@@ -154,7 +159,8 @@ joint:                      # EfficientNet features and the table, fused in one 
     vertical_flip: true
 
 ensemble:                   # handcrafted, radiomic and deep features side by side; films only
-  features: [lbp, hog, glcm, radiomics, resnet, densenet]  # there are also sift and gist
+  # There are also sift and gist.
+  features: [lbp, hog, glcm, radiomics, resnet, densenet]
   classifier: nn            # lda, knn, gnb, svm, adaboost, forest, vote, xgboost or nn
   full_table: false         # also score every classifier on each of the paper's 11 feature sets
   resnet: resnet18
@@ -162,7 +168,8 @@ ensemble:                   # handcrafted, radiomic and deep features side by si
   size: 224                 # px that the two networks see
   descriptor_size: 128      # px that the descriptors and radiomics see
   visual_words: 64          # for sift
-  layers: [256, 128, 64]    # of nn, which the schedule below is for
+  # The layers and the schedule below are nn's.
+  layers: [256, 128, 64]
   epochs: 60
   batch_size: 200
   learning_rate: 0.0003
@@ -181,23 +188,27 @@ ensemble:                   # handcrafted, radiomic and deep features side by si
     vertical_flip: false
 
 stack:                      # the project's own: linear models on several trunks and two of the table, blended
-  members:                  # trunks that see the enhanced film: timm names, or encoders such as microsoft/rad-dino
-    - vit_small_patch14_dinov2@facebook/dinov2-small
-    - densenet121.tv_in1k
-  plain_members:            # trunks that see the film cropped and resized, but not enhanced
-    - efficientnet_b0.ra_in1k
+  # Trunks: timm names, or encoders such as microsoft/rad-dino. Plain members see the film cropped, but not enhanced.
+  members: [vit_small_patch14_dinov2@facebook/dinov2-small, densenet121.tv_in1k]
+  plain_members: [efficientnet_b0.ra_in1k]
   size: 224                 # px
   film_penalty: 0.5         # of a trunk's ridge regression, for each feature
-  table_penalties: [1, 4, 16, 64]  # the table's takes the one that best predicts patients left out
+  # The table's ridge regression takes the penalty that best predicts patients left out.
+  table_penalties: [1, 4, 16, 64]
   trees: 100                # of the table's XGBoost
   depth: 2
   learning_rate: 0.07
   inner_folds: 4            # from which the blend gets XGBoost's predictions
 
 logistic:                   # the baseline: logistic regression on frozen features and the table
+  # Inverse penalties. The validation patients choose among them.
+  c: [0.001, 0.01, 0.1, 1]
   backbone: resnet18        # a timm name
   size: 128                 # px
-  c: [0.001, 0.01, 0.1, 1]  # inverse penalties; the validation patients choose among them
+
+# Your own scikit-learn classifiers, to list under `approaches`. Each may also set `backbone` and `size`:
+#   forest: {class: sklearn.ensemble.RandomForestClassifier, settings: {n_estimators: 300}}
+estimators: {}
 
 tuning:                     # random search; each fold's validation patients choose
   trials: 0                 # configurations to try for each approach, besides the one above
@@ -212,7 +223,8 @@ evaluation:
   resamples: 1000           # of the bootstrap
   specificity: 0.9          # at which sensitivity is reported
   coverage: 0.9             # that conformal sets aim at
-  age_bands: [18, 40, 65]   # years at which a new band starts
+  # The years at which a new band starts.
+  age_bands: [18, 40, 65]
 
 audit:                      # a check is flagged when even the low end of a class's AUROC is above its size
   shortcut: 0.65            # for site, background, acquisition and missingness

@@ -15,11 +15,11 @@ import pandas as pd
 from PIL import Image
 
 from benchmarks.study import OUT, ROOT, Record, Study, public_data, study
-from cxrfusion.approaches.results import Results
+from cxrfusion.models.results import Results
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.core import paths
-from cxrfusion.core.arrays import Floats, Ints
-from cxrfusion.core.storage import read_json
+from cxrfusion.pipeline import paths
+from cxrfusion.pipeline.arrays import Floats, Ints
+from cxrfusion.pipeline.storage import read_json
 from cxrfusion.evaluation.bootstrap import replicates, score_interval
 from cxrfusion.evaluation.comparison import Contender, compare
 from cxrfusion.evaluation.pooled import Pooled

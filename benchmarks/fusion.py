@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.study import Record, study
-from cxrfusion.approaches.results import Results
+from cxrfusion.models.results import Results
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.core import paths
+from cxrfusion.pipeline import paths
 from cxrfusion.evaluation.bootstrap import replicates
 from cxrfusion.evaluation.comparison import Contender, compare
 from cxrfusion.evaluation.pooled import pool

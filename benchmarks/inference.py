@@ -17,7 +17,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.study import Record
-from cxrfusion.core.runtime import has_bfloat16, mixed_precision
+from cxrfusion.pipeline.runtime import has_bfloat16, mixed_precision
 from cxrfusion.features.embed import frozen
 from cxrfusion.features.extractor import CPU_BATCH, Weights
 from cxrfusion.features.weights import pin

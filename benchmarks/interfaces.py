@@ -4,7 +4,7 @@ import pandas as pd
 import pydicom
 
 from benchmarks.study import Cost, Record, Study
-from cxrfusion.core import paths
+from cxrfusion.pipeline import paths
 
 _PREDICT = "import cxrfusion; cxrfusion.predict('data/models/stack', 'data/1.csv', 'data/1')"
 

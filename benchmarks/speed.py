@@ -17,10 +17,10 @@ from pydicom.uid import JPEG2000Lossless
 
 from benchmarks.interfaces import time_interfaces
 from benchmarks.study import OUT, Cost, Record, Study, public_data, study
-from cxrfusion.approaches.registry import APPROACHES
+from cxrfusion.models.registry import APPROACHES
 from cxrfusion.cohort.simulate.chest import frontal_film
 from cxrfusion.cohort.simulate.dicom import write_dicom
-from cxrfusion.core import paths
+from cxrfusion.pipeline import paths
 from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.imputed import Imputed
 

@@ -17,7 +17,7 @@ import psutil
 import yaml
 
 from cxrfusion.commands.preset import change_parameters
-from cxrfusion.core.storage import read_json, write_json
+from cxrfusion.pipeline.storage import read_json, write_json
 
 ROOT = Path(__file__).resolve().parent.parent
 OUT = ROOT / "benchmarks/out"

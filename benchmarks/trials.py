@@ -9,16 +9,16 @@ import pandas as pd
 from scipy import special
 
 from benchmarks.study import OUT, ROOT
-from cxrfusion.approaches.calibration import Calibration
-from cxrfusion.approaches.fitted import FoldModel
-from cxrfusion.approaches.inputs import Inputs
-from cxrfusion.approaches.results import FoldResult, Results
-from cxrfusion.approaches.setup import Setup
-from cxrfusion.approaches.sources import load_task
+from cxrfusion.models.calibration import Calibration
+from cxrfusion.models.fitted import FoldModel
+from cxrfusion.models.inputs import Inputs
+from cxrfusion.models.results import FoldResult, Results
+from cxrfusion.models.configuration import Configuration
+from cxrfusion.models.sources import load_known
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.cohort.description import Description
-from cxrfusion.core.parameters import load_parameters
-from cxrfusion.core.tree import LabelTree
+from cxrfusion.pipeline.parameters import load_parameters
+from cxrfusion.cohort.tree import LabelTree
 from cxrfusion.evaluation.bootstrap import replicates
 from cxrfusion.evaluation.comparison import Contender
 from cxrfusion.evaluation.pooled import Pooled, pool
@@ -97,8 +97,8 @@ class Trial(Sample):
         def inputs(given: np.ndarray) -> Inputs:
             return Inputs(len(given), table=pd.DataFrame(given).add_prefix("x"))
 
-        setup = Setup(approach="stack", modalities=["table"], settings=DEFAULTS.stack.model_dump())
-        model = FoldModel.fit(setup, load_task("stack", self.cases, inputs(values), fold, fold.fold, OUT))
+        config = Configuration(approach="stack", modalities=["table"], settings=DEFAULTS.stack.model_dump())
+        model = FoldModel.fit(config, load_known("stack", self.cases, inputs(values), fold, fold.fold, OUT))
         return lambda given: model.probabilities(inputs(given)), model.held_out
 
     def fit(self, values: np.ndarray, learner: str) -> tuple[Pooled, list[Predictor]]:

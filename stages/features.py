@@ -2,10 +2,7 @@
 
 import sys
 
-from cxrfusion.approaches.gather import gather
-from cxrfusion.approaches.setup import load_needs
-from cxrfusion.core import paths
-from cxrfusion.core.stage import stage
+from cxrfusion.commands.stage import stage
 
-with stage():
-    gather(load_needs(sys.argv[1]), paths.INPUTS / sys.argv[1] / "features")
+with stage() as study:
+    study.features(sys.argv[1])

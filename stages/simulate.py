@@ -1,8 +1,6 @@
 """Write the demo cohort's raw files."""
 
-from cxrfusion.cohort.simulate.export import simulate
-from cxrfusion.core import paths
-from cxrfusion.core.stage import stage
+from cxrfusion.commands.stage import stage
 
-with stage() as parameters:
-    simulate(parameters.simulate, paths.DEMO)
+with stage() as study:
+    study.simulate()

@@ -10,7 +10,7 @@ from cxrfusion.cohort.cases import Cases
 from cxrfusion.cohort.description import Description
 from cxrfusion.cohort.ingest import ingest
 from cxrfusion.cohort.simulate.chest import frontal_film
-from cxrfusion.core.tree import LabelTree
+from cxrfusion.cohort.tree import LabelTree
 
 TARGET = {"column": "finding", "classes": {"well": ["well"], "ill": ["ill"]}}
 

@@ -1,21 +1,20 @@
-"""Small projects for tests: the repository's own stages and parameters, on a tiny configuration."""
+"""Small projects for tests: the repository's own parameters, on a tiny configuration."""
 
 import contextlib
-import runpy
 import shutil
-import sys
 from pathlib import Path
-from unittest import mock
 
 import pandas as pd
 import pytest
-import yaml
-from imports import ROOT
 
-from cxrfusion.commands.preset import change_parameters
-from cxrfusion.core.parameters import load_parameters
-from cxrfusion.core.storage import read_json
+from cxrfusion import Study
+from cxrfusion.commands.edits import change_parameters
+from cxrfusion.pipeline.graph import stages
+from cxrfusion.pipeline.layout import Layout
+from cxrfusion.pipeline.parameters import load_parameters
+from cxrfusion.pipeline.storage import read_json
 
+ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the public cohorts are not in ../shared/data")
 
@@ -44,14 +43,14 @@ TINY = {
     "logistic": {"size": 32},
     "evaluation": {"resamples": 100},
 }
-STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
+STAGES = list(dict.fromkeys(stage.method for stage in stages(Layout(ROOT), DEFAULTS)))
 
 
 class Project:
-    """Runs stage scripts in this process, in dvc.yaml's order, which spares each its imports."""
+    """Runs chosen stages in this process, which spares each its imports."""
 
     def __init__(self, root):
-        self.root = Path(root)
+        self.root, self.layout = Path(root), Layout(Path(root))
 
     @classmethod
     def new(cls, root, **changes):
@@ -71,12 +70,10 @@ class Project:
         return load_parameters(self.root / "params.yaml")
 
     def run(self, first="plan", last="report", skip=()):
-        names = list(STAGES)
-        for name in names[names.index(first) : names.index(last) + 1]:
-            script = ROOT / STAGES[name].get("do", STAGES[name])["cmd"].split()[1]
-            for item in () if name in skip else self.parameters.approaches if "do" in STAGES[name] else [""]:
-                with contextlib.chdir(self.root), mock.patch.object(sys, "argv", [str(script), item]):
-                    runpy.run_path(str(script))
+        study, chosen = Study(self.root), STAGES[STAGES.index(first) : STAGES.index(last) + 1]
+        for stage in stages(self.layout, study.parameters):
+            if stage.method in chosen and stage.method not in skip:
+                getattr(study, stage.method)(*filter(None, [stage.approach]))
         return self
 
     def fit(self):

@@ -10,11 +10,11 @@ from imports import SOURCE
 from projects import Project
 from scipy.special import softmax
 
-from cxrfusion.approaches.calibration import Calibration
+from cxrfusion.models.calibration import Calibration
 from cxrfusion.approaches.hierarchical import loss_weights
 from cxrfusion.approaches.risk import sweep_sizes
 from cxrfusion.cli import main
-from cxrfusion.core.tree import LabelTree
+from cxrfusion.cohort.tree import LabelTree
 
 TREE = LabelTree.of([["normal"], ["ill", "bacterial"], ["ill", "viral", "covid"], ["ill", "viral", "flu"]])
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from imports import ROOT
+from projects import ROOT
 from projects import Project, contents
 from test_dvc import ENVIRONMENT, shell
 

@@ -9,14 +9,14 @@ import pandas as pd
 import pytest
 from projects import DEFAULTS, Project, contents
 
-from cxrfusion.approaches.attention import grad_cam
-from cxrfusion.approaches.fitted import FoldModel
-from cxrfusion.approaches.registry import APPROACHES
-from cxrfusion.approaches.setup import load_job
-from cxrfusion.approaches.sources import load_inputs, load_task
+from cxrfusion.models.attention import grad_cam
+from cxrfusion.models.fitted import FoldModel
+from cxrfusion.models.registry import APPROACHES
+from cxrfusion.models.configuration import load_job
+from cxrfusion.models.sources import load_inputs, load_known
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.core import paths
-from cxrfusion.core.parameters import Classifier
+from cxrfusion.pipeline import paths
+from cxrfusion.pipeline.parameters import Classifier
 from cxrfusion.prepare.folds import load_folds
 
 every_approach = pytest.mark.parametrize("approach", APPROACHES)
@@ -157,17 +157,17 @@ OPTIONS = [
 def first_fold(project, approach, **changes):
     root = project.root
     cases, fold = Cases.load(root / paths.CASES), load_folds(root / paths.FOLDS)[0]
-    setup = load_job(approach, root / paths.PLAN).candidates[0].changed(**changes)
-    inputs = load_inputs(approach, setup.modalities, len(cases), fold, root)
-    return setup, load_task(approach, cases, inputs, fold, 0, root), inputs.take(fold.test)
+    config = load_job(approach, root / paths.PLAN).candidates[0].changed(**changes)
+    inputs = load_inputs(approach, config.modalities, len(cases), fold, root)
+    return config, load_known(approach, cases, inputs, fold, 0, root), inputs.take(fold.test)
 
 
 @pytest.mark.parametrize(("approach", "changes"), OPTIONS, ids=lambda each: str(each)[:50])
 def test_a_saved_model_predicts_the_same_for_each_case_alone(finished, tmp_path, approach, changes):
-    setup, task, test = first_fold(finished, approach, **changes)
-    model = FoldModel.fit(setup, task)
+    config, known, test = first_fold(finished, approach, **changes)
+    model = FoldModel.fit(config, known)
     model.save(tmp_path)
-    expected, loaded = model.probabilities(test), FoldModel.load(tmp_path, task.tree)
+    expected, loaded = model.probabilities(test), FoldModel.load(tmp_path, known.tree)
     assert np.ptp(expected, axis=0).max() > 0
     np.testing.assert_allclose(loaded.probabilities(test), expected, atol=1e-6)
     np.testing.assert_allclose(loaded.probabilities(test.take(np.array([3]))), expected[[3]], atol=1e-4)
@@ -176,16 +176,16 @@ def test_a_saved_model_predicts_the_same_for_each_case_alone(finished, tmp_path,
 
 
 def test_grad_cam_finds_a_planted_mark(finished):
-    setup, task, _ = first_fold(finished, "hierarchical", backbone="vgg_like", epochs=20, dropout=0)
+    config, known, _ = first_fold(finished, "hierarchical", backbone="vgg_like", epochs=20, dropout=0)
 
     def marked(part):
         films = part.inputs.pixels(64) // 2
         films[part.labels == 3, 4:16, 4:16] = 255
         return replace(part, inputs=replace(part.inputs, films=part.inputs.films.of(films), imputed=None))
 
-    task = replace(task, train=marked(task.train), validation=marked(task.validation), synthetic=None)
-    rows = np.flatnonzero(task.validation.labels == 3)
+    known = replace(known, train=marked(known.train), validation=marked(known.validation), synthetic=None)
+    rows = np.flatnonzero(known.validation.labels == 3)
     maps = grad_cam(
-        FoldModel.fit(setup, task).approach, task.validation.inputs.take(rows), task.validation.labels[rows]
+        FoldModel.fit(config, known).approach, known.validation.inputs.take(rows), known.validation.labels[rows]
     )
     assert maps[:, :20, :20].sum() / maps.sum() > 2 * (20 / 64) ** 2

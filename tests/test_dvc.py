@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from imports import ROOT
+from projects import ROOT
 from projects import TINY, Project, contents
 
 ENVIRONMENT = {key: value for key, value in os.environ.items() if key != "LOKY_MAX_CPU_COUNT"}

@@ -8,14 +8,14 @@ import timm
 import torch
 from exports import chest
 from huggingface_hub.errors import LocalEntryNotFoundError
-from imports import ROOT
+from projects import ROOT
 from packaging.requirements import Requirement
 from projects import DEFAULTS
 from safetensors.torch import save_file
 from sklearn.feature_selection import mutual_info_classif
 
 from cxrfusion import InputError
-from cxrfusion.core.cache import code_version, remembered
+from cxrfusion.pipeline.cache import code_version, remembered
 from cxrfusion.features import texture
 from cxrfusion.features.augment import DRAWS, augment
 from cxrfusion.features.descriptors import DESCRIPTORS

@@ -12,7 +12,7 @@ from projects import DEFAULTS, ROOT, SHARED, needs_shared
 from pydicom import uid
 
 from cxrfusion.cohort.description import load_description
-from cxrfusion.cohort.headers import read_header
+from cxrfusion.cohort.films.headers import read_header
 from cxrfusion.cohort.ingest import ingest
 
 pytestmark = pytest.mark.filterwarnings("ignore:Invalid value for VR")

@@ -10,12 +10,12 @@ import pandas as pd
 import pydicom
 import pytest
 from format_fixture import in_full_precision
-from imports import ROOT
+from projects import ROOT
 from PIL import Image
 from projects import Project
 
 from cxrfusion import InputError, predict
-from cxrfusion.approaches.registry import APPROACHES
+from cxrfusion.models.registry import APPROACHES
 from cxrfusion.cli import main
 from cxrfusion.features.embed import frozen
 

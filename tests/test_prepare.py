@@ -7,8 +7,8 @@ from projects import DEFAULTS, SHARED, needs_shared
 from sklearn.decomposition import PCA
 
 from cxrfusion import read_film
-from cxrfusion.cohort.ticks import is_ticks
-from cxrfusion.core.storage import write_arrays
+from cxrfusion.cohort.tables.ticks import is_ticks
+from cxrfusion.pipeline.storage import write_arrays
 from cxrfusion.prepare.enhance import enhance
 from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.images import enhance_all

@@ -10,10 +10,10 @@ import pydicom
 import pytest
 from exports import chest
 
-from cxrfusion.cohort import decoding, duplicates
-from cxrfusion.core import cache
-from cxrfusion.core.rows import RowFile, row_writer
-from cxrfusion.core.workers import spread
+from cxrfusion.cohort.films import decoding, duplicates
+from cxrfusion.pipeline import cache
+from cxrfusion.pipeline.rows import RowFile, row_writer
+from cxrfusion.pipeline.workers import spread
 from cxrfusion.features import embed
 from cxrfusion.prepare import films, images
 

@@ -8,7 +8,7 @@ import pytest
 from wards import APPROACHES, patients, trained
 
 from cxrfusion import InputError, predict
-from cxrfusion.approaches.novelty import column_ranges, is_rescaled
+from cxrfusion.models.novelty import column_ranges, is_rescaled
 
 
 @pytest.fixture

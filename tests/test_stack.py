@@ -13,14 +13,14 @@ from sklearn.model_selection import LeaveOneGroupOut
 from test_contract import first_fold
 
 from cxrfusion import InputError, predict
-from cxrfusion.approaches.fitted import FoldModel
-from cxrfusion.approaches.inputs import Inputs, Labelled, Task
-from cxrfusion.approaches.setup import Setup
+from cxrfusion.models.fitted import FoldModel
+from cxrfusion.models.inputs import Inputs, Labelled, KnownCases
+from cxrfusion.models.configuration import Configuration
 from cxrfusion.approaches.stack import ridge
 from cxrfusion.approaches.stack.blend import fit_blend, fit_slope
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.core import paths
-from cxrfusion.core.tree import LabelTree
+from cxrfusion.pipeline import paths
+from cxrfusion.cohort.tree import LabelTree
 from cxrfusion.evaluation.metrics import auroc
 from cxrfusion.features.extract import extract
 from cxrfusion.features.extractor import ZONES, Extractor, Weights, trunk_name
@@ -108,24 +108,24 @@ def test_a_modality_that_is_noise_costs_nothing(larger, tmp_path, noise):
 
 
 def test_patients_with_only_labs_or_only_a_film_are_learnt_from(larger):
-    setup, task, test = first_fold(larger, "stack")
-    kept = np.concatenate([np.flatnonzero(task.train.labels == leaf)[:3] for leaf in range(7)])
-    moved = np.setdiff1d(np.arange(len(task.train.labels)), kept)
+    config, known, test = first_fold(larger, "stack")
+    kept = np.concatenate([np.flatnonzero(known.train.labels == leaf)[:3] for leaf in range(7)])
+    moved = np.setdiff1d(np.arange(len(known.train.labels)), kept)
 
     def part(rows, **changes):
-        own = task.train
+        own = known.train
         return replace(
             own, inputs=replace(own.inputs.take(rows), **changes), labels=own.labels[rows], groups=own.groups[rows]
         )
 
     def area(modality, **changes):
-        few = replace(task, **{"train": part(kept), "validation": part(kept[:0]), "filmless": None} | changes)
-        given = FoldModel.fit(setup, few).approach.parts(test)[f"{modality} alone"]
+        few = replace(known, **{"train": part(kept), "validation": part(kept[:0]), "filmless": None} | changes)
+        given = FoldModel.fit(config, few).approach.parts(test)[f"{modality} alone"]
         return auroc(truth == 0, given[:, 0]) + auroc(truth == 3, given[:, 3])
 
-    truth = larger.predictions("stack").query("fold == 0")["label"].map(task.tree.leaves.index).to_numpy()
+    truth = larger.predictions("stack").query("fold == 0")["label"].map(known.tree.leaves.index).to_numpy()
     assert area("table", filmless=part(moved, features={}, films=None)) > area("table") + 0.03
-    blank = task.train.inputs.table.iloc[moved].mask(np.ones((len(moved), test.table.shape[1]), bool))
+    blank = known.train.inputs.table.iloc[moved].mask(np.ones((len(moved), test.table.shape[1]), bool))
     assert area("image", validation=part(moved, table=blank)) > area("image") + 0.03
 
 
@@ -137,11 +137,11 @@ def test_rows_without_a_film_do_not_set_the_cases_risk():
         table = pd.DataFrame(rng.normal(0.5 * labels[:, None], size=(count, 3))).add_prefix("x")
         return Labelled(Inputs(count, table=table), labels, first + np.arange(count))
 
-    task = Task(
+    known = KnownCases(
         LabelTree.of([["well"], ["ill"]]), part(240, 0.42, 0), part(60, 0.42, 240), 0, None, part(3000, 0.05, 300)
     )
-    model = FoldModel.fit(Setup(approach="stack", modalities=["table"], settings=DEFAULTS.stack.model_dump()), task)
-    assert model.probabilities(part(2000, 0.42, 0).inputs)[:, 1].mean() == pytest.approx(task.shares[1], abs=0.03)
+    model = FoldModel.fit(Configuration(approach="stack", modalities=["table"], settings=DEFAULTS.stack.model_dump()), known)
+    assert model.probabilities(part(2000, 0.42, 0).inputs)[:, 1].mean() == pytest.approx(known.shares[1], abs=0.03)
 
 
 def test_ingest_keeps_patients_without_a_film_apart_from_the_cases(tmp_path):

@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.special import expit, logit
 from sklearn import metrics
 
-from cxrfusion.approaches.conformal import Conformal
+from cxrfusion.models.conformal import Conformal
 from cxrfusion.evaluation.bootstrap import interval, replicates
 from cxrfusion.evaluation.characteristics import characteristics, cramers_v
 from cxrfusion.evaluation.metrics import binary_scores, explained, scores

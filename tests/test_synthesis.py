@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from projects import DEFAULTS
 
-from cxrfusion.core.tree import LabelTree
+from cxrfusion.cohort.tree import LabelTree
 from cxrfusion.synthesis.balance import labels_to_add
 from cxrfusion.synthesis.cgan import FilmGan
 from cxrfusion.synthesis.copies import copy_check

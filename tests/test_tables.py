@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cxrfusion import InputError
-from cxrfusion.cohort import table
-from cxrfusion.cohort.numbers import read_numbers
-from cxrfusion.cohort.times import read_times
-from cxrfusion.core.storage import write_csv
+from cxrfusion.cohort.tables import table
+from cxrfusion.cohort.tables.numbers import read_numbers
+from cxrfusion.cohort.tables.times import read_times
+from cxrfusion.pipeline.storage import write_csv
 
 CLEAN = "id,CRP [mg/L],größe,oxygen,finding\n007,1.5,170,None,ill\n7,12.25,181,mask,well\n311a,,165.5,NA,ill\n"
 FEATURES = {"numeric": ["CRP [mg/L]", "größe"], "categorical": ["oxygen"]}

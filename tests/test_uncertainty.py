@@ -14,7 +14,7 @@ from statsmodels.stats.multitest import multipletests
 from benchmarks.trials import Trial, World
 from benchmarks.uncertainty import coverage, power, rates, reader, size
 from cxrfusion import InputError
-from cxrfusion.approaches.results import FoldResult, Results
+from cxrfusion.models.results import FoldResult, Results
 from cxrfusion.evaluation.bootstrap import replicates, score_interval
 from cxrfusion.evaluation.comparison import UNCLEAR, Difference, holm_factors, judge
 from cxrfusion.evaluation.pooled import pool

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.core import paths
-from cxrfusion.core.parameters import Parameters, load_parameters
-from cxrfusion.core.storage import write_json
+from cxrfusion.pipeline import paths
+from cxrfusion.pipeline.parameters import Parameters, load_parameters
+from cxrfusion.pipeline.storage import write_json
 from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.folds import load_folds
 from cxrfusion.prepare.imputed import Imputed
@@ -69,7 +69,7 @@ def ctgan(p: Parameters) -> dict[str, Any]:
 def cgan(p: Parameters) -> dict[str, Any]:
     from benchmarks.plain.networks import film_gan
     from cxrfusion.synthesis.films import likeness
-    from cxrfusion.synthesis.order import Synthetic
+    from cxrfusion.synthesis.plan import Synthetic
 
     cases, films, found = Cases.load(), Films.load().at(p.cgan.size), []
     leaves = 3 * np.eye(len(cases.tree.leaves))
@@ -86,8 +86,8 @@ def train(p: Parameters, approach: str) -> dict[str, Any]:
     from benchmarks.plain.approaches import Work
     from benchmarks.plain.pipeline import auroc
     from benchmarks.plain.tables import coded
-    from cxrfusion.approaches.setup import load_needs
-    from cxrfusion.approaches.sources import gathered
+    from cxrfusion.models.configuration import load_needs
+    from cxrfusion.models.sources import gathered
 
     cases, table = Cases.load(), coded(pd.read_parquet(paths.TABLE))[0].to_numpy()
     stored = [np.load(gathered(approach) / f"{each.key}.npy").astype("f4") for each in load_needs(approach).extractors]

@@ -17,8 +17,8 @@ from xgboost import XGBClassifier
 
 from benchmarks.plain.networks import dense, fit, predict
 from cxrfusion.approaches.risk import sweep_sizes
-from cxrfusion.core.parameters import Parameters
-from cxrfusion.core.tree import LabelTree
+from cxrfusion.pipeline.parameters import Parameters
+from cxrfusion.cohort.tree import LabelTree
 from cxrfusion.prepare.folds import Fold
 
 

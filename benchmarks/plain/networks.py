@@ -11,7 +11,7 @@ from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader, Dataset, TensorDataset, WeightedRandomSampler
 
-from cxrfusion.core.parameters import Cgan, Schedule
+from cxrfusion.pipeline.parameters import Cgan, Schedule
 from cxrfusion.synthesis.cgan import Discriminator, Generator
 
 

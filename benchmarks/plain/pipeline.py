@@ -12,8 +12,8 @@ from benchmarks.plain import films, tables
 from benchmarks.plain.approaches import APPROACHES, Work
 from benchmarks.plain.networks import film_gan
 from cxrfusion.cohort.description import load_description
-from cxrfusion.core import paths
-from cxrfusion.core.parameters import Parameters
+from cxrfusion.pipeline import paths
+from cxrfusion.pipeline.parameters import Parameters
 from cxrfusion.prepare.folds import load_folds
 from cxrfusion.synthesis.balance import labels_to_add
 

@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from xgboost import XGBClassifier, XGBRegressor
 
-from cxrfusion.core.parameters import Ctgan, Impute
+from cxrfusion.pipeline.parameters import Ctgan, Impute
 
 
 def coded(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:

@@ -4,12 +4,20 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cxrfusion.cohort.pixels import read_film
-    from cxrfusion.core.errors import InputError
-    from cxrfusion.prediction.predict import predict
+    from cxrfusion.cohort.films.pixels import read_film
+    from cxrfusion.pipeline.errors import InputError
+    from cxrfusion.prediction.model import Model, load_model, predict
+    from cxrfusion.result import Result
+    from cxrfusion.study import Study
 
-__all__ = ["InputError", "predict", "read_film"]
-_HOMES = {"InputError": "core.errors", "predict": "prediction.predict", "read_film": "cohort.pixels"}
+__all__ = ["InputError", "Model", "Result", "Study", "load_model", "predict", "read_film"]
+_HOMES = {
+    "InputError": "pipeline.errors",
+    "Result": "result",
+    "Study": "study",
+    "read_film": "cohort.films.pixels",
+    **dict.fromkeys(["Model", "load_model", "predict"], "prediction.model"),
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -17,3 +25,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'cxrfusion' has no attribute '{name}'")
     return pkgutil.resolve_name(f"cxrfusion.{_HOMES[name]}:{name}")
+
+
+def __dir__() -> list[str]:
+    return __all__

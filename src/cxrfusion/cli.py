@@ -5,10 +5,7 @@ import importlib
 from importlib.metadata import version
 from pathlib import Path
 
-from cxrfusion.core.errors import plain_errors, unwinding
-from cxrfusion.core.startup import collect_seldom
-
-FACTORS = ("backbone", "modalities", "synthesis", "site")
+from cxrfusion.commands.stage import own_process
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -23,7 +20,9 @@ def _parser() -> argparse.ArgumentParser:
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary)
 
-    command("init", "make a ready DVC project; no file is overwritten").add_argument("folder", type=Path, metavar="DIR")
+    command("init", "make a ready DVC project, or bring one up to date").add_argument(
+        "folder", type=Path, metavar="DIR"
+    )
     command("draft", "write a first cohorts/NAME.yaml from the files in data/raw/NAME").add_argument(
         "name", metavar="NAME"
     )
@@ -33,12 +32,13 @@ def _parser() -> argparse.ArgumentParser:
         "folder", type=Path, metavar="DIR"
     )
 
-    ablate = command("ablate", "run the main paper's ablations as DVC experiments, and compare them")
-    ablate.add_argument("--only", nargs="+", choices=FACTORS, default=FACTORS, help="the factors to vary")
+    ablate = command("ablate", "vary one approach's parts in DVC experiments, and compare them")
+    ablate.add_argument("--approach", metavar="NAME", help="the approach to vary, if not the usual one")
+    ablate.add_argument("--only", nargs="+", metavar="FACTOR", help="such as modalities, site, backbone or synthesis")
     ablate.add_argument("--full", action="store_true", help="every combination, not one factor at a time")
 
     predict = command("predict", "score new patients with a model folder")
-    predict.add_argument("model", type=Path, metavar="MODEL", help="such as data/models/risk")
+    predict.add_argument("model", type=Path, metavar="MODEL", help="such as data/models/NAME")
     predict.add_argument("--table", type=Path, required=True, help="laid out like the training cohort's")
     predict.add_argument("--images", type=Path, metavar="DIR", help="the films, if the model sees films")
     predict.add_argument("--out", type=Path, required=True, metavar="CSV")
@@ -57,11 +57,11 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument("--dates", choices=["day_first", "month_first"])
     predict.add_argument("--decimal", choices=["point", "comma"])
     predict.add_argument("--sheet", help="of an xlsx file")
+    predict.add_argument("--trusted", action="store_true", help="let the model run classes from any package")
     return parser
 
 
 def main(arguments: list[str] | None = None) -> None:
     options = vars(_parser().parse_args(arguments))
-    collect_seldom()
-    with plain_errors(), unwinding():
+    with own_process():
         importlib.import_module(f"cxrfusion.commands.{options.pop('command')}").run(**options)

@@ -1,1 +1,1 @@
-"""One contract, and one package for each approach that fulfils it."""
+"""The methods. Each module here is an approach, with the section of params.yaml that has its name."""

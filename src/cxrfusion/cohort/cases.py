@@ -6,10 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from cxrfusion.cohort.description import Description
-from cxrfusion.core import paths
-from cxrfusion.core.arrays import Ints
-from cxrfusion.core.storage import atomic, read_json, write_json
-from cxrfusion.core.tree import LabelTree
+from cxrfusion.cohort.tree import LabelTree
+from cxrfusion.pipeline.arrays import Ints
+from cxrfusion.pipeline.storage import atomic, read_json, write_json
 
 READER = "reader:"  # the prefix of a column with a person's own call
 ACQUISITION = ("view", "scanner", "height", "width")
@@ -48,7 +47,7 @@ class Cases:
         """How figures and messages name these cases."""
         return f"{self.cohort}{' (simulated)' if self.simulated else ''}, {self.target}"
 
-    def save(self, folder: Path = paths.CASES) -> None:
+    def save(self, folder: Path) -> None:
         with atomic(folder, folder=True) as scratch:
             for name, file in _FILES.items():
                 getattr(self, name).to_parquet(scratch / file)
@@ -59,7 +58,7 @@ class Cases:
             )
 
     @classmethod
-    def load(cls, folder: Path = paths.CASES) -> "Cases":
+    def load(cls, folder: Path) -> "Cases":
         about = read_json(folder / "target.json")
         tree = LabelTree.of(about.pop("tree"))
         description = Description.model_validate(about.pop("description"))

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from cxrfusion.cohort.text import fold_label
-from cxrfusion.core import paths
-from cxrfusion.core.documents import Section, read_document
-from cxrfusion.core.errors import InputError, suggestion
-from cxrfusion.core.parameters import Modality
-from cxrfusion.core.tree import ROOT, LabelTree
+from cxrfusion.cohort.tree import ROOT, LabelTree
+from cxrfusion.pipeline.documents import Section, read_document
+from cxrfusion.pipeline.errors import InputError, suggestion
+from cxrfusion.pipeline.layout import TEMPLATE, Layout
+from cxrfusion.pipeline.parameters import Modality
 
 
 def _listed(value: object) -> object:
@@ -119,19 +120,29 @@ class Description(Section):
         return name or next(iter(self.targets))
 
 
-def load_description(cohort: str, folder: Path = paths.COHORTS) -> Description:
-    path = folder / f"{cohort}.yaml"
-    if not path.is_file():
-        known = sorted(each.stem for each in folder.glob("*.yaml"))
-        raise InputError(f"cohort '{cohort}' has no description: {path} is missing. {suggestion(cohort, known)}")
-    return read_document(path, Description)
+@dataclass(frozen=True)
+class Cohort:
+    name: str
+    description: Description
+    folder: Path  # where the description's relative paths start
 
+    @classmethod
+    def named(cls, name: str, layout: Layout) -> "Cohort":
+        path = layout.cohorts / f"{name}.yaml"
+        if not path.is_file() and layout.raw / name == layout.demo:
+            path = Layout(TEMPLATE).cohorts / path.name
+        if not path.is_file():
+            known = sorted(each.stem for each in layout.cohorts.glob("*.yaml")) or [layout.demo.name]
+            raise InputError(f"cohort '{name}' has no description: {path} is missing. {suggestion(name, known)}")
+        return cls(name, read_document(path, Description), layout.raw / name)
 
-def require_files(description: Description, folder: Path) -> None:
-    """Stop unless everything that the description names is in the cohort's folder."""
-    if not folder.is_dir():
-        raise InputError(f"{folder} does not exist. Put the cohort's files there, or link it to their folder.")
-    for key, exists in (("table", Path.is_file), ("images", Path.is_dir), ("masks", Path.is_dir)):
-        name = getattr(description, key)
-        if name and not exists(folder / name):
-            raise InputError(f"{folder / name} does not exist. Correct '{key}' in the cohort's description.")
+    def sources(self) -> dict[str, Path]:
+        """By key, the table and the folders that the description names. Each must be there."""
+        if not self.folder.is_dir():
+            raise InputError(f"{self.folder} does not exist. Put the cohort's files there, or link it to their folder.")
+        named = {key: getattr(self.description, key) for key in ("table", "images", "masks")}
+        found = {key: self.folder / name for key, name in named.items() if name or key == "table"}
+        for key, path in found.items():
+            if not (path.is_file() if key == "table" else path.is_dir()):
+                raise InputError(f"{path} does not exist. Correct '{key}' in the cohort's description.")
+        return found

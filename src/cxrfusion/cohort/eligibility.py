@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from cxrfusion.cohort.archive import Archive
 from cxrfusion.cohort.description import Target
-from cxrfusion.cohort.duplicates import join_patients, similar_pairs
+from cxrfusion.cohort.films.archive import Archive
+from cxrfusion.cohort.films.duplicates import join_patients, similar_pairs
+from cxrfusion.cohort.films.matching import AFTER_EVENT
 from cxrfusion.cohort.ledger import UNLISTED, Ledger
-from cxrfusion.cohort.matching import AFTER_EVENT
 from cxrfusion.cohort.text import NO_VALUE, fold
-from cxrfusion.core.arrays import Ints
+from cxrfusion.pipeline.arrays import Ints
 
 
 def drop_anonymous(ledger: Ledger) -> None:
@@ -17,8 +17,7 @@ def drop_anonymous(ledger: Ledger) -> None:
 
 
 def keep_eligible(ledger: Ledger, target: Target, archive: Archive | None, similarity: float) -> None:
-    """Drop every row that cannot be scored on this target, and give the rest a `group`."""
-    drop_anonymous(ledger)
+    """Drop every row that cannot be scored on this target, and give the rest a `group`. All have an id."""
     ledger.drop(~ledger.rows["applies"], "outside the target's 'where'")
     ledger.drop(ledger.rows["leaf"].isna() & (ledger.rows["spelling"] == ""), "no label")
     ledger.drop(ledger.rows["leaf"].isna(), UNLISTED, ledger.rows["spelling"])

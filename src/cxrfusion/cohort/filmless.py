@@ -12,7 +12,7 @@ from cxrfusion.cohort.description import Target
 from cxrfusion.cohort.eligibility import keep_eligible
 from cxrfusion.cohort.ledger import Ledger
 from cxrfusion.cohort.text import fold
-from cxrfusion.core.arrays import Bools
+from cxrfusion.pipeline.arrays import Bools
 
 _TELLTALE = 4  # numbers; two rows that agree in this many, and in all else, are one patient under two ids
 

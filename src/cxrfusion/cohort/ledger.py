@@ -4,7 +4,7 @@ from collections import Counter
 
 import pandas as pd
 
-from cxrfusion.cohort.faults import BLANK, TOO_LARGE, UNREADABLE
+from cxrfusion.cohort.films.faults import BLANK, TOO_LARGE, UNREADABLE
 
 # Text from the table enters a file in git only if this many patients share it.
 MIN_SHARED = 5

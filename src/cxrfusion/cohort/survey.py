@@ -7,16 +7,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from cxrfusion.cohort import views
-from cxrfusion.cohort.headers import Header, read_header
+from cxrfusion.cohort.films import views
+from cxrfusion.cohort.films.headers import Header, read_header
+from cxrfusion.cohort.films.matching import NameIndex
 from cxrfusion.cohort.inventory import list_files
 from cxrfusion.cohort.ledger import MIN_SHARED
-from cxrfusion.cohort.matching import NameIndex
-from cxrfusion.cohort.numbers import NOT_MEASURED, read_numbers
-from cxrfusion.cohort.table import read_table
+from cxrfusion.cohort.tables.numbers import NOT_MEASURED, read_numbers
+from cxrfusion.cohort.tables.table import read_table
+from cxrfusion.cohort.tables.times import read_times
 from cxrfusion.cohort.text import fold, fold_label
-from cxrfusion.cohort.times import read_times
-from cxrfusion.core.errors import InputError
+from cxrfusion.pipeline.errors import InputError
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".txt")  # in order of preference
 _SAMPLE = 300

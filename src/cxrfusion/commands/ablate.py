@@ -1,12 +1,7 @@
-"""cxrfusion ablate: the main paper's grid, as DVC experiments, compared with the current parameters.
+"""cxrfusion ablate: one approach with each factor varied, as DVC experiments, against the current parameters."""
 
-The experiments run in a copy of the project under data/, which shares its caches and reaches the cohort by a link.
-So the user's own files and results are never touched, however the command ends.
-"""
-
-import hashlib
 import itertools
-import json
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,199 +9,143 @@ from typing import Any
 
 import pandas as pd
 
-from cxrfusion.approaches.plan import modalities_for
-from cxrfusion.approaches.results import Results
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.cohort.description import load_description
-from cxrfusion.cohort.inventory import cohort_stamp
-from cxrfusion.commands.init import SOURCE, link_source, require_author
-from cxrfusion.commands.preset import change_parameters
-from cxrfusion.core import paths
-from cxrfusion.core.errors import InputError
-from cxrfusion.core.git import call
-from cxrfusion.core.parameters import Parameters, load_parameters
-from cxrfusion.core.storage import atomic, write_csv
+from cxrfusion.commands.stage import study_here
+from cxrfusion.commands.workspace import Workspace
 from cxrfusion.evaluation.bootstrap import replicates
 from cxrfusion.evaluation.comparison import Contender, compare
 from cxrfusion.evaluation.pooled import pool
-from cxrfusion.prepare.folds import load_folds
+from cxrfusion.models.contract import Approach, Changes
+from cxrfusion.models.plan import plan_training
+from cxrfusion.models.registry import approach_type, create
+from cxrfusion.models.results import Trained
+from cxrfusion.pipeline.claim import Lock
+from cxrfusion.pipeline.errors import InputError, suggestion
+from cxrfusion.pipeline.graph import stages, upstream
+from cxrfusion.pipeline.layout import Layout
+from cxrfusion.pipeline.parameters import Parameters
+from cxrfusion.pipeline.stamps import digest_of
+from cxrfusion.pipeline.storage import atomic, write_csv
+from cxrfusion.planning import stamps
+from cxrfusion.request import Request
 
-APPROACH = "hierarchical"
 BASELINE = "baseline"
-HOME = paths.DATA / "ablations"
-WORKSPACE = HOME / "workspace"
-TABLE = paths.METRICS / "ablations.csv"
-_PROJECT = (
-    "dvc.yaml",
-    "params.yaml",
-    "stages",
-    "cohorts",
-    ".dvcignore",
-    ".gitignore",
-    ".dvc/config",
-    ".dvc/.gitignore",
-    "plots/templates",
-)
 _MOST_SITES = 3
 
-Changes = dict[str, Any]  # nested like params.yaml
+Levels = dict[str, Changes]  # by name
 
 
-def grid(parameters: Parameters, cases: Cases, factors: Sequence[str], full: bool) -> dict[str, Changes]:
-    """Every cell but the baseline, by name."""
-    seen = modalities_for(parameters, cases.description)
+def _modalities(approach: Approach) -> Levels:
+    seen = approach.config.modalities
+    return {f"{each} alone": {"modalities": [each]} for each in seen if len(seen) > 1}
+
+
+def _sites(parameters: Parameters, cases: Cases) -> Levels:
     at_sites = (
         cases.frame["site"]
         .value_counts()
         .drop(["", *(site.casefold() for site in parameters.split.external)], errors="ignore")
     )
     sites = [site for site in at_sites.index if site in map(str.casefold, parameters.split.train_sites or [site])]
-    levels: dict[str, dict[str, Changes]] = {
-        "backbone": {
-            name: {"model": {"backbone": name}}
-            for name in ("resnet18", "vgg11", "resnet_like", "vgg_like")
-            if name != parameters.model.backbone and "image" in seen
-        },
-        "modalities": {f"{each} alone": {"modalities": [each]} for each in seen if len(seen) > 1},
-        "synthesis": {
-            f"synthesis {method}": {"synthesis": {"method": method}}
-            for method in ("gan", "smote", "oversample", "weights", "none")
-            if method != parameters.synthesis.method
-        },
-        "site": {
-            f"without {site}": {"split": {"train_sites": [each for each in sites if each != site]}}
-            for site in sites[:_MOST_SITES]
-            if len(sites) > 1
-        },
-    }
+    rest = {site: [each for each in sites if each != site] for site in sites[:_MOST_SITES] if len(sites) > 1}
+    return {f"without {site}": {"split": {"train_sites": others}} for site, others in rest.items()}
+
+
+def factors_of(approach: Approach, parameters: Parameters, cases: Cases | None) -> dict[str, Levels]:
+    sites = _sites(parameters, cases) if cases else {}
+    return approach.ablations() | {"modalities": _modalities(approach), "site": sites}
+
+
+def grid(factors: Sequence[Levels], full: bool) -> Levels:
+    """Every cell but the baseline, by name."""
     if not full:
-        return {name: changes for factor in factors for name, changes in levels[factor].items()}
+        return {name: changes for levels in factors for name, changes in levels.items()}
+    combinations = itertools.product(*([("", {}), *levels.items()] for levels in factors))
     cells = {}
-    for chosen in itertools.product(*([("", {}), *levels[factor].items()] for factor in factors)):
+    for chosen in itertools.islice(combinations, 1, None):
         merged = {key: value for _, changes in chosen for key, value in changes.items()}
-        if merged and not ("model" in merged and merged.get("modalities") == ["table"]):
+        if not ("model" in merged and merged.get("modalities") == ["table"]):  # without films, no trunk matters
             cells[", ".join(name for name, _ in chosen if name)] = merged
     return cells
 
 
-def _fingerprint(parameters: Parameters) -> str:
-    """Stands for all that a cell's result depends on, so that a rerun resumes only what is still valid."""
-    digest = hashlib.sha256(parameters.model_dump_json(exclude={"approaches", "evaluation", "audit"}).encode())
-    for path in [
-        paths.COHORTS / f"{parameters.cohort}.yaml",
-        *sorted(SOURCE.rglob("*.py")),
-        *sorted(Path("stages").glob("*.py")),
-    ]:
-        digest.update(path.read_bytes())
-    digest.update(cohort_stamp(load_description(parameters.cohort), paths.RAW / parameters.cohort).encode())
-    return digest.hexdigest()
+def _key(layout: Layout, approach: str, changes: Changes) -> str:
+    """Stands for all that a cell's predictions depend on, so that a rerun resumes only what is still valid."""
+    request = Request.of(layout, None, [approach], changes)
+    found, needed = stamps(layout, request), upstream(list(stages(layout, request.parameters)), f"train@{approach}")
+    return digest_of([found[name] for name in found if name in needed])[:16]
 
 
-def _prepare_workspace(parameters: Parameters) -> None:
-    with atomic(WORKSPACE, folder=True) as scratch:
-        call(Path(), "git", "clone", "--quiet", "--shared", "--no-checkout", ".", str(scratch))
-        for name in (each for each in map(Path, (*_PROJECT, "dvc.lock")) if each.exists()):
-            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-            (shutil.copytree if name.is_dir() else shutil.copyfile)(name, scratch / name)
-        if SOURCE.is_symlink():  # git must find it as it was committed
-            link_source(scratch)
-        else:
-            shutil.copytree(SOURCE, scratch / SOURCE, ignore=shutil.ignore_patterns("__pycache__"))
-        for name in (*paths.METRICS.glob("*.*"), *paths.PLOTS.glob("*.csv")):  # so that finished stages stay finished
-            (scratch / name).parent.mkdir(exist_ok=True)
-            shutil.copyfile(name, scratch / name)
-        (scratch / paths.RAW).mkdir(parents=True)
-        paths.CACHE.mkdir(exist_ok=True)
-        for name in {paths.CACHE, paths.RAW / parameters.cohort} - {paths.DEMO}:
-            (scratch / name).symlink_to(name.resolve())
-    call(WORKSPACE, "git", "reset", "--quiet")
-    call(
-        WORKSPACE,
-        "dvc",
-        "cache",
-        "dir",
-        "--local",
-        str(Path(call(Path(), "dvc", "cache", "dir").stdout.strip()).resolve()),
-    )
-    require_author(WORKSPACE, Path())
-
-
-def _experiment(name: str, changes: Changes, parameters: Parameters, folder: Path) -> str | None:
-    """Run one cell and keep its results in `folder`. Returns why it failed, if it did."""
-    shutil.copyfile(paths.PARAMS, WORKSPACE / paths.PARAMS)
-    weights = parameters.model.weights and str(Path(parameters.model.weights).resolve())
-    change_parameters({"approaches": [APPROACH], "model": {"weights": weights}}, WORKSPACE / paths.PARAMS)
-    change_parameters(changes, WORKSPACE / paths.PARAMS)
-    title = "-".join(
-        [
-            "ablate",
-            *"".join(each if each.isascii() and each.isalnum() else " " for each in name).split(),
-            folder.name[:6],
-        ]
-    )
-    done = call(WORKSPACE, "dvc", "exp", "run", "--name", title, "evaluate", check=False)
-    if done.returncode:
-        lines = done.stderr.strip().splitlines() or ["it was stopped"]
-        return next((line.removeprefix("error: ") for line in lines if line.startswith("error: ")), lines[-1])
-    for reference in call(
-        WORKSPACE, "git", "for-each-ref", "--format=%(refname)", f"refs/exps/*/*/{title}"
-    ).stdout.split():
-        call(Path(), "git", "fetch", "--quiet", str(WORKSPACE), f"+{reference}:{reference}")
-    with atomic(folder, folder=True) as scratch:
-        shutil.copytree(WORKSPACE / paths.TRAINING / APPROACH, scratch / APPROACH)
-        shutil.copytree(WORKSPACE / paths.CASES, scratch / paths.CASES.name)
-        shutil.copyfile(WORKSPACE / paths.FOLDS, scratch / paths.FOLDS.name)
-    return None
-
-
-def _table(finished: dict[str, Path], failed: dict[str, str], parameters: Parameters) -> pd.DataFrame:
-    cases = Cases.load(finished[BASELINE] / paths.CASES.name)
-    folds = {name: load_folds(folder / paths.FOLDS.name) for name, folder in finished.items()}
+def _table(finished: dict[str, Trained], failed: dict[str, str], parameters: Parameters) -> pd.DataFrame:
     cells: dict[str, Contender] = {}
     rows: dict[str, dict[str, Any]] = {}
-    for name, folder in finished.items():
-        pooled = pool(Results.load(APPROACH, folder), cases, folds[name])
-        drawn = replicates(pooled, cases.groups, parameters.evaluation.resamples, parameters.seed)
+    for name, trained in finished.items():
+        pooled = pool(trained.results[0], trained.cases, trained.folds)
+        drawn = replicates(pooled, trained.cases.groups, parameters.evaluation.resamples, parameters.seed)
         cells[name], scores = Contender(name, pooled, drawn), pooled.scores()
         rows[name] = {key: scores[key] for key in ("auroc", "balanced_accuracy", "log_loss")}
     for test in compare([(each, cells[BASELINE]) for name, each in cells.items() if name != BASELINE], "auroc"):
-        rows[test["first"]] |= {
-            "auroc_difference": test["difference"],
-            **{key: test[key] for key in ("low", "high", "p_corrected", "verdict")},
-        }
-    table = pd.DataFrame.from_dict(
-        rows | {name: {"verdict": f"not run: {why}"} for name, why in failed.items()}, "index"
+        rows[test.first] |= {"auroc_difference": test.difference}
+        rows[test.first] |= {key: getattr(test, key) for key in ("low", "high", "p_corrected", "verdict")}
+    rows |= {name: {"verdict": f"not run: {why}"} for name, why in failed.items()}
+    baseline = finished[BASELINE]
+    table = pd.DataFrame.from_dict(rows, "index").round(4).rename_axis("experiment").reset_index()
+    return table.assign(cohort=baseline.cases.title, approach=baseline.results[0].approach)
+
+
+def _result(name: str, changes: Changes, approach: str, workspace: Workspace, folder: Path) -> Trained:
+    """Run the cell, unless its results are in `folder`."""
+    print(f"{name}: {'already done' if folder.is_dir() else 'running'}", flush=True)
+    if not folder.is_dir():
+        title = "-".join(["ablate", *re.findall("[A-Za-z0-9]+", name), folder.name[:6]])
+        if why := workspace.experiment(title, {"approaches": [approach]}, changes):
+            raise InputError(why)
+        with atomic(folder, folder=True) as scratch:
+            made, kept = workspace.layout, Layout(scratch)
+            shutil.copytree(made.training, kept.training)
+            shutil.copytree(made.cases, kept.cases)
+            shutil.copyfile(made.folds, kept.folds)
+    return Trained.load(Layout(folder), [approach])
+
+
+def _approach(request: Request) -> Approach:
+    name = request.parameters.approaches[0]
+    plan = plan_training(name, request.parameters, request.cohort.description)
+    if plan.skipped:
+        raise InputError(f"'{name}' cannot run: {plan.skipped}. Name another with --approach.")
+    return create(plan.candidates[0])
+
+
+def run(approach: str | None, only: Sequence[str] | None, full: bool) -> None:
+    study = study_here()
+    layout, parameters, home = study.layout, study.parameters, study.layout.data / "ablations"
+    name = approach or max(
+        parameters.approaches, key=lambda each: approach_type(each, each in parameters.estimators).ablated_first
     )
-    return table.round(4).rename_axis("experiment").reset_index().assign(cohort=cases.title)
+    varied = _approach(study.configure(approaches=[name]).request)
+    known = factors_of(varied, parameters, None)
+    for factor in only or ():
+        if factor not in known:
+            raise InputError(
+                f"'{name}' has no factor '{factor}'; --approach names another. {suggestion(factor, known)}"
+            )
 
-
-def run(only: Sequence[str], full: bool) -> None:
-    parameters = load_parameters()
-    fingerprint, finished, failed = _fingerprint(parameters), {}, {}
-    shutil.rmtree(WORKSPACE, ignore_errors=True)
-
-    def attempt(name: str, changes: Changes) -> None:
-        folder = HOME / hashlib.sha256(json.dumps([fingerprint, changes]).encode()).hexdigest()[:16]
-        print(f"{name}: {'already done' if folder.is_dir() else 'running'}", flush=True)
-        if not folder.is_dir() and not WORKSPACE.is_dir():
-            _prepare_workspace(parameters)
-        if not folder.is_dir() and (why := _experiment(name, changes, parameters, folder)):
-            failed[name] = why
-        else:
-            finished[name] = folder
-
-    attempt(BASELINE, {})
-    if failed:
-        raise InputError(failed[BASELINE])
-    for name, changes in grid(parameters, Cases.load(finished[BASELINE] / paths.CASES.name), only, full).items():
-        attempt(name, changes)
-    shutil.rmtree(WORKSPACE, ignore_errors=True)
-    table = _table(finished, failed, parameters)
-    write_csv(TABLE, table)
-    shown = table[~table["experiment"].isin(failed)].drop(columns="cohort")
+    with Lock(home).held():
+        workspace, failed = Workspace(layout, parameters.cohort, home / "workspace"), {}
+        finished = {BASELINE: _result(BASELINE, {}, name, workspace, home / _key(layout, name, {}))}
+        factors = factors_of(varied, parameters, finished[BASELINE].cases)
+        for cell, changes in grid([factors[each] for each in dict.fromkeys(only or factors)], full).items():
+            try:
+                finished[cell] = _result(cell, changes, name, workspace, home / _key(layout, name, changes))
+            except InputError as error:
+                failed[cell] = str(error)
+        workspace.remove()
+    table, path = _table(finished, failed, parameters), layout.metrics / "ablations.csv"
+    write_csv(path, table)
+    shown = table[~table["experiment"].isin(failed)].drop(columns=["cohort", "approach"])
     print(
-        f"\n{APPROACH} on {table['cohort'][0]}",
+        f"\n{name} on {table['cohort'][0]}",
         shown.to_string(index=False, na_rep="", float_format="{:.3f}".format),
         sep="\n",
     )
-    print(*(f"{name} was not run: {why}" for name, why in failed.items()), f"The table is {TABLE}.", sep="\n")
+    print(*(f"{cell} was not run: {why}" for cell, why in failed.items()), f"The table is {path}.", sep="\n")

@@ -2,28 +2,30 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from cxrfusion.approaches.plan import plan_job
-from cxrfusion.cohort.columns import FeatureColumns, Reading, age_and_sex
-from cxrfusion.cohort.description import Description, Features, load_description, require_files
+from cxrfusion.cohort.description import Cohort, Description, Features
 from cxrfusion.cohort.ingest import Ingested, ingest
 from cxrfusion.cohort.ledger import UNLISTED
-from cxrfusion.cohort.numbers import NOT_MEASURED
-from cxrfusion.cohort.rows import read_rows
-from cxrfusion.cohort.table import Table, read_table
+from cxrfusion.cohort.tables.columns import FeatureColumns, Reading, age_and_sex
+from cxrfusion.cohort.tables.numbers import NOT_MEASURED
+from cxrfusion.cohort.tables.rows import read_rows
+from cxrfusion.cohort.tables.table import Table, read_table
 from cxrfusion.cohort.text import fold
-from cxrfusion.core import paths
-from cxrfusion.core.errors import InputError
-from cxrfusion.core.parameters import Parameters, load_parameters
-from cxrfusion.core.storage import scratch_beside, write_csv
+from cxrfusion.commands.stage import study_here
 from cxrfusion.evaluation.audit import Auditor, warning
 from cxrfusion.evaluation.metrics import TOO_FEW
+from cxrfusion.features.weights import pin
+from cxrfusion.models.plan import check_approaches, plan_features, plan_training
+from cxrfusion.pipeline.errors import InputError
+from cxrfusion.pipeline.layout import Layout
+from cxrfusion.pipeline.parameters import Parameters, load_parameters
+from cxrfusion.pipeline.storage import scratch_beside, write_csv
 from cxrfusion.prepare.split import make_folds
 
 _EXAMPLES = 3
@@ -148,21 +150,27 @@ def _inspect(found: Ingested, parameters: Parameters, findings: Findings, listin
         )
     findings.passes(partial(make_folds, cases, parameters.split, parameters.seed))
     patients = cases.frame.groupby("label")["group"].nunique().set_axis(cases.tree.leaves)
-    for leaf in found.counts["classes"]:
+    for leaf in found.flow.classes:
         if patients.get(leaf, 0) < TOO_FEW:
             findings.warnings.append(
                 f"class '{leaf}' has {patients.get(leaf, 0)} patient(s), too few to judge. Check its "
                 "spellings, or merge it with another."
             )
     giveaway = Auditor(cases, parameters.audit, parameters.seed).single_feature(found.table)
-    findings.warnings += [warning("single_feature", giveaway)] if giveaway["flagged"] else []
+    findings.warnings += [warning("single_feature", giveaway)] if giveaway.flagged else []
     write_csv(listing, pd.concat([each for each in (found.ledger.exclusions, cells) if len(each)] or [cells]))
     print(found.account(), f"{listing} lists every row, file and cell that was left out.", sep="\n")
 
 
-def check(name: str, parameters: Parameters) -> Findings:
-    findings, folder = Findings(), paths.RAW / name
-    description = load_description(name)
+def _find_weights(approach: str, parameters: Parameters, description: Description, layout: Layout) -> None:
+    plan = plan_features(plan_training(approach, parameters, description), layout.root)
+    for network in plan.networks:
+        pin(network, plan.weights.under(layout.root))
+
+
+def check(name: str, parameters: Parameters, layout: Layout) -> Findings:
+    findings, cohort = Findings(), Cohort.named(name, layout)
+    description = cohort.description
     if name != parameters.cohort:
         findings.warnings.append(
             f"params.yaml runs the cohort '{parameters.cohort}'. Set 'cohort: {name}' there, or pass -S cohort={name}."
@@ -171,23 +179,23 @@ def check(name: str, parameters: Parameters) -> Findings:
             update={"cohort": name, "target": parameters.target if parameters.target in description.targets else None}
         )
     target = description.target_name(parameters.target)
-    for approach in parameters.approaches:
-        findings.passes(partial(plan_job, approach, parameters, description))
+    for approach in parameters.approaches if findings.passes(partial(check_approaches, parameters)) else ():
+        findings.passes(partial(_find_weights, approach, parameters, description, layout))
 
     def read() -> None:
-        require_files(description, folder)
-        table = read_table(folder / description.table, description.patient, description.sheet)
+        table = read_table(cohort.sources()["table"], description.patient, description.sheet)
         if usable := _usable(description, target, table, findings):
-            with scratch_beside(paths.DATA / "check", folder=True) as scratch:
-                found = ingest(name, usable, target, folder, scratch, parameters.ingest)
-                _inspect(found, parameters, findings, paths.DATA / "check" / f"{name}.csv")
+            with scratch_beside(layout.data / "check", folder=True) as scratch:
+                found = ingest(replace(cohort, description=usable), target, scratch, parameters.ingest, layout.cache)
+                _inspect(found, parameters, findings, layout.data / "check" / f"{name}.csv")
 
     findings.passes(read)
     return findings
 
 
 def run(name: str) -> None:
-    findings = check(name, load_parameters())
+    layout = study_here().layout
+    findings = check(name, load_parameters(layout.params), layout)
     print(
         "",
         *(f"warning: {each}" for each in findings.warnings),

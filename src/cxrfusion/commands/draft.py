@@ -2,12 +2,13 @@
 
 import json
 import re
+from pathlib import Path
 
 from cxrfusion.cohort.ledger import MIN_SHARED
 from cxrfusion.cohort.survey import Survey, survey
-from cxrfusion.core import paths
-from cxrfusion.core.errors import InputError
-from cxrfusion.core.storage import write_text
+from cxrfusion.pipeline.errors import InputError
+from cxrfusion.pipeline.layout import Layout
+from cxrfusion.pipeline.storage import write_text
 
 _MEANINGS = {
     "table": "",
@@ -65,9 +66,10 @@ def description_text(found: Survey, name: str) -> str:
 
 
 def run(name: str) -> None:
-    path = paths.COHORTS / f"{name}.yaml"
+    layout = Layout(Path())
+    path = layout.cohorts / f"{name}.yaml"
     if path.exists():
         raise InputError(f"{path} exists, and is never overwritten. Move it away to get a new draft.")
-    text = description_text(survey(paths.RAW / name), name)
+    text = description_text(survey(layout.raw / name), name)
     write_text(path, text)
     print(f"Wrote {path}. Read it, above all the label and the features, then run `cxrfusion check {name}`.")

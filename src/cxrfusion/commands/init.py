@@ -1,68 +1,81 @@
-"""cxrfusion init: a DVC project that runs the installed package."""
+"""cxrfusion init: make a DVC project that runs the installed package, or bring one up to date."""
 
 import shutil
+from datetime import datetime
 from pathlib import Path
 
-from cxrfusion.core.errors import InputError
-from cxrfusion.core.git import add_ignore_rules, call
-from cxrfusion.core.storage import atomic
+from cxrfusion.commands.edits import load_commented
+from cxrfusion.commands.upgrade import release_of, upgraded_parameters, upgraded_pipeline
+from cxrfusion.pipeline.errors import InputError
+from cxrfusion.pipeline.git import add_ignore_rules, call, require_author
+from cxrfusion.pipeline.layout import TEMPLATE
+from cxrfusion.pipeline.storage import atomic
 
-PACKAGE = Path(__file__).resolve().parent.parent
-# A wheel carries the repository's own files in `project`; an editable install reads them where they are.
-TEMPLATE = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.parent.parent
-FILES = (
-    "dvc.yaml",
-    "params.yaml",
-    "stages/*.py",
-    "cohorts/demo.yaml",
-    "plots/templates/*.json",
-    "data/raw/README.md",
-    ".dvcignore",
-)
-SOURCE = Path("src/cxrfusion")
+_HERS = ("cohorts/demo.yaml", "data/raw/README.md")  # written once
+# dvc.yaml says which release a project has, so it comes last, and an interrupted upgrade is done again.
+_OURS = ("params.yaml", "stages/*.py", "stages/python", "plots/templates/*.json", "dvc.yaml")
+_IGNORES = (".gitignore", ".dvcignore")
+_OLD_LINK = "src/cxrfusion"  # to the package, in a project from before 0.3.0
 # By default DVC lists every file's name in a database that all the machine's users can read.
 _PRIVATE_DVC = {"core.analytics": "false", "core.check_update": "false", "core.site_cache_dir": ".dvc-state"}
 
 
-def require_author(folder: Path, like: Path) -> None:
-    """DVC's experiments are commits, and fail without an author. `like` is the repository to take one from."""
-    for key, fallback in (("user.name", "cxrfusion"), ("user.email", "cxrfusion@localhost")):
-        if not call(folder, "git", "config", key, check=False).stdout:
-            call(folder, "git", "config", key, call(like, "git", "config", key, check=False).stdout.strip() or fallback)
+def _names(patterns: tuple[str, ...]) -> list[str]:
+    return [path.relative_to(TEMPLATE).as_posix() for pattern in patterns for path in sorted(TEMPLATE.glob(pattern))]
 
 
-def link_source(folder: Path) -> None:
-    """Stages depend on src/cxrfusion. As a link to the package, it makes an upgrade rerun what it changes."""
-    link = folder / SOURCE
-    if link.is_symlink():
-        link.unlink()
-    if not link.exists():
-        link.parent.mkdir(exist_ok=True)
-        link.symlink_to(PACKAGE, target_is_directory=True)
-        # Or an experiment would commit the files behind the link, and applying it would put them in the link's place.
-        add_ignore_rules(link.with_name(".gitignore"), f"/{link.name}/*\n".encode())
+def _merged(folder: Path) -> tuple[dict[str, bytes], list[str]]:
+    """The content that the project's two YAML files should have, where they exist, and what was done to them."""
+    pipeline, parameters = folder / "dvc.yaml", folder / "params.yaml"
+    release = current = release_of(load_commented(TEMPLATE / pipeline.name))
+    upgrades = {}
+    if pipeline.exists():
+        if not isinstance(own := load_commented(pipeline), dict) or "stages" not in own:
+            raise InputError(f"{pipeline} has no stages. Delete it to get a new one.")
+        release, upgrades[pipeline] = release_of(own), upgraded_pipeline(pipeline, TEMPLATE / pipeline.name)
+    if parameters.exists():
+        upgrades[parameters] = upgraded_parameters(parameters, TEMPLATE / parameters.name, release, current)
+    contents = {path.name: text.encode() if text else path.read_bytes() for path, (text, _) in upgrades.items()}
+    return contents, [line for _, lines in upgrades.values() for line in lines]
+
+
+def _write_files(folder: Path) -> list[str]:
+    """Returns the names that were written or removed."""
+    is_project = any(b"from cxrfusion" in script.read_bytes() for script in folder.glob("stages/*.py"))
+    merged, said = _merged(folder) if is_project else ({}, [])
+    backup, written = folder / "data/replaced" / f"{datetime.now():%Y-%m-%d-%H%M%S}", []
+    for name in _IGNORES:
+        written += [name] * add_ignore_rules(folder / name, (TEMPLATE / name).read_bytes())
+    for name in _names(_HERS + _OURS):
+        path, content = folder / name, merged.get(name) or (TEMPLATE / name).read_bytes()
+        if path.exists():
+            if path.read_bytes() == content or name in _HERS:
+                continue
+            if not is_project:
+                said.append(f"Kept your {name}, which differs from this version's {TEMPLATE / name}.")
+                continue
+            with atomic(backup / name) as scratch:
+                shutil.copyfile(path, scratch)
+        with atomic(path) as scratch:
+            scratch.write_bytes(content)
+            scratch.chmod(scratch.stat().st_mode | 0o111 * content.startswith(b"#!"))
+        written.append(name)
+    if (folder / _OLD_LINK).is_symlink():
+        (folder / _OLD_LINK).unlink()
+        said.append(f"Removed the link {_OLD_LINK}, which is no longer needed.")
+        written += [_OLD_LINK] * bool(call(folder, "git", "ls-files", _OLD_LINK, check=False).stdout)
+    if backup.exists():
+        groups = dict.fromkeys(name.partition("/")[0] + "/" * ("/" in name) for name in written if name != _OLD_LINK)
+        said.insert(0, f"Brought {', '.join(groups)} up to date. The files that were replaced are in {backup}.")
+    print(*(f"{line}\n" for line in said), sep="", end="")
+    return written
 
 
 def run(folder: Path) -> None:
     if not shutil.which("git"):
         raise InputError("git is not installed, and DVC needs it.")
     folder.mkdir(parents=True, exist_ok=True)
-    add_ignore_rules(folder / ".gitignore", (TEMPLATE / ".gitignore").read_bytes())
-    written = [".gitignore", ".dvc", str(SOURCE.parent)]
-    for source in (path for pattern in FILES for path in sorted(TEMPLATE.glob(pattern))):
-        name = source.relative_to(TEMPLATE)
-        if source.name == ".dvcignore":
-            add_ignore_rules(folder / name, source.read_bytes())
-        elif not (folder / name).exists():
-            with atomic(folder / name) as scratch:
-                shutil.copyfile(source, scratch)
-        elif (folder / name).read_bytes() != source.read_bytes():
-            print(f"Kept your {name}, which differs from this version's {source}.")
-            continue
-        written.append(str(name))
-    link_source(folder)
-
-    is_new = not (folder / ".git").exists()
+    written, is_new = _write_files(folder), not (folder / ".git").exists()
     if is_new:
         call(folder, "git", "init", "--quiet")
     if not (folder / ".dvc").exists():  # `dvc init` would send analytics before it could be told not to
@@ -70,9 +83,15 @@ def run(folder: Path) -> None:
             for file in ("config", ".gitignore"):
                 shutil.copyfile(TEMPLATE / ".dvc" / file, scratch / file)
     for key, value in _PRIVATE_DVC.items():
-        call(folder, "dvc", "config", key, value)
+        if f"{key.partition('.')[2]} = {value}" not in (folder / ".dvc/config").read_text():
+            call(folder, "dvc", "config", key, value)
+    # Staged, since a queued experiment runs without the files that git does not know.
+    call(folder, "git", "add", "--force", "--", ".dvc/config", ".dvc/.gitignore", *written)
     if is_new:
-        call(folder, "git", "add", "--", *written)
         require_author(folder, folder)
         call(folder, "git", "commit", "--quiet", "--no-gpg-sign", "--message", "Start a cxrfusion project")
-    print(f"{folder} is ready. There, `dvc repro` runs the demo, and `cxrfusion draft NAME` starts on data/raw/NAME.")
+    elif written:
+        print("These changes are staged. Commit them, or `git reset --hard` would undo them.")
+    print(
+        f"{folder} is ready. There, `dvc repro` runs the pipeline, and `cxrfusion draft NAME` starts on data/raw/NAME."
+    )

@@ -4,16 +4,16 @@ import re
 from pathlib import Path
 from typing import Any
 
-from cxrfusion.core.errors import InputError
-from cxrfusion.core.git import keep_out_of_git
-from cxrfusion.core.storage import write_csv, write_metrics
-from cxrfusion.prediction.predict import predict
+from cxrfusion.pipeline.errors import InputError
+from cxrfusion.pipeline.git import keep_out_of_git
+from cxrfusion.pipeline.records import write_metrics
+from cxrfusion.pipeline.storage import write_csv
+from cxrfusion.prediction.model import predict
+from cxrfusion.prediction.predict import HEADER
 from cxrfusion.report.verdict import spanned
 
 _MOST_NOTES = 10
-# How this command's two files begin. A column that the user has added makes the file hers.
-_ROWS = rb"patient,film,predicted,(p_[^,]*,|\"p_[^\"]*\",)+path,conformal_set,note(,grad_cam)?\r?\n"
-_SCORES = rb'{\s*"simulated": '
+_SCORES = rb'{\s*"simulated": '  # how the file of scores begins
 
 
 def _require_free(path: Path, opening: bytes) -> None:
@@ -30,7 +30,7 @@ def _require_free(path: Path, opening: bytes) -> None:
 def _print_scores(scores: dict[str, Any], path: Path) -> None:
     if scores["cases"]:
         area = scores["intervals"]["auroc"]
-        print(f"{path}: AUROC {spanned(area | {'value': scores['auroc']})} on {scores['cases']} labelled cases.")
+        print(f"{path}: AUROC {spanned(scores['auroc'], **area)} on {scores['cases']} labelled cases.")
     else:
         print(f"{path}: {scores['undefined']}.")
     if left_out := scores["rows"] - scores["cases"]:
@@ -46,7 +46,7 @@ def run(model: Path, table: Path, out: Path, **options: Any) -> None:
         raise InputError(f"--out is {out}, which is the table itself. Name a new CSV file.")
     if out.suffix.lower().startswith(".xls"):
         raise InputError(f"--out is {out}, but the predictions are a CSV file. Name one that ends in .csv.")
-    _require_free(out, _ROWS)
+    _require_free(out, HEADER)
     _require_free(scores_file, _SCORES)
     keep_out_of_git(out)
 

@@ -3,22 +3,22 @@
 import shutil
 from pathlib import Path
 
-from cxrfusion.approaches.plan import setups_for
-from cxrfusion.approaches.registry import create
-from cxrfusion.core.parameters import load_parameters
-from cxrfusion.core.storage import atomic, write_text
-from cxrfusion.features.weights import COMPANIONS, REVISION, folder_name, revision_of, weights_file
+from cxrfusion.commands.stage import study_here
+from cxrfusion.features.extractor import Weights
+from cxrfusion.features.weights import COMPANIONS, REVISION, folder_name, hub_file, own_file, revision_of
+from cxrfusion.models.plan import check_approaches, configure, networks_of, plan_configurations
+from cxrfusion.pipeline.parameters import load_parameters
+from cxrfusion.pipeline.storage import atomic, write_text
 
 
 def run(folder: Path) -> None:
     """The cohort plays no part, since the machine with the network seldom has the patients."""
-    parameters = load_parameters()
-    names: dict[str, None] = {}
-    for approach in parameters.approaches:
-        candidates, variants = setups_for(approach, parameters, ["image", "table"])
-        names |= {name: None for setup in (*candidates, *variants.values()) for name in create(setup).networks()}
-    for name in names:
-        file = weights_file(name, None)
+    parameters = load_parameters(study_here().layout.params)
+    check_approaches(parameters)
+    configs = (configure(approach, parameters, ["image", "table"]) for approach in parameters.approaches)
+    plans = (plan_configurations(config, parameters, Weights()) for config in configs)
+    for name in dict.fromkeys(name for plan in plans for name in networks_of(plan)):
+        file = own_file(name, Weights()) or hub_file(name)
         for source in (each for each in (file, *map(file.with_name, COMPANIONS)) if each.is_file()):
             with atomic(folder / folder_name(name) / source.name) as scratch:
                 shutil.copyfile(source, scratch)

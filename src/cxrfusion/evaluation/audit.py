@@ -17,12 +17,13 @@ from sklearn.ensemble import ExtraTreesClassifier
 
 from cxrfusion.cohort.cases import ACQUISITION, Cases
 from cxrfusion.cohort.ledger import MIN_SHARED
-from cxrfusion.cohort.ticks import R_BLANK, as_levels, blank_is_no
-from cxrfusion.core.arrays import Bools, Floats, Ints
-from cxrfusion.core.parameters import Audit
+from cxrfusion.cohort.tables.ticks import R_BLANK, as_levels, blank_is_no
 from cxrfusion.evaluation.metrics import auroc
+from cxrfusion.evaluation.results import Check, Telltale
+from cxrfusion.pipeline.arrays import Bools, Floats, Ints
+from cxrfusion.pipeline.parameters import Audit
 from cxrfusion.prepare.films import Films
-from cxrfusion.prepare.split import deal
+from cxrfusion.prepare.split import inner_folds
 
 ALPHA = 0.05
 _BINS = 16
@@ -81,8 +82,7 @@ class Auditor:
     def __init__(self, cases: Cases, settings: Audit, seed: int) -> None:
         self._cases, self._settings, self._seed = cases, settings, seed
         self._labels, self._leaves = cases.labels, len(cases.tree.leaves)
-        folds = min(5, len(np.unique(cases.groups)), int(cases.tree.counts(cases.labels).max()))
-        self._held = [held for held in deal(cases.labels, cases.groups, folds, seed) if held.any()] if folds > 1 else []
+        self._held = inner_folds(cases.labels, cases.groups, 5, seed)
         self._tried = self._leaves if self._leaves > 2 else 1
         # Patients, not cases, are counted, since one patient's cases say little more than one of them.
         self._sides: list[tuple[int, int]] = [
@@ -123,23 +123,23 @@ class Auditor:
     def _bounds(self, areas: Floats, alpha: float) -> Floats:
         return np.array([lower_bound(area, *sides, alpha) for area, sides in zip(areas, self._sides, strict=True)])
 
-    def _verdict(self, areas: Floats, size: float) -> dict[str, Any]:
+    def _verdict(self, areas: Floats, size: float) -> Check:
         bounds = self._bounds(areas, ALPHA / self._tried)
         worst = int(np.argmax(bounds)) if self._leaves > 2 else self._cases.tree.leaves.index(self._cases.focus)
-        return {
-            "auroc": areas.mean(),
-            "flagged": bool(bounds[worst] > size),
-            "class": self._cases.tree.leaves[worst],
-            "class_auroc": areas[worst],
-            "lower_bound": bounds[worst],
-            "flagged_above": size,
-        }
+        return Check(
+            auroc=areas.mean(),
+            flagged=bounds[worst] > size,
+            leaf=self._cases.tree.leaves[worst],
+            class_auroc=areas[worst],
+            lower_bound=bounds[worst],
+            flagged_above=size,
+        )
 
-    def _shortcut(self, matrix: np.ndarray, absent: str) -> dict[str, Any]:
+    def _shortcut(self, matrix: np.ndarray, absent: str) -> Check:
         varying = matrix[:, (matrix != matrix[0]).any(axis=0)]
         return self._verdict(self._by_forest(varying), self._settings.shortcut) if varying.size else _not_made(absent)
 
-    def site(self) -> dict[str, Any]:
+    def site(self) -> Check:
         codes = pd.factorize(self._cases.frame["site"])[0]
         return (
             self._verdict(self._by_level(codes), self._settings.shortcut)
@@ -147,19 +147,19 @@ class Auditor:
             else _not_made("no second site is recorded")
         )
 
-    def background(self, films: Films) -> dict[str, Any]:
+    def background(self, films: Films) -> Check:
         if not len(films):
             return _not_made("the cohort has no films")
         # One mask for all films: the outline of each film's own lungs would itself show the disease.
         outside = ~binary_dilation(films.lungs().at(_BACKGROUND_SIDE).mean(axis=0) >= 0.05, iterations=_MARGIN)
         return self._shortcut(films.at(_BACKGROUND_SIDE)[:, outside], "the lungs fill the films")
 
-    def acquisition(self) -> dict[str, Any]:
+    def acquisition(self) -> Check:
         frame = self._cases.frame[list(ACQUISITION)]
         matrix = pd.get_dummies(frame.assign(shape=frame["height"] / frame["width"].clip(lower=1))).to_numpy(np.float32)
         return self._shortcut(matrix, "there are no films, or all were taken alike")
 
-    def missingness(self, table: pd.DataFrame) -> dict[str, Any]:
+    def missingness(self, table: pd.DataFrame) -> Check:
         holes = table[[name for name, cells in table.items() if not blank_is_no(cells)]].isna()
         return self._shortcut(holes.to_numpy(), "there is no table, or it has no holes")
 
@@ -188,16 +188,19 @@ class Auditor:
         high = (self._bounds(areas, ALPHA / (tests if by_holes else self._tried)) > size) | (areas >= _SEPARATED)
         return bool((high & (own >= MIN_SHARED) & (luck < ALPHA / tests)).any())
 
-    def _telltale(self, name: str, cells: pd.Series, columns: int) -> dict[str, Any] | None:
+    def _telltale(self, name: str, cells: pd.Series, columns: int) -> Telltale | None:
         """A value or a blank whose patients, however few, are nearly all of one class; or so are the patients who have
         anything but the column's commonest entry. It moves the AUROC too little to show there."""
-        levels = as_levels(cells).replace(R_BLANK, "")
-        is_category, usual = cells.dtype == object or cells.nunique() <= _BINS, levels.mode()[0]
-        each = levels.where(is_category | (levels == ""))
-        if found := self._pure_level(each, columns, None if blank_is_no(cells) else ""):
-            return {"column": name, "other_than": False} | found
-        found = self._pure_level(pd.Series(usual, levels.index).where(levels != usual), columns, None)
-        return found and {"column": name, "other_than": True} | found
+        commonest = cells.value_counts(dropna=False).index[:1]
+        is_category = cells.dtype == object or cells.nunique() <= _BINS
+        # Of a measurement, only the blanks and the commonest value need be told from the rest.
+        named = cells if is_category else cells[cells.isna() | cells.isin(commonest)]
+        levels = as_levels(named).replace(R_BLANK, "").reindex(cells.index)
+        own, usual = levels.where(is_category | (levels == "")), levels.mode()[0]
+        if found := self._pure_level(own, columns, None if blank_is_no(cells) else ""):
+            return Telltale(column=name, other_than=False, **found)
+        found = self._pure_level(pd.Series(usual, cells.index).where(levels != usual), columns, None)
+        return Telltale(column=name, other_than=True, **found) if found else None
 
     def _pure_level(self, levels: pd.Series, columns: int, hole: str | None) -> dict[str, Any] | None:
         """A class of the majority is passed over, since any sign of health goes with it. A hole should say nothing,
@@ -215,10 +218,10 @@ class Auditor:
                 and stats.binom.sf(count - 1, total, share) < ALPHA / (columns * len(counts) * self._leaves)
             ):
                 leaf = self._cases.tree.leaves[label]
-                return {"value": level, "class": leaf, "patients": total, "of_class": count}
+                return {"value": level, "leaf": leaf, "patients": total, "of_class": count}
         return None
 
-    def single_feature(self, table: pd.DataFrame) -> dict[str, Any]:
+    def single_feature(self, table: pd.DataFrame) -> Check:
         areas = {name: self._column_areas(column) for name, column in table.items() if column.nunique(dropna=False) > 1}
         if not areas:
             return _not_made("the cohort has no table")
@@ -229,22 +232,17 @@ class Auditor:
         partly = [
             found for name in areas if name not in whole and (found := self._telltale(name, table[name], len(areas)))
         ]
-        flagged = whole + [each["column"] for each in partly]
+        flagged = whole + [each.column for each in partly]
         worst = max(whole or flagged or areas, key=lambda name: areas[name].max())
-        return self._verdict(areas[worst], size) | {
-            "flagged": bool(flagged),
-            "column": worst,
-            "columns_flagged": flagged,
-            "columns_tried": len(areas),
-            "telltale_values": partly,
-        }
+        about = {"column": worst, "columns_flagged": flagged, "columns_tried": len(areas), "telltale_values": partly}
+        return self._verdict(areas[worst], size).model_copy(update=about | {"flagged": bool(flagged)})
 
 
-def _not_made(reason: str) -> dict[str, Any]:
-    return {"auroc": None, "flagged": False, "undefined": reason}
+def _not_made(reason: str) -> Check:
+    return Check(auroc=np.nan, flagged=False, undefined=reason)
 
 
-def audit(cases: Cases, table: pd.DataFrame, films: Films, settings: Audit, seed: int) -> dict[str, dict[str, Any]]:
+def audit(cases: Cases, table: pd.DataFrame, films: Films, settings: Audit, seed: int) -> dict[str, Check]:
     auditor = Auditor(cases, settings, seed)
     checks = {
         "site": auditor.site(),
@@ -255,20 +253,20 @@ def audit(cases: Cases, table: pd.DataFrame, films: Films, settings: Audit, seed
     }
     marks = {"simulated": True} if cases.simulated else {}
     return {
-        name: each | ({"message": warning(name, each)} if each["flagged"] else {}) | marks
-        for name, each in checks.items()
+        name: check.model_copy(update=({"message": warning(name, check)} if check.flagged else {}) | marks)
+        for name, check in checks.items()
     }
 
 
-def warning(name: str, check: dict[str, Any]) -> str:
-    (subject, advice), values = ADVICE[name], check.get("telltale_values", [])
-    if whole := [each for each in check.get("columns_flagged", ()) if each not in (one["column"] for one in values)]:
+def warning(name: str, check: Check) -> str:
+    (subject, advice), values = ADVICE[name], check.telltale_values or []
+    if whole := [each for each in check.columns_flagged or () if each not in (one.column for one in values)]:
         subject += f" ({', '.join(map(repr, whole))})"
-    area = f"with AUROC {check['class_auroc']:.2f} (at least {check['lower_bound']:.2f})"
-    sentences = [f"{subject} tells '{check['class']}' from the rest {area}."] if whole or not values else []
+    area = f"with AUROC {check.class_auroc:.2f} (at least {check.lower_bound:.2f})"
+    sentences = [f"{subject} tells '{check.leaf}' from the rest {area}."] if whole or not values else []
     sentences += [
-        f"Of the {each['patients']} patients whose '{each['column']}' is {'not ' * each['other_than']}"
-        f"{repr(each['value']) if each['value'] else 'blank'}, {each['of_class']} are '{each['class']}'."
+        f"Of the {each.patients} patients whose '{each.column}' is {'not ' * each.other_than}"
+        f"{repr(each.value) if each.value else 'blank'}, {each.of_class} are '{each.leaf}'."
         for each in values
     ]
     return " ".join([*sentences, advice])

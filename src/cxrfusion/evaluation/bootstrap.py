@@ -12,9 +12,10 @@ import numpy as np
 from scipy import stats
 from scipy.sparse import csr_array
 
-from cxrfusion.core.arrays import Floats, Ints
 from cxrfusion.evaluation.metrics import HEADLINE, call_scores, case_losses, ratio
 from cxrfusion.evaluation.pooled import Pooled
+from cxrfusion.evaluation.results import Span
+from cxrfusion.pipeline.arrays import Floats, Ints
 
 LEVEL = 0.95
 _RANGES = {"mcc": (-1, 1), "log_loss": (0, np.inf)}  # the other scores lie between 0 and 1
@@ -112,7 +113,7 @@ def _wilson(area: float, drawn: Floats, pooled: Pooled, groups: Ints, level: flo
     return (area + pull / 2 - reach) / (1 + pull), (area + pull / 2 + reach) / (1 + pull)
 
 
-def score_interval(pooled: Pooled, groups: Ints, name: str, drawn: Floats, level: float = LEVEL) -> dict[str, float]:
+def score_interval(pooled: Pooled, groups: Ints, name: str, drawn: Floats, level: float = LEVEL) -> Span:
     """A headline score with its interval, from its replicates."""
     value, widening = pooled.scores()[name], np.sqrt(2) if pooled.crossed else 1
     plain = interval(drawn, level)
@@ -122,8 +123,8 @@ def score_interval(pooled: Pooled, groups: Ints, name: str, drawn: Floats, level
         if pooled.crossed:  # the saved model is the mean of the fold models, and may be well above any one of them
             ends = min(low, ends[0]), max(high, plain["high"] + _gain_from_averaging(pooled))
     low, high = np.clip(ends, *_RANGES.get(name, (0, 1))).tolist()
-    return {"value": value, "low": low, "high": high}
+    return Span(value=value, low=low, high=high)
 
 
-def with_intervals(pooled: Pooled, groups: Ints, drawn: dict[str, Floats]) -> dict[str, dict[str, float]]:
+def with_intervals(pooled: Pooled, groups: Ints, drawn: dict[str, Floats]) -> dict[str, Span]:
     return {name: score_interval(pooled, groups, name, drawn[name]) for name in HEADLINE}

@@ -2,30 +2,40 @@
 
 from collections import defaultdict
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from cxrfusion.approaches.results import Results
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.core.parameters import DecisionRule
-from cxrfusion.core.tree import Decision
-from cxrfusion.evaluation.metrics import HEADLINE, TOO_FEW, binary_scores, explained, scores
+from cxrfusion.cohort.tree import Decision
+from cxrfusion.evaluation.metrics import TOO_FEW, auroc, binary_scores, scores
 from cxrfusion.evaluation.pooled import Pooled, pool, pool_external
+from cxrfusion.evaluation.results import (
+    ClassScores,
+    Contribution,
+    DecisionScores,
+    Details,
+    ExternalScores,
+    Headline,
+    PairScores,
+    Skipped,
+    Summary,
+)
+from cxrfusion.models.results import Results
+from cxrfusion.pipeline.parameters import DecisionRule
 from cxrfusion.prepare.folds import Fold
 
-_CHOICES = ("tuned", "c", "clinical_kept", "imaging_kept")  # findings that were settled within a training fold
+
+def headline(pooled: Pooled) -> Headline:
+    return Headline.of(pooled.scores())
 
 
-def headline(pooled: Pooled) -> dict[str, object]:
-    found = pooled.scores()
-    return explained({name: found[name] for name in HEADLINE})
-
-
-def summary(results: Results, cases: Cases, folds: list[Fold]) -> dict[str, object]:
-    """An approach's entry in summary.json."""
-    found = {"skipped": results.skipped} if results.skipped else headline(pool(results, cases, folds))
-    return {**found, **({"simulated": True} if cases.simulated else {})}
+def summary(results: Results, cases: Cases, folds: list[Fold]) -> Summary | Skipped:
+    if results.skipped:
+        return Skipped.of({}, skipped=results.skipped, simulated=cases.simulated or None)
+    return Summary.of(pool(results, cases, folds).scores(), simulated=cases.simulated or None)
 
 
 def _decision_scores(part: Pooled, decision: Decision, rule: DecisionRule) -> dict[str, float]:
@@ -37,42 +47,42 @@ def _leaf_scores(part: Pooled, label: int) -> dict[str, float]:
     return binary_scores(part.labels == label, part.called == label, part.probabilities[:, label])
 
 
-def per_class(pooled: Pooled, cases: Cases) -> dict[str, Any]:
+def per_class(pooled: Pooled, cases: Cases) -> dict[str, ClassScores]:
     found = {}
     for label, leaf in enumerate(cases.tree.leaves):
         patients = len(np.unique(cases.groups[pooled.cases[pooled.labels == label]]))
-        caution = {"caution": f"fewer than {TOO_FEW} patients: too small to judge"} if patients < TOO_FEW else {}
-        found[leaf] = {
-            "patients": patients,
-            **explained(pooled.mean(partial(_leaf_scores, label=label))),
-            **caution,
-        }
+        caution = f"fewer than {TOO_FEW} patients: too small to judge" if patients < TOO_FEW else None
+        found[leaf] = ClassScores.of(
+            pooled.mean(partial(_leaf_scores, label=label)), patients=patients, caution=caution
+        )
     return found
 
 
-def _contributions(results: Results, whole: dict[str, Any], parts: dict[str, Any]) -> dict[str, Any]:
+def _contributions(results: Results, whole: Headline, parts: dict[str, Headline]) -> dict[str, dict[str, Contribution]]:
     """For each member and modality of a blend: its share of the evidence, its own scores, and the loss without it."""
     shares: dict[str, dict[str, float]] = {"members": defaultdict(float), "modalities": defaultdict(float)}
     for fold in results.folds:
-        for title, member in fold.findings["members"].items():
-            for kind, name in (("members", title), ("modalities", member["modality"])):
-                shares[kind][name] += member["share"] / len(results.folds)
+        for title, member in fold.findings.members.items():
+            for kind, name in (("members", title), ("modalities", member.modality)):
+                shares[kind][name] += member.share / len(results.folds)
 
     def measures(name: str) -> dict[str, float]:
         if f"without {name}" not in parts:
             return {}
         alone, without = parts[f"{name} alone"], parts[f"without {name}"]
         return {
-            "auroc_alone": alone["auroc"],
-            "log_loss_alone": alone["log_loss"],
-            "auroc_lost_without": whole["auroc"] - without["auroc"],
-            "log_loss_rise_without": without["log_loss"] - whole["log_loss"],
+            "auroc_alone": alone.auroc,
+            "log_loss_alone": alone.log_loss,
+            "auroc_lost_without": whole.auroc - without.auroc,
+            "log_loss_rise_without": without.log_loss - whole.log_loss,
         }
 
-    return {kind: {name: {"share": each[name], **measures(name)} for name in each} for kind, each in shares.items()}
+    return {
+        kind: {name: Contribution(share=each[name], **measures(name)) for name in each} for kind, each in shares.items()
+    }
 
 
-def details(results: Results, cases: Cases, folds: list[Fold]) -> dict[str, Any]:
+def details(results: Results, cases: Cases, folds: list[Fold]) -> Details:
     pooled = pool(results, cases, folds)
     # Each decision is scored on the cases that truly reach it, so errors above it do not count.
     decisions = {
@@ -82,19 +92,7 @@ def details(results: Results, cases: Cases, folds: list[Fold]) -> dict[str, Any]
         for decision in cases.tree.decisions
     }
     classes = per_class(pooled, cases)
-    found: dict[str, Any] = {
-        "untrained_trunks": results.untrained,
-        "decisions": {name: explained(each) for name, each in decisions.items()},
-        "mean_of_decisions": explained(
-            {
-                name: float(np.mean([each[name] for each in decisions.values()]))
-                for name in next(iter(decisions.values()))
-            }
-        ),
-        "classes": classes,
-        f"{cases.focus}_against_rest": classes[cases.focus],
-        "folds": {fold.name: headline(pooled.where(pooled.fold == index)) for index, fold in enumerate(folds)},
-    }
+    found: dict[str, Any] = {f"{cases.focus}_against_rest": classes[cases.focus]}
     if len(repeats := np.unique(pooled.repeat)) > 1:  # the risk paper gives a mean and a standard deviation
         each = [
             _leaf_scores(pooled.where(pooled.repeat == one), cases.tree.leaves.index(cases.focus)) for one in repeats
@@ -102,18 +100,42 @@ def details(results: Results, cases: Cases, folds: list[Fold]) -> dict[str, Any]
         found[f"{cases.focus}_spread_over_repeats"] = {
             name: np.std([one[name] for one in each], ddof=1) for name in each[0]
         }
-    chosen = [{key: each.findings[key] for key in _CHOICES if key in each.findings} for each in results.folds]
+    chosen = [each.findings.chosen for each in results.folds]
     if any(chosen):
         found["chosen"] = {fold.name: each for fold, each in zip(folds, chosen, strict=True)}
     if variants := [name for name in results.folds[0].variants if all(name in each.variants for each in results.folds)]:
         found["variants"] = {name: headline(pool(results, cases, folds, name)) for name in variants}
-    if "members" in results.folds[0].findings:
+    if results.folds[0].findings.members:
         found["contributions"] = _contributions(results, headline(pooled), found.pop("variants", {}))
     if len(folds[0].external):
         external = pool_external(results, cases, folds)
-        found["external"] = {
-            "cases": len(external.cases),
-            **headline(external),
-            "classes": per_class(external, cases),
-        }
+        found["external"] = ExternalScores.of(
+            external.scores(), cases=len(external.cases), classes=per_class(external, cases)
+        )
+    return Details(
+        untrained_trunks=results.untrained,
+        decisions={name: DecisionScores.of(each) for name, each in decisions.items()},
+        mean_of_decisions=DecisionScores.of(pd.DataFrame(decisions).mean(axis=1, skipna=False).to_dict()),
+        classes=classes,
+        folds={fold.name: headline(pooled.where(pooled.fold == index)) for index, fold in enumerate(folds)},
+        **found,
+    )
+
+
+def _pair_scores(part: Pooled, first: int, second: int) -> dict[str, float]:
+    weighed = part.probabilities / part.shares
+    margin = weighed[:, second] / (weighed[:, first] + weighed[:, second] + 1e-300)
+    positive = part.labels == second
+    return {"accuracy": float(((margin > 0.5) == positive).mean()), "auroc": float(auroc(positive, margin))}
+
+
+def pairwise(pooled: Pooled, cases: Cases) -> dict[str, PairScores]:
+    """Each two leaves told apart, on their own cases alone."""
+    found, leaves = {}, cases.tree.leaves
+    for first, second in combinations(np.unique(pooled.labels), 2):
+        own, score = (
+            pooled.where(np.isin(pooled.labels, (first, second))),
+            partial(_pair_scores, first=first, second=second),
+        )
+        found[f"{leaves[first]} / {leaves[second]}"] = PairScores(**own.mean(score))
     return found

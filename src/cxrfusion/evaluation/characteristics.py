@@ -10,8 +10,8 @@ from scipy import stats
 
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.cohort.ledger import MIN_SHARED
-from cxrfusion.cohort.ticks import with_blank_levels
-from cxrfusion.core.arrays import Bools
+from cxrfusion.cohort.tables.ticks import with_blank_levels
+from cxrfusion.pipeline.arrays import Bools
 
 RARE, BLANK = "(rarer values)", "(blank)"
 MOST_ASSOCIATED = 30  # columns of each kind, the most complete first

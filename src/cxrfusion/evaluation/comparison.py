@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from cxrfusion.core.arrays import Floats
 from cxrfusion.evaluation.pooled import Pooled
+from cxrfusion.evaluation.results import Comparison
+from cxrfusion.pipeline.arrays import Floats
 
 ALPHA = 0.05
 UNCLEAR = "no clear difference"
-COMPARED = ("auroc", "log_loss")
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def holm_factors(p: Floats) -> Floats:
     return factors
 
 
-def judge(family: list[Difference], higher_is_better: bool = True) -> list[dict[str, Any]]:
+def judge(family: list[Difference], higher_is_better: bool = True) -> list[Comparison]:
     """Correct a family of tests, and put each in words. An interval excludes zero just when its verdict is clear."""
     usual = float(np.median([each.training for each in family] or [0]))
     noises, rows = [each.noise(usual) for each in family], []
@@ -65,17 +65,17 @@ def judge(family: list[Difference], higher_is_better: bool = True) -> list[dict[
         reach = noise.isf(ALPHA / factor / 2)
         better = each.first if (each.value > 0) == higher_is_better else each.second
         rows.append(
-            {
-                "first": each.first,
-                "second": each.second,
-                "difference": each.value,
-                "low": each.value - reach,
-                "high": each.value + reach,
-                "p": p,
-                "p_corrected": np.minimum(p * factor, 1),
-                "verdict": f"{better} is better" if p * factor < ALPHA else UNCLEAR,
-            }
-            | ({"undefined": "the test cases are all of one class"} if np.isnan(factor) else {})
+            Comparison(
+                first=each.first,
+                second=each.second,
+                difference=each.value,
+                low=each.value - reach,
+                high=each.value + reach,
+                p=p,
+                p_corrected=np.minimum(p * factor, 1),
+                verdict=f"{better} is better" if p * factor < ALPHA else UNCLEAR,
+                **({"undefined": "the test cases are all of one class"} if np.isnan(factor) else {}),
+            )
         )
     return rows
 
@@ -89,9 +89,10 @@ class Contender:
     name: str
     pooled: Pooled
     replicates: dict[str, Floats]
+    is_reference: bool = False
 
 
-def compare(pairs: list[tuple[Contender, Contender]], metric: str) -> list[dict[str, Any]]:
+def compare(pairs: list[tuple[Contender, Contender]], metric: str) -> list[Comparison]:
     """For each pair, the first's score less the second's, with its interval and corrected test."""
     pooled = {each.name: each.pooled for pair in pairs for each in pair}
     overall = {name: each.scores()[metric] for name, each in pooled.items()}

@@ -3,25 +3,26 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cxrfusion.approaches.attention import grad_cam
-from cxrfusion.approaches.fitted import FoldModel
-from cxrfusion.approaches.inputs import Inputs
-from cxrfusion.approaches.results import Results
-from cxrfusion.approaches.sources import load_inputs
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.cohort.ticks import with_blank_levels
-from cxrfusion.core import paths
-from cxrfusion.core.arrays import Floats, Ints
-from cxrfusion.core.losses import case_losses
-from cxrfusion.core.runtime import derive_seed
-from cxrfusion.core.workers import spread
+from cxrfusion.cohort.tables.ticks import with_blank_levels
 from cxrfusion.evaluation.metrics import ratio, scores
+from cxrfusion.evaluation.results import AttentionShares, Reliance
+from cxrfusion.features.extractor import Weights
+from cxrfusion.models.attention import grad_cam
+from cxrfusion.models.fitted import FoldModel
+from cxrfusion.models.inputs import Inputs
+from cxrfusion.models.losses import case_losses
+from cxrfusion.models.results import Results, Trained
+from cxrfusion.models.sources import load_inputs
+from cxrfusion.pipeline.arrays import Floats, Ints
+from cxrfusion.pipeline.layout import Layout
+from cxrfusion.pipeline.runtime import derive_seed
+from cxrfusion.pipeline.workers import spread
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.prepare.imputed import Imputed
 
@@ -39,7 +40,7 @@ class Attention:
 
 @dataclass(frozen=True)
 class Explanation:
-    measures: dict[str, Any]
+    measures: Reliance
     attention: Attention | None
 
 
@@ -65,31 +66,31 @@ def _attention(model: FoldModel, inputs: Inputs, cases: Cases, fold: Fold, resul
     order = np.random.default_rng(0).permutation(len(called))
     right = (called == cases.labels[fold.test])[order]
     chosen = np.concatenate([order[right][:_ATTENDED], order[~right][:_ATTENDED]])
-    maps = grad_cam(model.approach, inputs.take(fold.test[chosen]), called[chosen])
+    maps = grad_cam(model.learner, inputs.take(fold.test[chosen]), called[chosen])
     return None if maps is None else Attention(fold.test[chosen], called[chosen], maps)
 
 
-def _attention_measures(attention: Attention, inputs: Inputs, cases: Cases) -> dict[str, float]:
+def _attention_measures(attention: Attention, inputs: Inputs, cases: Cases) -> AttentionShares:
     assert inputs.films
     lungs = inputs.films.take(attention.cases).lungs().at(attention.maps.shape[1])
     inside = ratio((attention.maps * lungs).sum((1, 2)), attention.maps.sum((1, 2)))
     right = attention.called == cases.labels[attention.cases]
-    return {
-        "cases": len(inside),
-        **{
-            f"share_in_lungs_when_{name}": pd.Series(inside[rows]).mean()
-            for name, rows in (("right", right), ("wrong", ~right))
-        },
-        "share_of_film_that_is_lung": float(lungs.mean()),
-    }
+    return AttentionShares(
+        cases=len(inside),
+        share_in_lungs_when_right=pd.Series(inside[right]).mean(),
+        share_in_lungs_when_wrong=pd.Series(inside[~right]).mean(),
+        share_of_film_that_is_lung=lungs.mean(),
+    )
 
 
-def _explain(results: Results, cases: Cases, folds: list[Fold], root: Path, seed: int) -> Explanation:
-    name, measures, attention = results.approach, {}, None
+def _explain(results: Results, cases: Cases, folds: list[Fold], layout: Layout, seed: int) -> Explanation:
+    name, attention = results.approach, None
+    measures: dict[str, Any] = {}
+    weights = Weights(folder=results.weights, root=layout.root)
     labels, given, rises = [], defaultdict(list), defaultdict(list)
     for fold in (fold for fold in folds if fold.repeat == 0):
-        model = FoldModel.load(root / paths.MODELS / name / fold.name, cases.tree, results.weights)
-        inputs = load_inputs(name, model.approach.setup.modalities, len(cases), fold, root)
+        model = FoldModel.load(layout.models / name / fold.name, cases.tree, weights, trusted=True)
+        inputs = load_inputs(name, model.approach.config.modalities, len(cases), fold, layout)
         if fold is folds[0] and (attention := _attention(model, inputs, cases, fold, results)):
             measures["grad_cam"] = _attention_measures(attention, inputs, cases)
         if inputs.table is None:
@@ -115,11 +116,16 @@ def _explain(results: Results, cases: Cases, folds: list[Fold], root: Path, seed
         measures["auroc_drop_by_modality"] = {
             key: areas["neither"] - area for key, area in areas.items() if key != "neither"
         }
-    return Explanation(measures, attention)
+    return Explanation(Reliance(**measures), attention)
 
 
-def explain(results: list[Results], cases: Cases, folds: list[Fold], seed: int) -> dict[str, Explanation]:
-    """Permutation importance of each column and modality, and Grad-CAM, for every approach that ran."""
-    ran = [each for each in results if not each.skipped]
-    work = partial(_explain, cases=cases, folds=folds, root=Path.cwd(), seed=seed)
-    return dict(zip((each.approach for each in ran), spread(work, ran, "Explaining", accelerated=True), strict=True))
+def explain(trained: Trained, layout: Layout, seed: int, alone: bool) -> dict[str, Explanation]:
+    """Permutation importance of each column and modality, and Grad-CAM, for every approach that ran.
+
+    `alone` keeps the work in this process, which may be the only one that knows a model's class.
+    """
+    ran = trained.ran
+    work = partial(_explain, cases=trained.cases, folds=trained.folds, layout=layout, seed=seed)
+    return dict(
+        zip((each.approach for each in ran), spread(work, ran, "Explaining", alone, accelerated=True), strict=True)
+    )

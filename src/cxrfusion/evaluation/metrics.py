@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 
-from cxrfusion.core.arrays import Bools, Floats, Ints
-from cxrfusion.core.losses import case_losses
+from cxrfusion.models.losses import case_losses
+from cxrfusion.pipeline.arrays import Bools, Floats, Ints
 
 HEADLINE = ("accuracy", "balanced_accuracy", "macro_f1", "mcc", "auroc", "log_loss")
 TOO_FEW = 10  # patients; with fewer, a class's own scores say little
@@ -73,20 +73,3 @@ def binary_scores(positive: Bools, called: Bools, probability: Floats | None = N
     if probability is not None:
         found["auroc"] = auroc(positive, probability)
     return {name: float(value) for name, value in found.items()}
-
-
-_WHY_UNDEFINED = {
-    "mcc": "every call, or every label, is the same class",
-    "auroc": "the cases are all of one class",
-    "precision": "the class was never called",
-    "sensitivity": "no case is of this class",
-    "specificity": "every case is of this class",
-}
-
-
-def explained(found: dict[str, float]) -> dict[str, object]:
-    """The scores, with the reason beside any that is undefined."""
-    reasons = {
-        name: _WHY_UNDEFINED.get(name, "there are no such cases") for name, value in found.items() if np.isnan(value)
-    }
-    return {**found, **({"undefined": reasons} if reasons else {})}

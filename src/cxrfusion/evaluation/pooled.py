@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cxrfusion.approaches.results import Results
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.core.arrays import Bools, Floats, Ints
 from cxrfusion.evaluation.metrics import scores
+from cxrfusion.models.results import Results
+from cxrfusion.pipeline.arrays import Bools, Floats, Ints
 from cxrfusion.prepare.folds import Fold
 
 

@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from cxrfusion.cohort.cases import READER, Cases
-from cxrfusion.core.arrays import Bools, Floats
 from cxrfusion.evaluation.bootstrap import Totals, by_rank, replicates, unresampled
 from cxrfusion.evaluation.comparison import Difference, by_fold, judge
-from cxrfusion.evaluation.metrics import call_scores, confusion, explained, ratio
+from cxrfusion.evaluation.metrics import call_scores, confusion, ratio
 from cxrfusion.evaluation.pooled import Pooled
+from cxrfusion.evaluation.results import CallScores, ReaderScores
+from cxrfusion.pipeline.arrays import Bools, Floats
 
 
 def _matched(part: Pooled, totals: Totals, label: int, called: Bools) -> dict[str, Floats]:
@@ -48,7 +48,7 @@ def sensitivity_gain(
     return replace(found, testing=float(np.maximum(found.testing, mcnemar / 2)))
 
 
-def against_readers(pooled: dict[str, Pooled], cases: Cases, resamples: int, seed: int) -> dict[str, Any]:
+def against_readers(pooled: dict[str, Pooled], cases: Cases, resamples: int, seed: int) -> dict[str, ReaderScores]:
     """On the first repeat. A call that the target's tree does not list counts as not read."""
     found = {}
     leaves, focus = len(cases.tree.leaves), cases.tree.leaves.index(cases.focus)
@@ -64,21 +64,16 @@ def against_readers(pooled: dict[str, Pooled], cases: Cases, resamples: int, see
             continue
         called = {reader: calls[some.cases]} | {name: each.called for name, each in read.items()}
         own = unresampled(some, partial(_matched, label=focus, called=calls == focus))
-        found[reader] = {
-            "cases": len(some.cases),
-            "scores": {
-                name: explained(
-                    {key: float(value) for key, value in call_scores(confusion(some.labels, each, leaves + 1)).items()}
-                )
-                for name, each in called.items()
-            },
-            "class": cases.focus,
-            **explained({"sensitivity": own["reader"], "specificity": own["specificity"]}),
-            "mcnemar": judge(
-                [
-                    sensitivity_gain(name, reader, each, calls == focus, focus, cases.groups, resamples, seed)
-                    for name, each in read.items()
-                ]
-            ),
-        }
+        scores = {name: call_scores(confusion(some.labels, each, leaves + 1)) for name, each in called.items()}
+        gains = [
+            sensitivity_gain(name, reader, each, calls == focus, focus, cases.groups, resamples, seed)
+            for name, each in read.items()
+        ]
+        found[reader] = ReaderScores.of(
+            {"sensitivity": own["reader"], "specificity": own["specificity"]},
+            cases=len(some.cases),
+            scores={name: CallScores.of(each) for name, each in scores.items()},
+            leaf=cases.focus,
+            tests=judge(gains),
+        )
     return found

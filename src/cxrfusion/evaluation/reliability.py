@@ -3,18 +3,20 @@
 import math
 import warnings
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
-from cxrfusion.approaches.results import Results
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.core.arrays import Bools, Floats
-from cxrfusion.evaluation.metrics import binary_scores, explained
+from cxrfusion.evaluation.coverage import measured_coverage
+from cxrfusion.evaluation.metrics import binary_scores
 from cxrfusion.evaluation.pooled import Pooled
+from cxrfusion.evaluation.results import LeafCalibration, Reliability
+from cxrfusion.models.results import Results
+from cxrfusion.pipeline.arrays import Bools, Floats
+from cxrfusion.pipeline.parameters import Evaluation
 from cxrfusion.prepare.folds import Fold
 
 THRESHOLDS = np.arange(1, 96) / 100
@@ -67,9 +69,7 @@ def _leaf_calibration(part: Pooled, label: int, thresholds: Floats) -> dict[str,
     }
 
 
-def reliability(
-    pooled: Pooled, results: Results, cases: Cases, folds: list[Fold], specificity: float
-) -> dict[str, Any]:
+def reliability(pooled: Pooled, results: Results, cases: Cases, folds: list[Fold], settings: Evaluation) -> Reliability:
     """Each leaf's sensitivity is at a threshold that its fold's validation patients fixed."""
     classes = {}
     for label, leaf in enumerate(cases.tree.leaves):
@@ -77,6 +77,7 @@ def reliability(
             each.validation[cases.labels[fold.validation] != label, label]
             for fold, each in zip(folds, results.folds, strict=True)
         )
-        thresholds = np.array([threshold_for(each, specificity) for each in negatives])
-        classes[leaf] = explained(pooled.mean(partial(_leaf_calibration, label=label, thresholds=thresholds)))
-    return {**pooled.mean(brier), "classes": classes}
+        thresholds = np.array([threshold_for(each, settings.specificity) for each in negatives])
+        classes[leaf] = LeafCalibration.of(pooled.mean(partial(_leaf_calibration, label=label, thresholds=thresholds)))
+    conformal = measured_coverage(results, cases, folds, settings.coverage)
+    return Reliability(**pooled.mean(brier), classes=classes, conformal=conformal)

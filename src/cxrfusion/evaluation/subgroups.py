@@ -1,15 +1,16 @@
 """Scores by site, sex and age band."""
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.evaluation.bootstrap import replicates, score_interval
-from cxrfusion.evaluation.metrics import TOO_FEW, explained
+from cxrfusion.evaluation.metrics import TOO_FEW
 from cxrfusion.evaluation.pooled import Pooled
+from cxrfusion.evaluation.results import ByLevel, SmallSubgroup, Subgroup
+from cxrfusion.pipeline.arrays import Ints
 
 SMALLER = "(smaller groups)"
 _MOST_LEVELS = 8
@@ -42,21 +43,20 @@ def subgroups_of(cases: Cases, age_edges: list[int]) -> dict[str, pd.Series]:
     return found
 
 
-def by_subgroup(pooled: Pooled, cases: Cases, factors: dict[str, pd.Series], count: int, seed: int) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+def _scores(part: Pooled, groups: Ints, resamples: int, seed: int) -> Subgroup | SmallSubgroup:
+    patients, classes = len(np.unique(groups[part.cases])), len(np.unique(part.labels))
+    rest = part.cases[part.labels != np.bincount(part.labels).argmax()]
+    if patients < TOO_FEW or len(np.unique(groups[rest])) < _FEWEST_OTHERS:
+        why = f"under {TOO_FEW} patients, or under {_FEWEST_OTHERS} outside the commonest class"
+        return SmallSubgroup(patients=patients, classes_present=classes, undefined=why)
+    span = score_interval(part, groups, "auroc", replicates(part, groups, resamples, seed)["auroc"])
+    return Subgroup.of(part.scores(), patients=patients, classes_present=classes, low=span.low, high=span.high)
+
+
+def by_subgroup(pooled: Pooled, cases: Cases, factors: dict[str, pd.Series], resamples: int, seed: int) -> ByLevel:
+    found: ByLevel = {}
     for factor, levels in factors.items():
         for level in levels.cat.categories:
-            part = pooled.where((levels == level).to_numpy()[pooled.cases])
-            patients = len(np.unique(cases.groups[part.cases]))
-            entry: dict[str, Any] = {"patients": patients, "classes_present": len(np.unique(part.labels))}
-            rest = part.cases[part.labels != np.bincount(part.labels, minlength=1).argmax()]
-            if patients < TOO_FEW or len(np.unique(cases.groups[rest])) < _FEWEST_OTHERS:
-                entry["undefined"] = f"under {TOO_FEW} patients, or under {_FEWEST_OTHERS} outside the commonest class"
-            else:
-                scores = part.scores()
-                entry |= explained({name: scores[name] for name in ("auroc", "balanced_accuracy", "log_loss")})
-                span = score_interval(part, cases.groups, "auroc", replicates(part, cases.groups, count, seed)["auroc"])
-                entry |= {end: span[end] for end in ("low", "high")}
-            if patients:
-                found.setdefault(factor, {})[level] = entry
+            if len((part := pooled.where((levels == level).to_numpy()[pooled.cases])).cases):
+                found.setdefault(factor, {})[level] = _scores(part, cases.groups, resamples, seed)
     return found

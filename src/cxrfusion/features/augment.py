@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cxrfusion.core.parameters import Augmentation
+from cxrfusion.pipeline.parameters import Augmentation
 
 DRAWS = 8  # random numbers for each film
 

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import fft
 from skimage import feature
 
-from cxrfusion.core.arrays import Floats, Pixels
 from cxrfusion.features.radiomics import radiomics
+from cxrfusion.pipeline.arrays import Floats, Pixels
 from cxrfusion.prepare.films import Films, resize
 
 SIFT_POINTS, SIFT_LENGTH = 64, 128

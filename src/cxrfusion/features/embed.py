@@ -1,36 +1,43 @@
 """Passing films through a frozen trunk."""
 
 import functools
+import weakref
 import zlib
 from collections.abc import Iterator
 
 import numpy as np
 import torch
 
-from cxrfusion.core.arrays import Floats
-from cxrfusion.core.runtime import device, has_bfloat16, mixed_precision
 from cxrfusion.features.augment import DRAWS, augment
-from cxrfusion.features.extractor import CPU_BATCH, GPU_BATCH, ZONES, Extractor, Trunk
+from cxrfusion.features.extractor import CPU_BATCH, GPU_BATCH, ZONES, Extractor, Trunk, Weights
 from cxrfusion.features.trunks import TrunkNetwork
 from cxrfusion.features.zones import ZoneNetwork
+from cxrfusion.pipeline.arrays import Floats
+from cxrfusion.pipeline.runtime import device, has_bfloat16, mixed_precision
 from cxrfusion.prepare.films import Films
+
+_IN_USE = weakref.WeakValueDictionary[tuple[Trunk, int, str], torch.nn.Module]()
 
 
 @functools.lru_cache(maxsize=2)
-def frozen(trunk: Trunk, size: int, folder: str | None, output: str) -> torch.nn.Module:
-    network = ZoneNetwork(trunk, size, folder) if output == ZONES else TrunkNetwork(trunk, size, folder, output)
+def frozen(trunk: Trunk, size: int, weights: Weights, output: str) -> torch.nn.Module:
+    """The last two are kept, and so is any that its caller holds on to."""
+    if (held := _IN_USE.get((trunk, size, output))) is not None:
+        return held
+    network = ZoneNetwork(trunk, size, weights) if output == ZONES else TrunkNetwork(trunk, size, weights, output)
     network.requires_grad_(False).eval().to(device())
     if has_bfloat16() if trunk.bfloat16 is None else trunk.bfloat16:  # once, rather than for every batch
         for layer in network.modules():
             if isinstance(layer, torch.nn.Conv2d | torch.nn.Linear):
                 layer.bfloat16()
+    _IN_USE[trunk, size, output] = network
     return network
 
 
-def embed(extractor: Extractor, films: Films, folder: str | None) -> Iterator[Floats]:
+def embed(extractor: Extractor, films: Films, weights: Weights) -> Iterator[Floats]:
     """Yield a vector for each film."""
     assert extractor.trunk
-    network = frozen(extractor.trunk, extractor.size, folder, extractor.output)
+    network = frozen(extractor.trunk, extractor.size, weights, extractor.output)
     size = GPU_BATCH if device().type == "cuda" else CPU_BATCH
     for start in range(0, len(films), size):
         rows = np.arange(start, min(start + size, len(films)))

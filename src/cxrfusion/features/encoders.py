@@ -7,17 +7,17 @@ import torch
 import transformers
 from torch import Tensor, nn
 
-from cxrfusion.core.errors import InputError, brief
-from cxrfusion.features.extractor import Trunk
+from cxrfusion.features.extractor import Trunk, Weights
 from cxrfusion.features.weights import pinned_file
+from cxrfusion.pipeline.errors import InputError, brief
 
 
 class EncoderLayers(nn.Module):
     """Maps (films, 1, size, size) in [0, 1] to each layer's output. No code from the encoder's folder is run."""
 
-    def __init__(self, trunk: Trunk, size: int, folder: str | None) -> None:
+    def __init__(self, trunk: Trunk, size: int, weights: Weights) -> None:
         super().__init__()
-        self.trunk, place = trunk, pinned_file(trunk, folder).parent
+        self.trunk, place = trunk, pinned_file(trunk, weights).parent
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:

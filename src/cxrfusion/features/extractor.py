@@ -1,9 +1,12 @@
 """What is to be computed from each film, said exactly enough to serve as a cache key and in a saved model."""
 
 import hashlib
+from pathlib import Path
 
-from cxrfusion.core.documents import Section
-from cxrfusion.core.parameters import Augmentation
+from pydantic import Field
+
+from cxrfusion.pipeline.documents import Section
+from cxrfusion.pipeline.parameters import Augmentation
 
 UNTRAINED = "untrained"
 CPU_BATCH, GPU_BATCH = 8, 64  # films that pass through a trunk at once
@@ -20,8 +23,12 @@ def trunk_name(member: str) -> str:
 class Weights(Section):
     """Where networks get their starting weights."""
 
-    pretrained: bool
-    folder: str | None = None
+    pretrained: bool = True
+    folder: str | None = None  # the user's own, instead of the hub
+    root: Path = Field(default=Path(), exclude=True)  # where a relative folder starts
+
+    def under(self, root: Path) -> "Weights":
+        return self.model_copy(update={"root": root})
 
 
 class Trunk(Section):
@@ -33,6 +40,11 @@ class Trunk(Section):
     std: float
     revision: str | None = None  # the hub's commit that the weights came from
     bfloat16: bool | None = None  # the precision that it runs in when frozen; None follows the machine
+
+    @classmethod
+    def unpinned(cls, name: str) -> "Trunk":
+        """Stands in until its weights have been found. No file has this digest, so it cannot be run."""
+        return cls(name=name, sha256="", mean=0, std=1)
 
     @property
     def architecture(self) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import digamma
 
-from cxrfusion.core.arrays import Floats, Ints
+from cxrfusion.pipeline.arrays import Floats, Ints
 
 NEIGHBOURS = 3
 

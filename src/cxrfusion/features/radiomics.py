@@ -6,8 +6,8 @@ It gives the families' sizes but not their members: 12 statistics, 3 moments of 
 
 import numpy as np
 
-from cxrfusion.core.arrays import Floats, Pixels
 from cxrfusion.features.texture import glrlm, glszm, ngtdm
+from cxrfusion.pipeline.arrays import Floats, Pixels
 
 GREY_LEVELS = 32
 

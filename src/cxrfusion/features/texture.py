@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import convolve
 from skimage.measure import label
 
-from cxrfusion.core.arrays import Floats, Ints
+from cxrfusion.pipeline.arrays import Floats, Ints
 
 # What a run-length and a size-zone matrix both give. "Length" is a run's length or a zone's size.
 EXTENT_FEATURES = (

@@ -1,5 +1,7 @@
 """timm networks that take one grey channel and give a vector."""
 
+import inspect
+import logging
 import math
 import re
 import zlib
@@ -9,9 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cxrfusion.core.errors import InputError, brief
-from cxrfusion.features.extractor import UNTRAINED, Trunk
+from cxrfusion.features.extractor import UNTRAINED, Trunk, Weights
 from cxrfusion.features.weights import pinned_file
+from cxrfusion.pipeline.errors import InputError, brief
 
 # transformers' names for the parts of DINOv2, and timm's.
 _DINOV2 = {
@@ -49,15 +51,13 @@ class TrunkNetwork(nn.Module):
     `output` is "pooled", the mean of the last feature map, or one of VGG's fully connected layers.
     """
 
-    def __init__(self, trunk: Trunk, size: int, folder: str | None, output: str = "pooled") -> None:
+    def __init__(self, trunk: Trunk, size: int, weights: Weights, output: str = "pooled") -> None:
         import timm
 
         super().__init__()
         self.trunk, self.output, self.tap = trunk, output, Tap()
-        config = timm.models.get_pretrained_cfg(trunk.architecture)
-        if config is None:
-            raise InputError(f"params.yaml: '{trunk.name}' is not a timm network, so only 'stack' can use it.")
-        options: dict[str, Any] = {"img_size": size} if config.fixed_input_size else {}
+        fixed = timm.models.get_pretrained_cfg_value(trunk.architecture, "fixed_input_size")
+        options: dict[str, Any] = {"img_size": size} if fixed else {}
         if trunk.architecture.startswith("vgg") and output == "pooled":
             options = {"mlp_ratio": 1 / 512}  # shrinks the unused fully connected layers to nothing
         classes = 1000 if output == "fc8" else 0
@@ -67,7 +67,7 @@ class TrunkNetwork(nn.Module):
         if trunk.sha256 == UNTRAINED:
             self._randomise()
         else:
-            self._load(folder)
+            self._load(weights)
         self.to(memory_format=torch.channels_last)
 
     def _randomise(self) -> None:
@@ -81,30 +81,28 @@ class TrunkNetwork(nn.Module):
             else:
                 parameter.data.fill_(0 if name.endswith("bias") else 1)
 
-    def _load(self, folder: str | None) -> None:
+    def _load(self, weights: Weights) -> None:
         import timm
-        from timm.layers import resample_abs_pos_embed
 
-        file = pinned_file(self.trunk, folder)
+        file = pinned_file(self.trunk, weights)
         try:
             state = timm.models.load_state_dict(str(file), weights_only=True)
         except Exception as error:  # safetensors and torch each have errors of their own
             raise InputError(f"{file} is not a readable weights file: {brief(error)}") from None
         state = _from_dinov2(state) if "embeddings.mask_token" in state else state
-        wanted = self.network.state_dict()
-        for key, target in wanted.items():
-            if key in state and target.ndim == 4 and target.shape[1] == 1 and state[key].shape[1] == 3:
-                state[key] = state[key].sum(1, keepdim=True)
-            if key == "pos_embed" and key in state:
-                prefix = 0 if self.network.no_embed_class else self.network.num_prefix_tokens
-                state[key] = resample_abs_pos_embed(
-                    state[key], self.network.patch_embed.grid_size, num_prefix_tokens=prefix
-                )
-            if not key.endswith("num_batches_tracked") and (key not in state or state[key].shape != target.shape):
-                raise InputError(
-                    f"{file} does not fit {self.trunk.architecture}: '{key}' is absent or has another shape."
-                )
-        self.network.load_state_dict({key: state.get(key, target) for key, target in wanted.items()})
+        # timm folds the colours into one channel, resizes position embeddings and drops a classifier. But where it
+        # drops one, it also lets any other weight be absent.
+        absent: list[str] = []
+        self.network.register_load_state_dict_post_hook(lambda _, keys: absent.extend(keys.missing_keys))
+        config = self.network.pretrained_cfg | {"state_dict": state}
+        resized = getattr(inspect.getmodule(self.network), "checkpoint_filter_fn", None)
+        logging.getLogger("timm.models._builder").setLevel(logging.ERROR)  # it warns of the layers that go unused
+        try:
+            timm.models.load_pretrained(self.network, config, self.network.num_classes, 1, resized, strict=False)
+        except (RuntimeError, KeyError) as error:
+            raise InputError(f"{file} does not fit {self.trunk.architecture}: {brief(error)}") from None
+        if absent := [key for key in absent if not key.endswith("num_batches_tracked")]:
+            raise InputError(f"{file} does not fit {self.trunk.architecture}: '{absent[0]}' is absent.")
 
     def feature_map(self, films: Tensor) -> Tensor:
         return self.tap(self.network.forward_features((films - self.trunk.mean) / self.trunk.std))

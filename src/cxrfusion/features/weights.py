@@ -1,16 +1,17 @@
 """Finding a network's weights: in the user's folder, or on the Hugging Face hub. Never a silent random start."""
 
 import functools
+import importlib.util
 import os
 from http import HTTPStatus
 from pathlib import Path
 
 import numpy as np
 
-from cxrfusion.core.errors import InputError, brief, suggestion
-from cxrfusion.core.runtime import has_bfloat16
-from cxrfusion.core.storage import file_digest, read_json
 from cxrfusion.features.extractor import TRANSFORMERS, UNTRAINED, Trunk, Weights
+from cxrfusion.pipeline.errors import InputError, brief, suggestion
+from cxrfusion.pipeline.runtime import has_bfloat16
+from cxrfusion.pipeline.storage import content_digest, read_json
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
@@ -67,19 +68,24 @@ def revision_of(file: Path) -> str | None:
     return note.read_text().strip() if (note := file.with_name(REVISION)).is_file() else None
 
 
-@functools.cache
-def weights_file(name: str, folder: str | None, revision: str | None = None) -> Path:
-    """`name` is a timm name, or ARCHITECTURE@SOURCE, where SOURCE is a folder or a hub repository."""
+def own_file(name: str, weights: Weights) -> Path | None:
+    """The network's weights in the user's folder or in its SOURCE, or None if it has neither and needs the hub."""
     source = name.partition("@")[2]
-    places = [Path(folder, folder_name(name))] if folder else []
-    places += [Path(source)] if source and Path(source).is_dir() else []
+    places = [weights.root / weights.folder / folder_name(name)] if weights.folder else []
+    places += [weights.root / source] if source and (weights.root / source).is_dir() else []
     for place in places:
         for file in _WEIGHT_FILES:
             if (place / file).is_file():
                 return place / file
     if places:
         raise InputError(f"no weights for '{name}': {places[-1] / _WEIGHT_FILES[0]} does not exist.")
+    return None
 
+
+@functools.cache
+def hub_file(name: str, revision: str | None = None) -> Path:
+    """`name` is a timm name, or ARCHITECTURE@REPOSITORY."""
+    source = name.partition("@")[2]
     repository = source or _timm_config(name)["hf_hub_id"]
     fault = f"huggingface.co/{repository} has no {' or '.join(_WEIGHT_FILES)}" if repository else "the hub has none"
     try:
@@ -97,12 +103,9 @@ def weights_file(name: str, folder: str | None, revision: str | None = None) -> 
     )
 
 
-_weights_digest = functools.cache(file_digest)
-
-
-def pinned_file(trunk: Trunk, folder: str | None) -> Path:
-    file = weights_file(trunk.name, folder, trunk.revision)
-    if _weights_digest(file) != trunk.sha256:
+def pinned_file(trunk: Trunk, weights: Weights) -> Path:
+    file = own_file(trunk.name, weights) or hub_file(trunk.name, trunk.revision)
+    if content_digest(file) != trunk.sha256:
         raise InputError(f"{file} is not the file that '{trunk.name}' was pinned to (SHA-256 {trunk.sha256}).")
     return file
 
@@ -115,16 +118,34 @@ def _own_scale(file: Path) -> dict:
     return stated | config.get("pretrained_cfg", {})
 
 
-def pin(name: str, weights: Weights) -> Trunk:
-    """Find the weights for a network's name, and record exactly which they are and the precision that they run in."""
+@functools.cache
+def _timm_source() -> bytes:
+    spec = importlib.util.find_spec("timm")
+    assert spec and spec.origin
+    return b"".join(path.read_bytes() for path in Path(spec.origin).with_name("models").glob("*.py"))
+
+
+def weights_stamp(name: str, weights: Weights) -> list[str]:
+    """Check a network's name, and digest its files if they are the user's own, which may change. The hub's do not."""
     architecture, _, source = name.partition("@")
     if architecture == TRANSFORMERS and not weights.pretrained:
         raise InputError(f"params.yaml: the encoder '{source}' cannot start untrained. Set 'model.pretrained: true'.")
+    # Importing timm takes seconds, so it is asked only about a name that its source does not spell out with a tag.
+    spelt = f"'{architecture}'" if "." in architecture else f"'{architecture}."
+    if architecture != TRANSFORMERS and spelt.encode() not in _timm_source():
+        _timm_config(name)
+    file = own_file(name, weights) if weights.pretrained else None
+    return [content_digest(each) for each in (file, *map(file.with_name, COMPANIONS))] if file else []
+
+
+def pin(name: str, weights: Weights) -> Trunk:
+    """Find the weights for a network's name, and record exactly which they are and the precision that they run in."""
+    architecture, _, source = name.partition("@")
     config, digest, revision = _IMAGENET if architecture == TRANSFORMERS else _timm_config(name), UNTRAINED, None
     if weights.pretrained:
-        file = weights_file(name, weights.folder)
+        file = own_file(name, weights) or hub_file(name)
         digest, revision, config = (
-            _weights_digest(file),
+            content_digest(file),
             revision_of(file),
             config | (_own_scale(file) if source else {}),
         )

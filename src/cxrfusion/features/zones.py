@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cxrfusion.features.extractor import Trunk
+from cxrfusion.features.extractor import Trunk, Weights
 from cxrfusion.features.trunks import TrunkNetwork
 
 GRID = 4  # zones a side
@@ -36,9 +36,11 @@ def _pooled(layer: Tensor) -> list[Tensor]:
 
 
 class _TimmLayers(nn.Module):
-    def __init__(self, trunk: Trunk, size: int, folder: str | None) -> None:
+    """timm's `features_only` drops a transformer's class token, and changes the names that seed untrained weights."""
+
+    def __init__(self, trunk: Trunk, size: int, weights: Weights) -> None:
         super().__init__()
-        self.trunk = TrunkNetwork(trunk, size, folder)
+        self.trunk = TrunkNetwork(trunk, size, weights)
 
     def forward(self, films: Tensor) -> list[Tensor]:
         network: Any = self.trunk.network
@@ -58,15 +60,15 @@ class _TimmLayers(nn.Module):
 class ZoneNetwork(nn.Module):
     """Maps (films, 1, size, size) in [0, 1] to (films, features)."""
 
-    def __init__(self, trunk: Trunk, size: int, folder: str | None) -> None:
+    def __init__(self, trunk: Trunk, size: int, weights: Weights) -> None:
         super().__init__()
         self.layers: nn.Module
         if trunk.is_timm:
-            self.layers = _TimmLayers(trunk, size, folder)
+            self.layers = _TimmLayers(trunk, size, weights)
         else:
             from cxrfusion.features.encoders import EncoderLayers
 
-            self.layers = EncoderLayers(trunk, size, folder)
+            self.layers = EncoderLayers(trunk, size, weights)
 
     def forward(self, films: Tensor) -> Tensor:
         features = torch.cat([part for layer in _depths(self.layers(films)) for part in _pooled(layer)], 1)

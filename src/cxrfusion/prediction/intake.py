@@ -2,36 +2,44 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from cxrfusion.approaches.inputs import Inputs
-from cxrfusion.approaches.manifest import Manifest
-from cxrfusion.approaches.registry import approach_type
-from cxrfusion.cohort.archive import Archive, find_masks
-from cxrfusion.cohort.columns import DICOM, FeatureColumns, Reading
-from cxrfusion.cohort.description import Description, Features, Target
-from cxrfusion.cohort.ledger import Ledger
-from cxrfusion.cohort.pairing import attach_films
-from cxrfusion.cohort.rows import read_rows
-from cxrfusion.cohort.table import Table, read_table
-from cxrfusion.core.errors import InputError
-from cxrfusion.prediction.model import Model
+from cxrfusion.cohort.assembly import Assembly
+from cxrfusion.cohort.description import Description, Features
+from cxrfusion.cohort.tables.columns import DICOM, Reading
+from cxrfusion.cohort.tables.frames import as_table
+from cxrfusion.cohort.tables.table import Table, read_table
+from cxrfusion.models.inputs import Inputs
+from cxrfusion.models.manifest import Manifest
+from cxrfusion.models.saved import SavedModel
+from cxrfusion.pipeline.documents import validate
+from cxrfusion.pipeline.errors import InputError
+from cxrfusion.pipeline.layout import Layout
 from cxrfusion.prediction.screening import as_trained, require_usable
 from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.images import enhance_all
 
 
 @dataclass(frozen=True)
+class Export:
+    """New patients as the user names them. The options are those of `predict`."""
+
+    table: pd.DataFrame | str | Path
+    images: str | Path | None
+    masks: str | Path | None
+    dates: str | None
+    decimal: str | None
+    sheet: str | None
+    same_units: Collection[str]
+    labelled: bool  # whether to read the labels, if the table has any
+
+
+@dataclass(frozen=True)
 class Intake:
-    table: Table
-    rows: pd.DataFrame  # every row of the table
+    assembly: Assembly  # its ledger has the rows that can be scored, and why the others cannot
     reading: Reading  # the model's columns, for every row but those that repeat another
-    ledger: Ledger  # those that can be scored, and why the others cannot
-    archive: Archive | None
-    target: Target | None  # if the table has labels
     inputs: Inputs | None  # for the ledger's rows, if there are any
     filmless: Inputs | None = None  # for the rows that got no film but can be scored on their values
     filmless_lines: Sequence[int] = ()
@@ -56,67 +64,66 @@ def _adapted(manifest: Manifest, table: Table, images: Path | None, forms: dict[
     }
     optional = ["view", *(["time"] if trained.film or not images else []), *([] if images else ["film"])]
     changes |= {key: None for key in optional if not table.has(getattr(trained, key) or "")}
+    validate(trained.model_dump() | forms, Description, "the options")
     return trained.model_copy(update=changes)
 
 
-def take_in(
-    model: Model,
-    path: Path,
-    images: Path | None,
-    masks: Path | None,
-    scratch: Path,
-    forms: dict[str, str],
-    same_units: Collection[str],
-) -> Intake:
-    """`forms` overrides the description's `dates`, `decimal` and `sheet`."""
-    manifest = model.manifest
-    gaps = approach_type(manifest.approach).tolerates_gaps and len(manifest.modalities) > 1
+def _table(export: Export, trained: Description) -> Table:
+    if isinstance(export.table, str | Path):
+        return read_table(Path(export.table), trained.patient, export.sheet)
+    table = as_table(export.table, export.decimal or trained.decimal)
+    if table.has(trained.patient) or export.images:
+        return table
+    # Without films to pair, nothing needs the ids.
+    cells = table.cells.copy()
+    cells[len(table.header)] = list(map(str, range(len(cells))))
+    return Table(table.path, [*table.header, trained.patient], cells)
+
+
+def _films(manifest: Manifest, assembly: Assembly, masks: Path | None, scratch: Path) -> Films:
+    if manifest.needs_masks and (unmasked := assembly.add_masks(masks)):
+        raise InputError(
+            f"this model was trained on its cohort's own lung masks, but {len(unmasked)} film(s) have none, such as "
+            f"{unmasked[0]}. Name a folder with a mask for each film with --masks."
+        )
+    layout = Layout(scratch)
+    assembly.save_films(layout.films, layout.masks)
+    enhance_all(layout.films, layout.masks, layout.images, manifest.images, cache=None)
+    return Films.load(layout.images)
+
+
+def take_in(model: SavedModel, export: Export, scratch: Path) -> Intake:
+    manifest, (images, masks) = model.manifest, (Path(each) if each else None for each in (export.images, export.masks))
+    gaps = model.approach.tolerates_gaps and len(manifest.modalities) > 1
     if "image" not in manifest.modalities and not any(name.startswith(DICOM) for name in manifest.columns):
         images = None
     elif images is None and not (gaps and any(not name.startswith(DICOM) for name in manifest.columns)):
-        raise InputError("this model needs films. Name their folder with --images.")
-    for each in (path, images, masks):
-        if each and not each.exists():
+        raise InputError("this model needs films. Name their folder with --images (in Python, images=).")
+    for each in (export.table, images, masks):
+        if isinstance(each, str | Path) and not Path(each).exists():
             raise InputError(f"{each} does not exist.")
-    table = read_table(path, manifest.description.patient, forms.get("sheet"))
+    table = _table(export, manifest.description)
+    forms = {key: value for key in ("dates", "decimal", "sheet") if (value := getattr(export, key))}
     description = _adapted(manifest, table, images, forms, gaps)
-    target: Target | None = description.targets[manifest.target]
-    if target and not (table.has(target.column) and table.column(target.column, "column").any()):
-        target = None
-    features, rows = FeatureColumns(description, manifest.target, table), read_rows(table, description, target)
-    # Which film a patient gets must not depend on her outcome.
-    ledger = Ledger(rows.assign(event=pd.NaT))
-    ledger.drop(table.cells.duplicated(), "repeated row")
-    archive, every_line = None, ledger.rows.index
+    target = description.targets[manifest.target]
+    has_labels = export.labelled and table.has(target.column) and table.column(target.column, "column").any()
+    assembly = Assembly(table, description, manifest.target, target if has_labels else None)
+    ledger, every_line = assembly.ledger, assembly.ledger.rows.index
     if images:
-        archive = Archive(images, features.keywords, scratch, manifest.ingest.max_side)
-        attach_films(ledger, archive, description)
-    ledger.rows["event"] = rows["event"]
+        ledger.rows["event"] = pd.NaT  # which film a patient gets must not depend on her outcome
+        assembly.pair(images, scratch, manifest.ingest.max_side, None)
+        ledger.rows["event"] = assembly.rows["event"]
     bare = every_line.difference(ledger.rows.index) if gaps else every_line[:0]
-    tags = {line: archive.headers[name].tags for line, name in ledger.rows["film"].items()} if archive else {}
-    reading = as_trained(model, features.read(every_line, [tags.get(line, {}) for line in every_line], allow_text=True))
-    require_usable(model, reading, same_units)
+    reading = as_trained(model, assembly.read(every_line, allow_text=True))
+    require_usable(model, reading, export.same_units)
     values = reading.values
     has_values = values.notna().any(axis=1)
-    if gaps and not archive:
+    if gaps and not images:
         ledger.drop(~has_values[ledger.rows.index], "no film, and no values in the table")
     bare = bare[has_values[bare].to_numpy()]
     filmless = Inputs(len(bare), table=values.loc[bare].reset_index(drop=True)) if len(bare) else None
-    make = partial(Intake, table, rows, reading, ledger, archive, target, filmless=filmless, filmless_lines=bare)
     if ledger.rows.empty:
-        return make(None)
-
-    names, films = ledger.rows["film"].tolist(), None
-    if archive and "image" in manifest.modalities:
-        found = find_masks(masks, names) if masks and manifest.needs_masks else {}
-        if manifest.needs_masks and (unmasked := [name for name in names if name not in found]):
-            raise InputError(
-                "this model was trained on its cohort's own lung masks, but "
-                f"{len(unmasked)} film(s) have none, such as "
-                f"{unmasked[0]}. Name a folder with a mask for each film with --masks."
-            )
-        archive.save(names, found, scratch / "films.npz", scratch / "masks.npz")
-        enhance_all(scratch / "films.npz", scratch / "masks.npz", scratch / "images", manifest.images, cache=None)
-        films = Films.load(scratch / "images")
+        return Intake(assembly, reading, None, filmless, bare)
+    films = _films(manifest, assembly, masks, scratch) if images and "image" in manifest.modalities else None
     own = values.loc[ledger.rows.index].reset_index(drop=True) if "table" in manifest.modalities else None
-    return make(Inputs(len(names), films, table=own))
+    return Intake(assembly, reading, Inputs(len(ledger.rows), films, table=own), filmless, bare)

@@ -1,89 +1,81 @@
-"""A model folder, opened. Nothing in one is code: it holds JSON, arrays, XGBoost models and skops files."""
+"""A saved model, as Python's users hold it."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Collection
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from cxrfusion.approaches.fitted import FoldModel
-from cxrfusion.approaches.inputs import Inputs
-from cxrfusion.approaches.manifest import Manifest, Reference
-from cxrfusion.core.arrays import Floats, Ints
-from cxrfusion.core.errors import InputError, brief, suggestion
-from cxrfusion.core.tree import LabelTree
-from cxrfusion.features.extract import extract
-from cxrfusion.prepare.tables import TableModel
+from cxrfusion.features.extractor import Weights
+from cxrfusion.models.saved import SavedModel
+from cxrfusion.prediction.intake import Export
+from cxrfusion.prediction.predict import Prediction, score
+
+Place = str | Path
 
 
-@dataclass(frozen=True)
 class Model:
-    """The predictor is the mean of its fold models."""
+    """The mean of an approach's fold models. It keeps its networks between calls."""
 
-    manifest: Manifest
-    reference: Reference
-    tree: LabelTree
-    folds: list[tuple[FoldModel, TableModel | None]]
-    weights: str | None
+    def __init__(self, saved: SavedModel) -> None:
+        self._saved = saved
 
-    @classmethod
-    def load(cls, folder: Path, weights: str | None = None, fold: str | None = None) -> "Model":
-        try:
-            manifest = Manifest.load(folder)
-            if manifest.skipped:
-                raise InputError(f"{folder} holds no model: '{manifest.approach}' was skipped, as {manifest.skipped}.")
-            if fold and fold not in manifest.folds:
-                raise InputError(f"{folder} has no fold '{fold}'. {suggestion(fold, manifest.folds)}")
-            tree = LabelTree.of(manifest.tree)
-            folds = []
-            for place in (folder / name for name in ([fold] if fold else manifest.folds)):
-                model = FoldModel.load(place, tree, weights)
-                imputes = model.approach.imputes and model.approach.sees_table
-                folds.append((model, TableModel.load(place) if imputes else None))
-            return cls(manifest, Reference.load(folder), tree, folds, weights)
-        except InputError:
-            raise
-        except Exception as error:  # each of the five file formats fails in its own way
-            raise InputError(
-                f"{folder} is damaged or incomplete ({brief(error)}). Copy the whole folder again."
-            ) from error
+    def __repr__(self) -> str:
+        return f"<Model: {self._saved.manifest.origin}>"
 
-    @cached_property
-    def levels(self) -> dict[str, list[str]]:
-        """For each column that some fold model uses, the levels that any of them knows. A number has none."""
-        found: dict[str, list[str]] = {}
-        for model, table in self.folds if "table" in self.manifest.modalities else ():
-            for column in (table.imputer.coding if table else model.approach.coding).columns:
-                found[column.name] = sorted({*found.get(column.name, ()), *(column.levels or ())})
-        return {name: found[name] for name in self.manifest.columns if name in found}
+    def predict(
+        self,
+        table: pd.DataFrame | Place,
+        images: Place | None = None,
+        *,
+        masks: Place | None = None,
+        grad_cam: Place | None = None,
+        coverage: float = 0.9,
+        dates: str | None = None,
+        decimal: str | None = None,
+        sheet: str | None = None,
+        same_units: Collection[str] = (),
+    ) -> pd.DataFrame:
+        """A row for each row of the table, with a DataFrame's own index. Labels in it are not read.
 
-    def replaced(self, table: pd.DataFrame) -> pd.DataFrame:
-        """For each cell, whether some fold model takes it for an outlier and imputes it anew."""
-        found = pd.DataFrame(False, table.index, table.columns)
-        for imputer in (each.imputer for _, each in self.folds if each):
-            found[imputer.coding.names] |= imputer.outliers(imputer.coding.encode(table))
-        return found
+        The options are those of `cxrfusion.predict`.
+        """
+        export = Export(table, images, masks, dates, decimal, sheet, same_units, labelled=False)
+        return score(self._saved, export, coverage, grad_cam).rows
 
-    def with_features(self, inputs: Inputs) -> Inputs:
-        needed = dict.fromkeys(each for model, _ in self.folds for each in model.approach.extractors() if not each.view)
-        return replace(
-            inputs, features={each.key: extract(each, inputs.films, self.weights) for each in needed if inputs.films}
-        )
 
-    def for_fold(self, index: int, inputs: Inputs) -> Inputs:
-        table = self.folds[index][1]
-        return replace(inputs, imputed=table.apply(inputs.table)) if table else inputs
+def _open(folder: Place, weights: Place | None, fold: str | None, trusted: bool) -> SavedModel:
+    return SavedModel.load(
+        Path(folder), Weights(folder=str(weights) if weights else None, root=Path().absolute()), fold, trusted
+    )
 
-    def probabilities(self, inputs: Inputs) -> Floats:
-        """`inputs` must have their features."""
-        return np.mean(
-            [model.probabilities(self.for_fold(index, inputs)) for index, (model, _) in enumerate(self.folds)], axis=0
-        )
 
-    @property
-    def shares(self) -> Floats:
-        return np.mean([model.shares for model, _ in self.folds], axis=0)
+def load_model(folder: Place, *, weights: Place | None = None, fold: str | None = None, trusted: bool = False) -> Model:
+    """Open a model folder. The options are those of `cxrfusion.predict`."""
+    return Model(_open(folder, weights, fold, trusted))
 
-    def call(self, probabilities: Floats) -> Ints:
-        return self.tree.call(probabilities, self.shares, self.manifest.decision, self.folds[0][0].approach.top_down)
+
+def predict(
+    model: Place,
+    table: pd.DataFrame | Place,
+    images: Place | None = None,
+    *,
+    masks: Place | None = None,
+    weights: Place | None = None,
+    grad_cam: Place | None = None,
+    coverage: float = 0.9,
+    fold: str | None = None,
+    dates: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    same_units: Collection[str] = (),
+    trusted: bool = False,
+) -> Prediction:
+    """Score a table of new patients, laid out like the training cohort's, with a model folder.
+
+    `weights` is a folder of pretrained weights, `grad_cam` a folder to write a map for each case into, and `fold`
+    one fold model to use instead of the mean of all. `dates`, `decimal` and `sheet` are as in a cohort's description.
+    `same_units` names columns whose unit is right, however far their values lie from the training ones. `trusted`
+    lets a model with the user's own estimator use classes from any package.
+    """
+    export = Export(table, images, masks, dates, decimal, sheet, same_units, labelled=True)
+    return score(_open(model, weights, fold, trusted), export, coverage, grad_cam)

@@ -6,19 +6,19 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from cxrfusion.approaches.novelty import FEWEST_NEW, is_rescaled
-from cxrfusion.cohort.columns import Reading
-from cxrfusion.cohort.numbers import BLANKS
+from cxrfusion.cohort.tables.columns import Reading
+from cxrfusion.cohort.tables.numbers import BLANKS
+from cxrfusion.cohort.tables.ticks import respelt
 from cxrfusion.cohort.text import fold
-from cxrfusion.cohort.ticks import respelt
-from cxrfusion.core.errors import InputError
-from cxrfusion.prediction.model import Model
+from cxrfusion.models.novelty import FEWEST_NEW, is_rescaled
+from cxrfusion.models.saved import SavedModel
+from cxrfusion.pipeline.errors import InputError
 from cxrfusion.prepare.coding import MOST_LEVELS
 
 _BY_CHANCE = 0.001
 
 
-def as_trained(model: Model, reading: Reading) -> Reading:
+def as_trained(model: SavedModel, reading: Reading) -> Reading:
     """The model's columns under the model's names. One that the table cannot give is empty.
 
     A category that training never saw is discarded, unless it is another way to write a blank or a tick.
@@ -39,7 +39,7 @@ def as_trained(model: Model, reading: Reading) -> Reading:
     return Reading(cells, values, discarded[list(model.levels)], reading.counts)
 
 
-def _mostly_unusable(model: Model, reading: Reading, name: str) -> str | None:
+def _mostly_unusable(model: SavedModel, reading: Reading, name: str) -> str | None:
     cells, discarded, known = reading.cells[name], reading.discarded[name], model.levels[name]
     count, filled = discarded.sum(), (discarded | reading.values[name].notna()).sum()
     # A sparse column counts too, once it has enough filled cells to judge by.
@@ -56,7 +56,7 @@ def _mostly_unusable(model: Model, reading: Reading, name: str) -> str | None:
     )
 
 
-def _on_another_scale(model: Model, reading: Reading, name: str) -> str | None:
+def _on_another_scale(model: SavedModel, reading: Reading, name: str) -> str | None:
     quantiles, median = model.manifest.column_ranges.get(name), model.manifest.column_medians.get(name)
     if not quantiles or not is_rescaled(reading.values[name], quantiles, median):
         return None
@@ -69,7 +69,7 @@ def _on_another_scale(model: Model, reading: Reading, name: str) -> str | None:
     )
 
 
-def require_usable(model: Model, reading: Reading, same_units: Collection[str]) -> None:
+def require_usable(model: SavedModel, reading: Reading, same_units: Collection[str]) -> None:
     """`reading` is `as_trained`. A few rows may all be unusual by chance, so they get notes alone."""
     faults = [_mostly_unusable(model, reading, name) for name in model.levels]
     trusted = set(map(fold, same_units))
@@ -78,6 +78,6 @@ def require_usable(model: Model, reading: Reading, same_units: Collection[str]) 
         raise InputError("\n  ".join(each for each in faults if each))
 
 
-def empty_columns(model: Model, reading: Reading) -> list[str]:
+def empty_columns(model: SavedModel, reading: Reading) -> list[str]:
     """The model's columns that no row has a value in. Among ticks, that is an answer."""
     return [name for name, known in model.levels.items() if "" not in known and reading.values[name].isna().all()]

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from cxrfusion.cohort.ticks import is_ticks, respelt, tick_levels
-from cxrfusion.core.arrays import Bools, Floats
-from cxrfusion.core.documents import Section
+from cxrfusion.cohort.tables.ticks import is_ticks, respelt, tick_levels
+from cxrfusion.pipeline.arrays import Bools, Floats
+from cxrfusion.pipeline.documents import Section
 
 MOST_LEVELS = 64
 _USUAL = 0.02  # of the training rows

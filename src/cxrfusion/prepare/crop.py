@@ -7,7 +7,7 @@ the chest wall on one side and the mediastinum on the other. Air beside the body
 import cv2
 import numpy as np
 
-from cxrfusion.core.arrays import Floats, Pixels
+from cxrfusion.pipeline.arrays import Floats, Pixels
 
 _SIDE = 96
 # Shares of the lungs' own extent. Diseased lung is as bright as tissue, and mostly so at the bases.

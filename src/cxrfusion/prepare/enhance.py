@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from skimage.restoration import denoise_tv_chambolle
 
-from cxrfusion.core.arrays import Pixels
-from cxrfusion.core.parameters import Images
+from cxrfusion.pipeline.arrays import Pixels
+from cxrfusion.pipeline.parameters import Images
 from cxrfusion.prepare.crop import chest_box
 from cxrfusion.prepare.films import resize
 from cxrfusion.prepare.lungs import dice, lung_mask

@@ -2,15 +2,15 @@
 
 import hashlib
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from cxrfusion.core import paths
-from cxrfusion.core.arrays import Ints, Pixels
-from cxrfusion.core.rows import RowFile
+from cxrfusion.pipeline.arrays import Ints, Pixels
+from cxrfusion.pipeline.rows import RowFile
 
 _MOST_IN_MEMORY = 256 * 1024**2  # bytes of films at one size
 STACKS = ("films.npy", "lungs.npy", "plain.npy")
@@ -33,7 +33,7 @@ class Films:
         return cls(stack, np.arange(len(stack)), *others)
 
     @classmethod
-    def load(cls, folder: Path = paths.IMAGES) -> "Films":
+    def load(cls, folder: Path) -> "Films":
         return cls.of(*(RowFile.open(folder / name) for name in STACKS))
 
     def __len__(self) -> int:
@@ -42,11 +42,14 @@ class Films:
     def __getitem__(self, index: int) -> Pixels:
         return np.asarray(self.stack[self.rows[index]])
 
+    def __iter__(self) -> Iterator[Pixels]:
+        return (self[index] for index in range(len(self)))
+
     def take(self, rows: Ints | slice) -> "Films":
         return replace(self, rows=self.rows[rows])
 
     def digests(self) -> list[str]:
-        return [hashlib.sha256(self[index].tobytes()).hexdigest()[:32] for index in range(len(self))]
+        return [hashlib.sha256(film.tobytes()).hexdigest()[:32] for film in self]
 
     def lungs(self) -> "Films":
         assert self.masks is not None
@@ -59,14 +62,11 @@ class Films:
     def at(self, side: int, equalise: bool = False) -> Pixels:
         """(films, side, side). `equalise` flattens each film's histogram. A large result is mapped from a file."""
         shape = (len(self), side, side)
-        if np.prod(shape) > _MOST_IN_MEMORY:
-            # Beside the films, since the system's own temporary folder is often held in memory.
-            with tempfile.TemporaryFile(dir=paths.DATA if paths.DATA.is_dir() else None) as file:
-                for index in range(len(self)):
-                    file.write(self.take(slice(index, index + 1)).at(side, equalise).tobytes())
-                file.flush()
-                return np.memmap(file, np.uint8, "c", shape=shape)
-        result = np.empty(shape, np.uint8)
-        for index in range(len(self)):
-            result[index] = resize(np.asarray(cv2.equalizeHist(self[index])) if equalise else self[index], side)
-        return result
+        each = (resize(np.asarray(cv2.equalizeHist(film)) if equalise else film, side) for film in self)
+        if not isinstance(self.stack, RowFile) or np.prod(shape) <= _MOST_IN_MEMORY:
+            return np.fromiter(each, (np.uint8, shape[1:]), len(self))
+        # Beside the films, since the system's own temporary folder is often held in memory.
+        with tempfile.TemporaryFile(dir=self.stack.path.parent) as file:
+            file.writelines(film.tobytes() for film in each)
+            file.flush()
+            return np.memmap(file, np.uint8, "c", shape=shape)

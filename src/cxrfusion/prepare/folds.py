@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from cxrfusion.core import paths
-from cxrfusion.core.arrays import Ints
-from cxrfusion.core.storage import read_json, write_json
+from cxrfusion.pipeline.arrays import Ints
+from cxrfusion.pipeline.records import Record
+from cxrfusion.pipeline.storage import read_json, write_json
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,21 @@ class Fold:
         return np.concatenate([self.train, self.validation])
 
 
-def save_folds(folds: list[Fold], path: Path = paths.FOLDS) -> None:
+class FoldSizes(Record):
+    """metrics/split.json."""
+
+    external_cases: int
+    filmless_rows_for_training: int
+    cases_left_out_as_also_seen_externally: int
+    cases_in_no_part_of_the_first_fold: int
+    folds: dict[str, dict[str, int]]  # the cases in each part
+
+
+def save_folds(folds: list[Fold], path: Path) -> None:
     write_json(path, [asdict(fold) for fold in folds])
 
 
-def load_folds(path: Path = paths.FOLDS) -> list[Fold]:
+def load_folds(path: Path) -> list[Fold]:
     parts = ("train", "validation", "test", "external", "filmless")
     return [
         Fold(each["repeat"], each["fold"], *(np.array(each[part], int) for part in parts)) for each in read_json(path)

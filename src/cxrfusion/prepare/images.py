@@ -8,27 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from cxrfusion.core import paths
-from cxrfusion.core.arrays import Ints, Pixels
-from cxrfusion.core.cache import code_version, digest, remembered
-from cxrfusion.core.parameters import Images
-from cxrfusion.core.rows import row_writer
-from cxrfusion.core.storage import atomic
-from cxrfusion.core.workers import spread_shards
+from cxrfusion.pipeline.arrays import Ints, Pixels
+from cxrfusion.pipeline.cache import digest, remembered
+from cxrfusion.pipeline.parameters import Images
+from cxrfusion.pipeline.rows import row_writer
+from cxrfusion.pipeline.stamps import code_stamp
+from cxrfusion.pipeline.storage import atomic
+from cxrfusion.pipeline.workers import spread_in_shards
 from cxrfusion.prepare.enhance import Enhanced, enhance
 from cxrfusion.prepare.films import STACKS
 from cxrfusion.prepare.lungs import every_film_has_mask
 
 LUNG_KEPT = 0.99  # a crop that keeps this share of a mask has not cut lung
 _WORTH_WORKERS = 200  # films
-_CODE = (
-    ("prepare.enhance", "prepare.crop", "prepare.films", "prepare.lungs", "prepare.ribs"),
-    ("scikit-image", "opencv-python-headless"),
-)
 
 
-def _enhance_shard(shard: list[tuple[Pixels, Pixels | None]], settings: Images, use_masks: bool) -> list[Enhanced]:
-    return [enhance(film, mask, settings, use_masks) for film, mask in shard]
+def _enhance_pair(pair: tuple[Pixels, Pixels | None], settings: Images, use_masks: bool) -> Enhanced:
+    return enhance(*pair, settings, use_masks)
 
 
 def _enhanced(
@@ -38,17 +34,14 @@ def _enhanced(
         return films[str(case)], masks.get(str(case))
 
     def compute(cases: Ints) -> Iterator[Enhanced]:
-        work, count = partial(_enhance_shard, settings=settings, use_masks=use_masks), len(cases)
-        alone = count < _WORTH_WORKERS
-        return spread_shards(work, count, lambda part: list(map(read, cases[part])), "Enhancing films", alone)
+        work = partial(_enhance_pair, settings=settings, use_masks=use_masks)
+        return spread_in_shards(work, cases.tolist(), "Enhancing films", len(cases) < _WORTH_WORKERS, read)
 
-    recipe = f"{settings.model_dump_json()} {use_masks} {code_version(*_CODE)}"
-    return remembered(cache, recipe, [digest(*read(case)) for case in range(len(films))], compute, vars, Enhanced)
+    recipe = [settings.model_dump(), use_masks, code_stamp(__name__)]
+    return remembered(cache, recipe, len(films), lambda case: digest(*read(case)), compute, vars, Enhanced)
 
 
-def enhance_all(
-    films: Path, masks: Path, folder: Path, settings: Images, cache: Path | None = paths.CACHE
-) -> dict[str, Any]:
+def enhance_all(films: Path, masks: Path, folder: Path, settings: Images, cache: Path | None) -> dict[str, Any]:
     """Write the films and their lung masks into `folder`, and measure both against the cohort's masks, if any."""
     use_masks, measures = every_film_has_mask(films, masks), []
     with (

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 import xgboost
 
-from cxrfusion.core.arrays import Bools, Floats
-from cxrfusion.core.parameters import Impute
-from cxrfusion.core.runtime import has_gpu
-from cxrfusion.core.storage import as_array, read_arrays, write_arrays
+from cxrfusion.pipeline.arrays import Bools, Floats
+from cxrfusion.pipeline.parameters import Impute
+from cxrfusion.pipeline.runtime import has_gpu
+from cxrfusion.pipeline.storage import as_array, read_arrays, write_arrays
 from cxrfusion.prepare.coding import Coding
 
 _FEWEST_TO_LEARN = 10  # observed values; a column with fewer takes its median or mode

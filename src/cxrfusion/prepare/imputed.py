@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from cxrfusion.core.arrays import Floats
-from cxrfusion.core.storage import read_json
+from cxrfusion.pipeline.arrays import Floats
+from cxrfusion.pipeline.records import Number, Record
+from cxrfusion.pipeline.storage import read_json
 from cxrfusion.prepare.coding import Coding
 from cxrfusion.prepare.projection import Projection
 
@@ -16,6 +17,24 @@ CODING = FITTED / "coding.json"
 IMPUTER = FITTED / "imputer.npz"
 PROJECTION = FITTED / "projection.npz"
 COMPLETED = "completed.npy"
+
+
+class Filling(Record):
+    """What one fold's imputers did."""
+
+    columns_empty_or_constant: int
+    columns_in_first_pass: int
+    columns_in_second_pass: int
+    training_cells_missing: int
+    training_outliers_replaced: int
+    components: int
+
+
+class Imputation(Record):
+    """metrics/impute.json."""
+
+    folds: dict[str, Filling]
+    importance: dict[str, Number]  # each column's share in filling the others, largest first
 
 
 def load_projection(folder: Path) -> Projection:

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cxrfusion.core.arrays import Pixels
+from cxrfusion.pipeline.arrays import Pixels
 from cxrfusion.prepare.crop import enclosed_darkness
 
 _SIDE = 96

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from scipy.special import gammaln
 
-from cxrfusion.core.arrays import Floats
-from cxrfusion.core.parameters import Impute
-from cxrfusion.core.storage import read_arrays, write_arrays
+from cxrfusion.pipeline.arrays import Floats
+from cxrfusion.pipeline.parameters import Impute
+from cxrfusion.pipeline.storage import read_arrays, write_arrays
 from cxrfusion.prepare.coding import Coding
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.ndimage import map_coordinates
 from skimage.measure import label, regionprops
 
-from cxrfusion.core.arrays import Floats, Pixels
+from cxrfusion.pipeline.arrays import Floats, Pixels
 
 _RIB = 1 / 20  # a rib's height, as a share of the film's
 _SHORTEST = 1 / 14  # edge worth following, as a share of the film's width

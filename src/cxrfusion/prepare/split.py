@@ -2,18 +2,17 @@
 
 import warnings
 from datetime import date
-from typing import Any
 
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.cohort.text import fold_label
-from cxrfusion.core.arrays import Bools, Ints
-from cxrfusion.core.errors import InputError, suggestion
-from cxrfusion.core.parameters import Split
-from cxrfusion.core.runtime import derive_seed
-from cxrfusion.prepare.folds import Fold
+from cxrfusion.pipeline.arrays import Bools, Ints
+from cxrfusion.pipeline.errors import InputError, suggestion
+from cxrfusion.pipeline.parameters import Split
+from cxrfusion.pipeline.runtime import derive_seed
+from cxrfusion.prepare.folds import Fold, FoldSizes
 
 FEWEST_GROUPS = 3  # one each to train, to validate and to test
 
@@ -41,6 +40,12 @@ def deal(labels: Ints, groups: Ints, folds: int, seed: int) -> list[Bools]:
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # a class smaller than `folds`
         parts = StratifiedGroupKFold(folds).split(labels, labels, renamed)
         return [np.isin(np.arange(len(labels)), held) for _, held in parts]
+
+
+def inner_folds(labels: Ints, groups: Ints, most: int, seed: int) -> list[Bools]:
+    """`deal` into as many folds as these cases can fill, which may be none."""
+    folds = min(most, len(np.unique(groups)), np.bincount(labels).max())
+    return [held for held in deal(labels, groups, folds, seed) if 0 < held.mean() < 1] if folds > 1 else []
 
 
 def make_folds(cases: Cases, settings: Split, seed: int) -> list[Fold]:
@@ -123,18 +128,18 @@ def _require_classes(cases: Cases, rows: Ints, fewest: int, where: str) -> None:
     if small := [f"class '{leaf}' has {count}" for leaf, count in counts.items() if count < fewest]:
         raise InputError(
             f"each class needs {fewest} patient(s) {where}, but {', and '.join(small)}. "
-            f"Merge such a class with another, or take it out of the tree in cohorts/{cases.cohort}.yaml."
+            f"Merge such a class with another, or take it out of the tree in the cohort's description."
         )
 
 
-def describe_folds(cases: Cases, folds: list[Fold]) -> dict[str, Any]:
+def describe_folds(cases: Cases, folds: list[Fold]) -> FoldSizes:
     parts = ("train", "validation", "test")
     external = folds[0].external
-    return {
-        "external_cases": len(external),
-        "filmless_rows_for_training": len(folds[0].filmless),
-        "cases_left_out_as_also_seen_externally": np.isin(cases.groups, cases.groups[external]).sum() - len(external),
-        "cases_in_no_part_of_the_first_fold": len(cases)
+    return FoldSizes(
+        external_cases=len(external),
+        filmless_rows_for_training=len(folds[0].filmless),
+        cases_left_out_as_also_seen_externally=np.isin(cases.groups, cases.groups[external]).sum() - len(external),
+        cases_in_no_part_of_the_first_fold=len(cases)
         - sum(len(getattr(folds[0], part)) for part in (*parts, "external")),
-        "folds": {fold.name: {part: len(getattr(fold, part)) for part in parts} for fold in folds},
-    }
+        folds={fold.name: {part: len(getattr(fold, part)) for part in parts} for fold in folds},
+    )

@@ -3,19 +3,27 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cxrfusion.core.parameters import Impute
-from cxrfusion.core.runtime import derive_seed
-from cxrfusion.core.storage import atomic, write_json
-from cxrfusion.core.workers import spread
+from cxrfusion.pipeline.parameters import Impute
+from cxrfusion.pipeline.runtime import derive_seed
+from cxrfusion.pipeline.storage import atomic, write_json
+from cxrfusion.pipeline.workers import spread
 from cxrfusion.prepare.coding import Coding
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.prepare.impute import Imputer
-from cxrfusion.prepare.imputed import CODING, COMPLETED, IMPUTER, PROJECTION, Imputed, load_projection
+from cxrfusion.prepare.imputed import (
+    CODING,
+    COMPLETED,
+    IMPUTER,
+    PROJECTION,
+    Filling,
+    Imputation,
+    Imputed,
+    load_projection,
+)
 from cxrfusion.prepare.projection import Projection
 
 
@@ -47,30 +55,30 @@ class TableModel:
         return cls(Imputer.load(folder / IMPUTER, projection.coding), projection)
 
 
-def _impute_fold(fold: Fold, table: pd.DataFrame, root: Path, settings: Impute, seed: int) -> tuple[dict, pd.Series]:
+def _impute_fold(fold: Fold, table: pd.DataFrame, root: Path, settings: Impute, seed: int) -> tuple[Filling, pd.Series]:
     model = TableModel.fit(table.iloc[fold.train], settings, derive_seed(seed, "impute", fold.name))
     model.save(root / fold.name)
     np.save(root / fold.name / COMPLETED, model.apply(table).completed)
     imputer, projection, coding = model.imputer, model.projection, model.imputer.coding
     matrix = coding.encode(table.iloc[fold.train])
-    counts = {
-        "columns_empty_or_constant": table.shape[1] - len(coding.columns),
-        "columns_in_first_pass": imputer.dense.sum(),
-        "columns_in_second_pass": (~imputer.dense).sum(),
-        "training_cells_missing": np.isnan(matrix).sum(),
-        "training_outliers_replaced": imputer.outliers(matrix).sum(),
-        "components": projection.axes.shape[1],
-    }
+    counts = Filling(
+        columns_empty_or_constant=table.shape[1] - len(coding.columns),
+        columns_in_first_pass=imputer.dense.sum(),
+        columns_in_second_pass=(~imputer.dense).sum(),
+        training_cells_missing=np.isnan(matrix).sum(),
+        training_outliers_replaced=imputer.outliers(matrix).sum(),
+        components=projection.axes.shape[1],
+    )
     return counts, pd.Series(imputer.importance(), coding.names)
 
 
-def impute_folds(table: pd.DataFrame, folds: list[Fold], folder: Path, settings: Impute, seed: int) -> dict[str, Any]:
+def impute_folds(table: pd.DataFrame, folds: list[Fold], folder: Path, settings: Impute, seed: int) -> Imputation:
     """Write a folder for each fold, and return aggregates. No label is passed in, so none can be used."""
     with atomic(folder, folder=True) as scratch:
         work = partial(_impute_fold, table=table, root=scratch, settings=settings, seed=seed)
         counts, shares = zip(*spread(work, folds, "Imputing folds", table.empty, accelerated=True), strict=True)
     importance = pd.concat(shares, axis=1).fillna(0).mean(axis=1).sort_values(ascending=False, kind="stable")
-    return {
-        "folds": {fold.name: each for fold, each in zip(folds, counts, strict=True)},
-        "importance": importance[importance > 0].to_dict(),
-    }
+    return Imputation(
+        folds={fold.name: each for fold, each in zip(folds, counts, strict=True)},
+        importance=importance[importance > 0].to_dict(),
+    )

@@ -5,7 +5,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.core.arrays import Floats, Ints, Pixels
+from cxrfusion.pipeline.arrays import Floats, Ints, Pixels
 from cxrfusion.prepare.films import Films
 from cxrfusion.report.style import panels, short
 

@@ -11,7 +11,7 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cxrfusion.core.storage import atomic, write_csv, write_text
+from cxrfusion.pipeline.storage import atomic, write_csv, write_text
 from cxrfusion.report.style import save
 
 

@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
-from cxrfusion.approaches.results import Results
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.core.storage import write_csv
-from cxrfusion.core.tree import LabelTree
+from cxrfusion.cohort.tree import LabelTree
 from cxrfusion.evaluation.metrics import auroc, confusion
 from cxrfusion.evaluation.pooled import Pooled, pool
+from cxrfusion.models.results import Results
+from cxrfusion.pipeline.storage import write_csv
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.report.ranking import ranking_figures
 from cxrfusion.report.style import panels, save_all, short
@@ -50,11 +50,11 @@ def roc_series(pooled: Pooled, tree: LabelTree) -> pd.DataFrame:
 
 def loss_series(results: Results) -> pd.DataFrame:
     """The first fold's curves, one decision after another. Empty for an approach that has no epochs."""
-    curves = results.folds[0].findings.get("loss", {}) if results.folds else {}
+    curves = results.folds[0].findings.loss if results.folds else {}
     rows = [
         (name, epoch, train, validation)
         for name, curve in curves.items()
-        for epoch, (train, validation) in enumerate(zip(curve["train"], curve["validation"], strict=True), 1)
+        for epoch, (train, validation) in enumerate(zip(curve.train, curve.validation, strict=True), 1)
     ]
     return pd.DataFrame([(step, *row) for step, row in enumerate(rows, 1)], columns=_COLUMNS["loss"]).round(4)
 
@@ -99,14 +99,14 @@ def by_approach(kind: str, pooled: dict[str, Pooled], tree: LabelTree, title: st
 
 
 def loss_figure(results: list[Results], title: str) -> Figure | None:
-    curves = [(each, name) for each in results if each.folds for name in each.folds[0].findings.get("loss", {})]
+    curves = [(each, name) for each in results if each.folds for name in each.folds[0].findings.loss]
     if not curves:
         return None
     figure, grid = panels(f"Loss by epoch, a line for each fold: {title}", len(curves), 3, (3.6, 2.3))
     for axes, (each, name) in zip(grid, curves, strict=True):
         for number, fold in enumerate(each.folds):
             for part, colour in (("train", "C0"), ("validation", "C1")):
-                values = np.array(fold.findings["loss"][name][part], float)
+                values = np.array(getattr(fold.findings.loss[name], part), float)
                 axes.plot(
                     np.arange(len(values)) + 1,
                     values,

@@ -1,4 +1,4 @@
-"""The ensemble paper's t-SNE of whole-film features and of the lungs' radiomics."""
+"""A t-SNE of whole-film features and of the lungs' radiomics."""
 
 from pathlib import Path
 
@@ -9,27 +9,25 @@ from sklearn.manifold import TSNE
 from sklearn.preprocessing import scale
 
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.features.extractor import Extractor
+from cxrfusion.models.results import Results
 from cxrfusion.report.style import panels, short
 
 _MOST_CASES = 600
 
 
-def tsne_figure(extractors: list[Extractor], folder: Path, cases: Cases, seed: int) -> Figure | None:
+def tsne_figure(results: Results, folder: Path, cases: Cases, seed: int) -> Figure | None:
     """`folder` holds the features. No label is used to place the points."""
     rows = np.sort(np.random.default_rng(seed).permutation(len(cases))[:_MOST_CASES])
     views = {
-        "whole film": [each for each in extractors if each.output not in ("radiomics", "sift")],
-        "lungs (radiomics)": [each for each in extractors if each.output == "radiomics"],
+        "whole film": [key for key, output in results.shown.items() if output not in ("radiomics", "sift")],
+        "lungs (radiomics)": [key for key, output in results.shown.items() if output == "radiomics"],
     }
     views = {title: own for title, own in views.items() if own}
     if not views:
         return None
-    figure, grid = panels(f"t-SNE of the ensemble's features: {cases.title}", len(views), size=(4.6, 3.8))
+    figure, grid = panels(f"t-SNE of {results.approach}'s features: {cases.title}", len(views), size=(4.6, 3.8))
     for axes, (title, own) in zip(grid, views.items(), strict=True):
-        matrix = scale(
-            np.hstack([np.load(folder / f"{each.key}.npy", mmap_mode="r")[rows] for each in own], dtype=float)
-        )
+        matrix = scale(np.hstack([np.load(folder / f"{key}.npy", mmap_mode="r")[rows] for key in own], dtype=float))
         reduced = PCA(min(30, *matrix.shape), random_state=seed).fit_transform(matrix)
         points = TSNE(perplexity=min(30, len(rows) / 4), max_iter=400, random_state=seed).fit_transform(reduced)
         for label, leaf in enumerate(cases.tree.leaves):

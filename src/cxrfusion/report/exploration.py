@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cxrfusion.cohort.ticks import with_blank_levels
-from cxrfusion.core.arrays import Bools
+from cxrfusion.cohort.tables.ticks import with_blank_levels
 from cxrfusion.evaluation.characteristics import BLANK, cramers_v, fullest, pearson, pool_rare
+from cxrfusion.pipeline.arrays import Bools
 from cxrfusion.report.style import bars, panels, short
 
 _MOST_BARS = 50

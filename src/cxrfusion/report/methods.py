@@ -4,16 +4,8 @@ import platform
 from collections.abc import Iterable
 from importlib.metadata import version
 
-from cxrfusion.approaches.results import Results
+from cxrfusion.models.results import Results
 from cxrfusion.report.run import Run
-
-_BALANCING = {
-    "smote": "SMOTE and loss weights",
-    "oversample": "random oversampling and loss weights",
-    "gan": "loss weights",
-    "weights": "loss weights",
-    "none": "nothing",
-}
 
 
 def _said(sentences: dict[str, object]) -> str:
@@ -27,24 +19,24 @@ def _names(results: Iterable[Results]) -> str:
 
 def _gans(run: Run) -> list[str]:
     made = {
-        "a CTGAN": any("copies" in each for each in run.metrics["ctgan"]["folds"].values()),
-        "a conditional GAN": run.metrics["cgan"]["folds"],
+        "a CTGAN": run.synthetic_rows,
+        "a conditional GAN": run.synthetic_films,
     }
     return [name for name, ran in made.items() if ran]
 
 
 def _design(run: Run) -> str:
-    split, counts = run.parameters.split, run.metrics["cohort"]
+    split, counts = run.parameters.split, run.flow
     design = f"{split.folds}-fold stratified cross-validation"
     if split.test_from:
         design = f"a split by time, testing on patients first seen from {split.test_from} on"
     elif split.holdout:
         design = f"a stratified holdout of {split.holdout:.0%} of the patients"
-    sharing = ", and patients who shared a film," * bool(counts["files"])
+    sharing = ", and patients who shared a film," * bool(counts.files)
     return _said(
         {
-            f"The {'simulated ' * run.cases.simulated}cohort had {counts['cases']:,} cases from {counts['patients']:,} "
-            f"patients, out of {counts['rows']:,} rows.": True,
+            f"The {'simulated ' * run.cases.simulated}cohort had {counts.cases:,} cases from {counts.patients:,} "
+            f"patients, out of {counts.rows:,} rows.": True,
             f"The target, {run.cases.target}, had the classes {', '.join(run.cases.tree.leaves)}.": True,
             f"Models were evaluated by {design}{f', repeated {split.repeats} times' * (split.repeats > 1)}.": True,
             f"A patient's cases{sharing} were kept together.": True,
@@ -69,12 +61,12 @@ def _preparation(run: Run) -> str:
         }
         sentences.append(f"Frontal films were {', '.join(step for step, done in steps.items() if done)}.")
     if imputing := _names(each for each in run.results if each.imputed):
-        folds = run.metrics["impute"]["folds"].values()
+        folds = run.imputation.folds.values()
         holes = {
             "missing values": "training_cells_missing",
             f"values over {impute.outlier_iqr:g} interquartile ranges beyond a quartile": "training_outliers_replaced",
         }
-        filled = " and ".join(text for text, key in holes.items() if any(each[key] for each in folds))
+        filled = " and ".join(text for text, key in holes.items() if any(getattr(each, key) for each in folds))
         model = "XGBoost" if impute.method == "xgboost" else "random forests"
         sentences.append(
             f"For {imputing}, {f'{filled} were imputed by {model} without the label, and ' * bool(filled)}"
@@ -83,63 +75,19 @@ def _preparation(run: Run) -> str:
     return " ".join(sentences)
 
 
-def _approach(run: Run, name: str, modalities: list[str]) -> str:
-    p = run.parameters
-    films, table = "image" in modalities, "table" in modalities
-
-    def sees(film: str, columns: str = "the table") -> str:
-        return " and ".join([film] * films + [columns] * table)
-
-    def network(backbone: str, size: int, tuned: bool = False) -> str:
-        return f"a {'fine-tuned' if tuned else 'frozen'} {backbone} at {size} px"
-
-    small = p.model.backbone.endswith("_like")
-    trunk = (
-        f"a {p.model.backbone} network at {p.hierarchical.small_size} px"
-        if small
-        else network(p.model.backbone, p.hierarchical.size, p.model.fine_tune)
+def _approach(run: Run, results: Results) -> str:
+    return _said(
+        {
+            f"{results.approach[0].upper()}{results.approach[1:]}: {results.sentence}.": True,
+            f"It also trained on synthetic cases from {' and '.join(_gans(run))}.": results.synthetic and _gans(run),
+            f"It also learnt from {results.filmless:,} rows of patients without a film.": results.filmless,
+        }
     )
-    components = "the table's principal components" if p.impute.pca else "the table"
-    layer = f"layer {p.risk.layer} of {network(p.risk.backbone, p.risk.size)}"
-    synthetic = f"synthetic cases from {' and '.join(_gans(run))}, and " * bool(_gans(run))
-    described = {
-        "hierarchical": f"one head for each decision of the tree, on {sees(trunk, components)}, with classes balanced "
-        f"by {synthetic}{_BALANCING[p.synthesis.method]}",
-        "risk": f"XGBoost ({p.risk.trees} trees of depth {p.risk.depth}) with random oversampling, on the columns of "
-        f"{sees(layer, 'the table, with missing values coded,')} "
-        f"that ranked highest by mutual information, their number chosen on {p.risk.inner_folds} inner folds",
-        "cascade": f"a small CNN for each decision, on augmented {p.cascade.size} px films "
-        f"(balancing: {p.cascade.balance})",
-        "joint": f"a dense network on {sees(network(p.joint.backbone, p.joint.size, p.joint.fine_tune))}",
-        "ensemble": f"the classifier '{p.ensemble.classifier}' on these features of the equalised film: "
-        f"{', '.join(getattr(p.ensemble, each, each) for each in p.ensemble.features)}",
-        "logistic": f"L2-penalised logistic regression on {sees(network(p.logistic.backbone, p.logistic.size))}",
-    }
-    if p.stack:
-        trunks = ", ".join([*p.stack.members, *(f"{each} without enhancement" for each in p.stack.plain_members)])
-        filmless = run.metrics["split"]["filmless_rows_for_training"] * table
-        described["stack"] = (
-            "a blend, with weights not below zero, of "
-            + sees(
-                "ridge regressions on multi-depth, zone-pooled features of frozen trunks at "
-                f"{p.stack.size} px ({trunks})",
-                "ridge regression and XGBoost on the table without imputation",
-            )
-            + ". It trained on the whole training set, and its blend and calibration were fitted on predictions for "
-            "patients left out of each member in turn"
-            + f". Its models of the table also trained on {filmless:,} rows of patients without a film"
-            * bool(filmless)
-        )
-    tuned = p.tuning.trials and p.tuning.space.get(name)
-    search = (
-        f"; from these settings and up to {p.tuning.trials} random others, each fold's validation patients chose one"
-    )
-    return f"{name.capitalize()}: {described[name]}{search if tuned else ''}."
 
 
 def _calibration(run: Run, ran: list[Results]) -> str:
     scaled = [each for each in ran if not each.calibrated]
-    stopped = [each for each in scaled if "loss" in each.folds[0].findings]
+    stopped = [each for each in scaled if each.folds[0].findings.loss]
     rule = "divided by the class shares" if run.parameters.decision == "balanced" else "as they are"
     return _said(
         {
@@ -153,8 +101,8 @@ def _calibration(run: Run, ran: list[Results]) -> str:
 
 
 def _statistics(run: Run) -> str:
-    comparisons, crossed = run.metrics["comparisons"], next(iter(run.pooled.values())).crossed
-    scored = "pooled out-of-fold" if crossed else "test"
+    comparisons, crossed = run.evidence.comparisons, next(iter(run.pooled.values())).crossed
+    scored = "pooled out-of-fold" if run.crossed else "test"
     folds = (
         " or, if larger, the variance of its mean over the folds (at least the median of the comparisons'), with "
         "Satterthwaite's degrees of freedom"
@@ -168,20 +116,20 @@ def _statistics(run: Run) -> str:
             "An AUROC's interval is Wilson's, with the bootstrap's variance.": not crossed,
             "An AUROC's interval reaches at least as low as Wilson's with the bootstrap's variance, and its upper end "
             "allows for the gain from averaging the folds' models.": crossed,
-            f"Each approach was compared with {run.metrics['verdict']['reference']}, which was fixed beforehand as the "
-            "reference.": comparisons["auroc"],
+            f"Each approach was compared with {run.evidence.verdict.reference}, which was fixed beforehand as the "
+            "reference.": comparisons.auroc,
             f"Readers were compared with the models by sensitivity for {run.cases.focus}, at the reader's own "
-            "specificity.": comparisons["readers"],
+            "specificity.": comparisons.readers,
             "A paired difference was tested against its bootstrap variance plus, to allow for training, the same again"
-            f"{folds * (len(run.folds) > 1)}.": comparisons["auroc"] or comparisons["readers"],
-            "Holm's correction was applied to these tests and their intervals.": len(comparisons["auroc"]) > 1
-            or (comparisons["readers"] and len(run.pooled) > 1),
+            f"{folds * (len(run.folds) > 1)}.": comparisons.auroc or comparisons.readers,
+            "Holm's correction was applied to these tests and their intervals.": len(comparisons.auroc) > 1
+            or (comparisons.readers and len(run.pooled) > 1),
         }
     )
 
 
 def _software(run: Run, ran: list[Results]) -> str:
-    names = ["cxrfusion", "dvc", "numpy", "scipy", "scikit-learn", "xgboost", "torch"]
+    names = ["cxrfusion", "numpy", "scipy", "scikit-learn", "xgboost", "torch"]
     names += ["timm", "transformers", "scikit-image", "pydicom"] * any("image" in each.modalities for each in ran)
     names += ["ctgan"] * ("a CTGAN" in _gans(run))
     packages = ", ".join(f"{name} {version(name)}" for name in names)
@@ -191,12 +139,12 @@ def _software(run: Run, ran: list[Results]) -> str:
 
 
 def methods(run: Run) -> list[str]:
-    ran = [each for each in run.results if not each.skipped]
+    ran = run.ran
     start = " Trunks started from random weights." * any(each.untrained for each in ran)
     paragraphs = [
         _design(run),
         _preparation(run),
-        " ".join(_approach(run, each.approach, list(each.modalities)) for each in ran) + start,
+        " ".join(_approach(run, each) for each in ran) + start,
         _calibration(run, ran),
         _statistics(run),
         _software(run, ran),

@@ -1,7 +1,5 @@
 """Figures of intervals, calibration and net benefit."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.figure import Figure
 from sklearn.calibration import calibration_curve
@@ -9,17 +7,19 @@ from sklearn.calibration import calibration_curve
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.evaluation.pooled import Pooled
 from cxrfusion.evaluation.reliability import THRESHOLDS, net_benefit
+from cxrfusion.evaluation.results import Span
 from cxrfusion.report.style import panels, short
 
 _PER_BIN = 15  # cases of the leaf, at least, behind each point of a reliability curve
 
 
-def interval_figure(intervals: dict[str, Any], title: str) -> Figure:
+def interval_figure(intervals: dict[str, dict[str, Span]], title: str) -> Figure:
     shown = {"auroc": "AUROC", "balanced_accuracy": "balanced accuracy", "log_loss": "log loss (lower is better)"}
     figure, grid = panels(f"Scores with 95% intervals: {title}", 3, size=(3.3, 0.7 + 0.3 * len(intervals)))
     for axes, (metric, label) in zip(grid, shown.items(), strict=True):
         value, low, high = (
-            np.array([each[metric][key] for each in intervals.values()], float) for key in ("value", "low", "high")
+            np.array([getattr(each[metric], key) for each in intervals.values()], float)
+            for key in ("value", "low", "high")
         )
         axes.hlines(range(len(value)), low, high, linewidth=2)
         axes.plot(value, range(len(value)), "o", color="k", markersize=4)

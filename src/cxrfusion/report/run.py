@@ -2,44 +2,59 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-from cxrfusion.approaches.results import Results
-from cxrfusion.cohort.cases import Cases
-from cxrfusion.core import paths
-from cxrfusion.core.parameters import Parameters
-from cxrfusion.core.storage import read_json
+from cxrfusion.cohort.flow import Flow
 from cxrfusion.evaluation.pooled import Pooled, pool
-from cxrfusion.prepare.folds import Fold, load_folds
-
-METRICS = (
-    *("cohort", "split", "impute", "ctgan", "cgan", "audit", "explanations"),
-    *("summary", "verdict", "details", "pairwise", "intervals", "comparisons", "calibration", "subgroups"),
-)
+from cxrfusion.evaluation.results import Check, Evidence, Reliance
+from cxrfusion.models.results import Trained
+from cxrfusion.pipeline.layout import Layout
+from cxrfusion.pipeline.parameters import Parameters
+from cxrfusion.pipeline.records import read_metrics
+from cxrfusion.prepare.folds import FoldSizes
+from cxrfusion.prepare.imputed import Imputation
+from cxrfusion.synthesis.quality import ByFold, FilmQuality, RowQuality
 
 
 @dataclass(frozen=True)
-class Run:
+class Run(Trained):
+    layout: Layout
     parameters: Parameters
-    cases: Cases
-    folds: list[Fold]
-    results: list[Results]
-    metrics: dict[str, Any]  # the files under metrics/, by name
+    evidence: Evidence
+    audit: dict[str, Check]
+    reliance: dict[str, Reliance]
+    flow: Flow
+    sizes: FoldSizes
+    imputation: Imputation
+    synthetic_rows: dict[str, RowQuality]  # for each fold in which the GAN made any
+    synthetic_films: dict[str, FilmQuality]
 
     @classmethod
-    def load(cls, parameters: Parameters) -> "Run":
-        metrics = {name: read_json(paths.METRICS / f"{name}.json") for name in METRICS}
-        for content in metrics.values():
-            content.pop("simulated", None)
+    def of(cls, layout: Layout, parameters: Parameters) -> "Run":
+        rows = read_metrics(layout.metric("ctgan"), ByFold[RowQuality]).folds
         return cls(
-            parameters, Cases.load(), load_folds(), [Results.load(name) for name in parameters.approaches], metrics
+            **vars(Trained.load(layout, parameters.approaches)),
+            layout=layout,
+            parameters=parameters,
+            evidence=Evidence.load(layout),
+            audit=read_metrics(layout.metric("audit"), dict[str, Check]),
+            reliance=read_metrics(layout.metric("explanations"), dict[str, Reliance]),
+            flow=read_metrics(layout.metric("cohort"), Flow),
+            sizes=read_metrics(layout.metric("split"), FoldSizes),
+            imputation=read_metrics(layout.metric("impute"), Imputation),
+            synthetic_rows={fold: quality for fold, quality in rows.items() if quality.copies is not None},
+            synthetic_films=read_metrics(layout.metric("cgan"), ByFold[FilmQuality]).folds,
         )
 
     @cached_property
     def pooled(self) -> dict[str, Pooled]:
-        return {each.approach: pool(each, self.cases, self.folds) for each in self.results if not each.skipped}
+        return {each.approach: pool(each, self.cases, self.folds) for each in self.ran}
+
+    @property
+    def crossed(self) -> bool:
+        """A holdout has no folds, however often it is repeated."""
+        split = self.parameters.split
+        return not (split.holdout or split.test_from)
 
     @property
     def scored(self) -> str:
-        """What the scores are called: a single test set has no folds."""
-        return "Out-of-fold" if len(self.folds) > 1 else "Test"
+        return "Out-of-fold" if self.crossed else "Test"

@@ -4,15 +4,15 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.core import paths
-from cxrfusion.core.arrays import Ints
-from cxrfusion.core.parameters import Images
+from cxrfusion.pipeline.arrays import Ints
+from cxrfusion.pipeline.layout import Layout
+from cxrfusion.pipeline.parameters import Images
 from cxrfusion.prepare.enhance import enhance
 from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.prepare.imputed import Imputed
 from cxrfusion.report.style import TILE, film_sheet, panels, short
-from cxrfusion.synthesis.order import Synthetic
+from cxrfusion.synthesis.plan import Synthetic
 
 ACROSS = 8
 
@@ -53,9 +53,9 @@ def synthetic_rows(cases: Cases, fold: Fold, table: Imputed, made: Synthetic) ->
     return figure
 
 
-def rib_suppression(cases: Cases, settings: Images) -> Figure:
+def rib_suppression(cases: Cases, settings: Images, layout: Layout) -> Figure:
     """Drawn whether or not it is switched on, so that the user can judge it on her own films."""
-    with np.load(paths.FILMS) as originals, np.load(paths.MASKS) as masks:
+    with np.load(layout.films) as originals, np.load(layout.masks) as masks:
         chosen = [(originals[str(row)], masks.get(str(row))) for row in spaced(np.arange(len(cases)), 6)]
     rows = {
         title: [enhance(film, mask, settings.model_copy(update={"suppress_ribs": on})).film for film, mask in chosen]
@@ -64,11 +64,13 @@ def rib_suppression(cases: Cases, settings: Images) -> Figure:
     return film_sheet(f"Rib suppression, which is {'on' if settings.suppress_ribs else 'off'}: {cases.title}", rows)
 
 
-def sample_figures(cases: Cases, fold: Fold, settings: Images) -> dict[str, Figure]:
-    films, made = Films.load(), Synthetic.load(paths.SYNTHETIC, fold.name)
-    figures = {"films": contact_sheet(cases, films), "ribs": rib_suppression(cases, settings)} if len(films) else {}
+def sample_figures(cases: Cases, fold: Fold, settings: Images, layout: Layout) -> dict[str, Figure]:
+    films, made = Films.load(layout.images), Synthetic.load(layout.synthetic, fold.name)
+    figures = (
+        {"films": contact_sheet(cases, films), "ribs": rib_suppression(cases, settings, layout)} if len(films) else {}
+    )
     if made and made.films is not None:
         figures["synthetic_films"] = synthetic_films(cases, fold, films, made)
     if made and made.rows is not None:
-        figures["synthetic_rows"] = synthetic_rows(cases, fold, Imputed.load(paths.IMPUTED / fold.name), made)
+        figures["synthetic_rows"] = synthetic_rows(cases, fold, Imputed.load(layout.imputed / fold.name), made)
     return figures

@@ -5,10 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cxrfusion.approaches.conformal import fewest_patients
-from cxrfusion.core import paths
-from cxrfusion.core.losses import case_losses
 from cxrfusion.evaluation.metrics import HEADLINE
+from cxrfusion.models.conformal import fewest_patients
+from cxrfusion.models.losses import case_losses
 from cxrfusion.prepare.films import Films
 from cxrfusion.report import tables
 from cxrfusion.report.blocks import Block, Picture, Table, Text
@@ -21,7 +20,6 @@ from cxrfusion.report.verdict import cautions, findings, flags
 
 _WORST = 8
 _MOST_COLUMNS = 15
-_SAMPLES, _EXPLAINED = paths.REPORT / "samples", paths.REPORT / "explanations"
 
 
 def _drawn(folder: Path, pattern: str, caption: str = "") -> list[Block]:
@@ -37,16 +35,16 @@ def _verdict(run: Run) -> list[Block]:
         Table(
             "audit",
             "Shortcut audit: how well the label is predicted by what should not predict it",
-            tables.audit(run.metrics["audit"]),
+            tables.audit(run.audit),
         ),
     ]
 
 
 def _comparison(run: Run) -> list[Block]:
-    intervals, comparisons, details = (run.metrics[name] for name in ("intervals", "comparisons", "details"))
+    intervals, comparisons, details = run.evidence.intervals, run.evidence.comparisons, run.evidence.details
     blocks: list[Block] = [
-        Picture("intervals", interval_figure(intervals["out_of_fold"], run.cases.title)),
-        Table("scores", f"{run.scored} scores, with 95% intervals", tables.with_intervals(intervals["out_of_fold"])),
+        Picture("intervals", interval_figure(intervals.out_of_fold, run.cases.title)),
+        Table("scores", f"{run.scored} scores, with 95% intervals", tables.with_intervals(intervals.out_of_fold)),
         Text(
             "An interval is for the saved model's score on new patients of the same kind. Each approach is compared "
             "with the reference, which was fixed beforehand. A difference's interval is corrected like its p value.",
@@ -55,31 +53,29 @@ def _comparison(run: Run) -> list[Block]:
         Table(
             "external",
             "External sites, predicted by the mean of the fold models",
-            tables.with_intervals(intervals["external"]),
+            tables.with_intervals(intervals.external),
         ),
         Table(
             "tests_auroc",
             "Paired differences in AUROC, with Holm's correction",
-            tables.tests(comparisons["auroc"]),
+            tables.tests(comparisons.auroc),
         ),
-        Table("tests_log_loss", "Paired differences in log loss", tables.tests(comparisons["log_loss"]), True),
+        Table("tests_log_loss", "Paired differences in log loss", tables.tests(comparisons.log_loss), True),
     ]
-    for number, (reader, found) in enumerate(comparisons["readers"].items(), 1):
-        scores = tables.listing(found["scores"], "caller", HEADLINE)
-        blocks.append(
-            Table(f"reader{number}", f"Beside {reader}, on the {found['cases']} cases that were read", scores)
-        )
+    for number, (reader, found) in enumerate(comparisons.readers.items(), 1):
+        scores = tables.listing(found.scores, "caller", HEADLINE)
+        blocks.append(Table(f"reader{number}", f"Beside {reader}, on the {found.cases} cases that were read", scores))
         blocks.append(
             Table(
                 f"reader{number}_tests",
-                f"Sensitivity for '{found['class']}' at the specificity of {reader} "
-                f"({tables.share(found['specificity'])}), less that reader's ({tables.share(found['sensitivity'])})",
-                tables.tests(found["mcnemar"]),
+                f"Sensitivity for '{found.leaf}' at the specificity of {reader} "
+                f"({tables.share(found.specificity)}), less that reader's ({tables.share(found.sensitivity)})",
+                tables.tests(found.tests),
                 True,
             )
         )
     variants = tables.nested(
-        {name: each.get("variants", {}) for name, each in details.items()}, "approach", "variant", HEADLINE
+        {name: each.variants or {} for name, each in details.items()}, "approach", "variant", HEADLINE
     )
     return [
         *blocks,
@@ -88,9 +84,9 @@ def _comparison(run: Run) -> list[Block]:
 
 
 def _cohort(run: Run) -> list[Block]:
-    described = pd.read_csv(paths.METRICS / "characteristics.csv", dtype=str, keep_default_na=False)
+    described = pd.read_csv(run.layout.metrics / "characteristics.csv", dtype=str, keep_default_na=False)
     return [
-        Table("flow", "From the export to the cases", tables.flow(run.metrics["cohort"])),
+        Table("flow", "From the export to the cases", tables.flow(run.flow)),
         Table(
             "table1",
             "Table 1: the patients, one case each. The p values are not corrected",
@@ -100,24 +96,22 @@ def _cohort(run: Run) -> list[Block]:
         Table(
             "folds",
             "Cases in each fold",
-            tables.listing(run.metrics["split"]["folds"], "fold", ["train", "validation", "test"]),
+            tables.listing(run.sizes.folds, "fold", ["train", "validation", "test"]),
             True,
         ),
     ]
 
 
 def _curves(run: Run) -> list[Block]:
-    details = run.metrics["details"]
-    decisions = {
-        name: each["decisions"] | {"mean of decisions": each["mean_of_decisions"]} for name, each in details.items()
-    }
-    classes = {name: each["classes"] for name, each in details.items()}
+    details = run.evidence.details
+    decisions = {name: each.decisions | {"mean of decisions": each.mean_of_decisions} for name, each in details.items()}
+    classes = {name: each.classes for name, each in details.items()}
     by_class = ["patients", "auroc", "accuracy", "sensitivity", "specificity", "precision", "f1", "mcc", "caution"]
     return [
         *(
             block
             for name in ("roc", "confusion", "loss", "*_sweep")
-            for block in _drawn(paths.PLOTS / "evaluate", name)
+            for block in _drawn(run.layout.plots / "evaluate", name)
         ),
         Table("classes", "Each class against the rest", tables.nested(classes, "approach", "class", by_class), True),
         Table(
@@ -129,7 +123,7 @@ def _curves(run: Run) -> list[Block]:
         Table(
             "pairwise",
             "Each two classes, on their own cases",
-            tables.nested(run.metrics["pairwise"], "approach", "classes", ["accuracy", "auroc"]),
+            tables.nested(run.evidence.pairwise, "approach", "classes", ["accuracy", "auroc"]),
             True,
         ),
     ]
@@ -137,20 +131,16 @@ def _curves(run: Run) -> list[Block]:
 
 def _synthesis(run: Run) -> list[Block]:
     copies = ["copies", "median_distance_synthetic", "median_distance_unseen_patients"]
-    rows = {
-        name: each | {"rows": sum(each["added"].values())}
-        for name, each in run.metrics["ctgan"]["folds"].items()
-        if "copies" in each
-    }
+    rows = {name: dict(each) | {"rows": sum(each.added.values())} for name, each in run.synthetic_rows.items()}
     films = {
-        name: each | {"SSIM between real patients": each["between_real_patients"]["ssim"]}
-        for name, each in run.metrics["cgan"]["folds"].items()
+        name: dict(each) | {"SSIM between real patients": each.between_real_patients.ssim}
+        for name, each in run.synthetic_films.items()
     }
     if not rows and not films:
         return [Text("No GAN made cases in this run.")]
     return [
         Text(
-            "Synthetic cases only train hierarchical, and none is scored. One counts as a "
+            "Synthetic cases only train, and none is scored. One counts as a "
             "copy if it lies within half the "
             "distance to a training patient of the nearest 5% of unseen patients. The command cxrfusion "
             "ablate shows whether they help.",
@@ -166,23 +156,24 @@ def _synthesis(run: Run) -> list[Block]:
             "CGAN films, against the real film of the same unseen patient",
             tables.listing(films, "fold", ["films", "ssim", "SSIM between real patients", "psnr", *copies]),
         ),
-        *_drawn(_SAMPLES, "synthetic_*"),
+        *_drawn(run.layout.report / "samples", "synthetic_*"),
     ]
 
 
 def _calibration(run: Run) -> list[Block]:
-    found, focus = run.metrics["calibration"], run.cases.focus
-    approaches, coverage = found["approaches"], found["coverage_aimed_at"]
+    found, focus = run.evidence.calibration, run.cases.focus
+    approaches, coverage = found.approaches, found.coverage_aimed_at
     keys = ["brier", "slope", "intercept", "sensitivity", "specificity"]
     overall = {
-        name: each["classes"][focus] | {"Brier, all classes": each["brier"]} for name, each in approaches.items()
+        name: dict(each.classes[focus]) | {"Brier, all classes": each.brier} for name, each in approaches.items()
     }
     sets = {
-        name: each["conformal"]
-        | {f"covers {leaf}": one["coverage"] for leaf, one in each["conformal"]["classes"].items()}
+        name: dict(each.conformal) | {f"covers {leaf}": one.coverage for leaf, one in each.conformal.classes.items()}
         for name, each in approaches.items()
     }
-    always = [leaf for leaf, one in next(iter(sets.values()))["classes"].items() if one["folds_always_in_set"]]
+    always = [
+        leaf for leaf, one in next(iter(approaches.values())).conformal.classes.items() if one.folds_always_in_set
+    ]
     rare = (
         f"Always in the set in some or all folds, having fewer than {fewest_patients(coverage)} "
         f"calibration patients there: {', '.join(always)}."
@@ -192,13 +183,13 @@ def _calibration(run: Run) -> list[Block]:
         Table(
             "calibration",
             f"'{focus}' against the rest. The ideal slope is 1 and intercept 0. The threshold was fixed on validation "
-            f"patients for a specificity of {found['specificity_aimed_at']:.0%}, or as near as their number allows",
+            f"patients for a specificity of {found.specificity_aimed_at:.0%}, or as near as their number allows",
             tables.listing(overall, "approach", [*keys, "Brier, all classes"]),
         ),
         Table(
             "calibration_by_class",
             "The same for every class",
-            tables.nested({name: each["classes"] for name, each in approaches.items()}, "approach", "class", keys),
+            tables.nested({name: each.classes for name, each in approaches.items()}, "approach", "class", keys),
             True,
         ),
         *(
@@ -218,7 +209,7 @@ def _calibration(run: Run) -> list[Block]:
 
 
 def _subgroups(run: Run) -> list[Block]:
-    inside, outside = (tables.subgroups(run.metrics["subgroups"][part]) for part in ("out_of_fold", "external"))
+    inside, outside = map(tables.subgroups, (run.evidence.subgroups.out_of_fold, run.evidence.subgroups.external))
     if inside.empty and outside.empty:
         return [Text("The cohort records no site, sex or age that varies.")]
     return [
@@ -228,19 +219,21 @@ def _subgroups(run: Run) -> list[Block]:
 
 
 def _explanations(run: Run) -> list[Block]:
-    found = run.metrics["explanations"]
-    modalities = {name: drops for name, each in found.items() if (drops := each.get("auroc_drop_by_modality"))}
-    columns = pd.DataFrame(
-        {name: each["log_loss_rise_by_column"] for name, each in found.items() if "log_loss_rise_by_column" in each}
-    )
+    found = run.reliance.items()
+    modalities = {name: each.auroc_drop_by_modality for name, each in found if each.auroc_drop_by_modality}
+    columns = pd.DataFrame({name: each.log_loss_rise_by_column for name, each in found if each.log_loss_rise_by_column})
     columns = columns.loc[columns.mean(axis=1).sort_values(ascending=False).index]
-    attention = {name: each["grad_cam"] for name, each in found.items() if "grad_cam" in each}
+    attention = {name: each.grad_cam for name, each in found if each.grad_cam}
     blocks: list[Block] = [
-        Table(
-            "contributions",
-            "What each part of stack contributes, on the test cases. Members overlap, so "
-            "little is lost without any one",
-            tables.contributions(run.metrics["details"].get("stack", {}).get("contributions", {})),
+        *(
+            Table(
+                f"contributions_{name}",
+                f"What each part of {name} contributes, on the test cases. Members overlap, so little is lost without "
+                "any one",
+                tables.contributions(each.contributions),
+            )
+            for name, each in run.evidence.details.items()
+            if each.contributions
         ),
         Table(
             "modalities",
@@ -266,18 +259,18 @@ def _explanations(run: Run) -> list[Block]:
         Table(
             "importance", "Permutation importance for each approach", columns.rename_axis("column").reset_index(), True
         ),
-        *_drawn(paths.PLOTS / "evaluate", "*_ranking"),
+        *_drawn(run.layout.plots / "evaluate", "*_ranking"),
         Table(
             "attention",
             "Share of Grad-CAM attention inside the lungs. Attention spread evenly would equal the last column",
             tables.listing(attention, "approach", shares),
         ),
-        *_drawn(_EXPLAINED, "*"),
+        *_drawn(run.layout.report / "explanations", "*"),
     ]
 
 
 def _worst_errors(run: Run) -> list[Block]:
-    best, cases = run.metrics["verdict"]["recommended"], run.cases
+    best, cases = str(run.evidence.verdict.recommended), run.cases
     wrong = run.pooled[best].where(
         (run.pooled[best].repeat == 0) & (run.pooled[best].called != run.pooled[best].labels)
     )
@@ -295,7 +288,7 @@ def _worst_errors(run: Run) -> list[Block]:
             "worst_errors", f"The wrong calls in which {best} gave the true class least. Check their labels first", rows
         )
     ]
-    if len(films := Films.load()):
+    if len(films := Films.load(run.layout.images)):
         blocks.append(
             Picture(
                 "worst_errors",
@@ -310,7 +303,9 @@ def _worst_errors(run: Run) -> list[Block]:
 def sections(run: Run) -> dict[str, list[Block]]:
     if not run.pooled:
         return {"Verdict": _verdict(run), "Cohort": _cohort(run)}
-    films = _drawn(_SAMPLES, "films", "Look for letters, frames or crops that differ between the rows.")
+    films = _drawn(
+        run.layout.report / "samples", "films", "Look for letters, frames or crops that differ between the rows."
+    )
     return {
         "Verdict": _verdict(run),
         "Comparison": _comparison(run),

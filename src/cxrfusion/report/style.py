@@ -3,16 +3,17 @@
 import math
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-import matplotlib
+import matplotlib.style
 import numpy as np
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cxrfusion.core.arrays import Pixels
-from cxrfusion.core.storage import atomic
+from cxrfusion.pipeline.arrays import Pixels
+from cxrfusion.pipeline.storage import atomic
 from cxrfusion.prepare.films import resize
 
 TILE = 128  # px of a film on a sheet
@@ -20,22 +21,25 @@ TILE = 128  # px of a film on a sheet
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999999")
 
-matplotlib.rcParams.update(
-    {
-        "axes.prop_cycle": cycler(linestyle=["-", "--", ":"]) * cycler(color=COLOURS),
-        "axes.spines.right": False,
-        "axes.spines.top": False,
-        "axes.titlesize": 10,
-        "figure.titlesize": 11,
-        "figure.constrained_layout.h_pad": 0.08,
-        "font.size": 9,
-        "legend.fontsize": 8,
-        "legend.frameon": False,
-        "svg.fonttype": "none",
-        "svg.hashsalt": "cxrfusion",
-        "text.parse_math": False,  # a dollar sign in a column's name is a dollar sign
-    }
-)
+_STYLE = {
+    "axes.prop_cycle": cycler(linestyle=["-", "--", ":"]) * cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 10,
+    "figure.titlesize": 11,
+    "figure.constrained_layout.h_pad": 0.08,
+    "font.size": 9,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "cxrfusion",
+    "text.parse_math": False,  # a dollar sign in a column's name is a dollar sign
+}
+
+
+def styled() -> AbstractContextManager[None]:
+    """Figures are made and saved within this. A notebook's own style neither reaches them nor is changed."""
+    return matplotlib.style.context(["default", _STYLE])
 
 
 def panels(

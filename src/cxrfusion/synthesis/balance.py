@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cxrfusion.core.arrays import Floats, Ints
-from cxrfusion.core.tree import LabelTree
+from cxrfusion.cohort.tree import LabelTree
+from cxrfusion.pipeline.arrays import Floats, Ints
 
 
 def labels_to_add(tree: LabelTree, labels: Ints, max_ratio: float | None) -> Ints:

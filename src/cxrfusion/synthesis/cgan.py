@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from cxrfusion.core.arrays import Floats, Ints, Pixels
-from cxrfusion.core.parameters import Cgan
-from cxrfusion.core.runtime import device, progress, seed_torch
+from cxrfusion.pipeline.arrays import Floats, Ints, Pixels
+from cxrfusion.pipeline.parameters import Cgan
+from cxrfusion.pipeline.runtime import device, progress, seed_torch
 from cxrfusion.prepare.films import Films
 from cxrfusion.synthesis.sampling import leaf_batches
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
-from cxrfusion.core.arrays import Floats
+from cxrfusion.pipeline.arrays import Floats
 
 
 def _nearest(vectors: Floats, train: Floats) -> Floats:

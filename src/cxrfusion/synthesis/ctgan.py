@@ -16,9 +16,9 @@ from sklearn.mixture import GaussianMixture
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from cxrfusion.core.arrays import Floats, Ints
-from cxrfusion.core.parameters import Ctgan
-from cxrfusion.core.runtime import device, progress, seed_torch
+from cxrfusion.pipeline.arrays import Floats, Ints
+from cxrfusion.pipeline.parameters import Ctgan
+from cxrfusion.pipeline.runtime import device, progress, seed_torch
 from cxrfusion.synthesis.sampling import leaf_batches
 
 _REACH = 4  # standard deviations of a mode that tanh's range covers

@@ -2,48 +2,52 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
-from cxrfusion.core import paths
-from cxrfusion.core.arrays import Floats, Ints, Pixels
-from cxrfusion.core.parameters import Cgan
-from cxrfusion.core.runtime import derive_seed
+from cxrfusion.cohort.cases import Cases
+from cxrfusion.pipeline.arrays import Floats, Pixels
+from cxrfusion.pipeline.layout import Layout
+from cxrfusion.pipeline.parameters import Cgan
+from cxrfusion.pipeline.runtime import derive_seed
 from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.prepare.imputed import Imputed
-from cxrfusion.synthesis.order import Order, Synthetic
+from cxrfusion.synthesis.plan import SynthesisPlan, Synthetic
+from cxrfusion.synthesis.quality import FilmQuality, Likeness
 from cxrfusion.synthesis.resample import oversample
 
 _MOST_PAIRS = 200
 _COMPARED_AT = 32  # px, in the check for copies
 
 
-def likeness(real: Pixels, other: Pixels) -> dict[str, float]:
+def likeness(real: Pixels, other: Pixels) -> Likeness:
     """Mean SSIM, and PSNR in dB, over pairs of films."""
     ssim = np.mean([structural_similarity(a, b, data_range=255) for a, b in zip(real, other, strict=True)])
-    return {"ssim": float(ssim), "psnr": peak_signal_noise_ratio(real, other, data_range=255)}
+    return Likeness(ssim=ssim, psnr=peak_signal_noise_ratio(real, other, data_range=255))
 
 
-def make_films(fold: Fold, folder: Path, labels: Ints, order: Order, settings: Cgan, seed: int) -> dict[str, Any]:
+def make_films(
+    fold: Fold, folder: Path, layout: Layout, plan: SynthesisPlan, settings: Cgan, seed: int
+) -> FilmQuality | None:
     """Write one fold's whole synthetic cases. Returns the measures of their films."""
-    synthetic = Synthetic.load(paths.CTGAN, fold.name)
-    if synthetic is None or "image" not in order.modalities:
+    synthetic = Synthetic.load(layout.ctgan, fold.name)
+    if synthetic is None or "image" not in plan.modalities:
         if synthetic:
             synthetic.save(folder, fold.name)
-        return {}
+        return None
     from cxrfusion.synthesis.cgan import FilmGan
     from cxrfusion.synthesis.copies import copy_check
 
+    labels = Cases.load(layout.cases).labels
     real: Floats
     made: Floats
     real, made = np.empty((len(labels), 0)), np.empty((len(synthetic.labels), 0))
     if synthetic.rows is not None:
-        table = Imputed.load(paths.IMPUTED / fold.name)
+        table = Imputed.load(layout.imputed / fold.name)
         real, made = map(table.projection.components, (table.completed, synthetic.rows))
-    films, seed = Films.load(), derive_seed(seed, "cgan", fold.name)
+    films, seed = Films.load(layout.images), derive_seed(seed, "cgan", fold.name)
     seen, unseen = (films.take(part).at(settings.size) for part in (fold.train, fold.validation))
     gan = FilmGan(seen, real[fold.train], labels[fold.train], settings, seed)
     drawn = gan.draw(made, synthetic.labels)
@@ -56,9 +60,9 @@ def make_films(fold: Fold, folder: Path, labels: Ints, order: Order, settings: C
     pairs = np.random.default_rng(seed).permutation(len(unseen))[:_MOST_PAIRS]
     patients = fold.validation[pairs]
     strangers = seen[oversample(labels[fold.train], labels[patients], seed)]
-    return {
-        "films": len(drawn),
-        **likeness(unseen[pairs], gan.draw(real[patients], labels[patients])),
-        "between_real_patients": likeness(unseen[pairs], strangers),
+    return FilmQuality(
+        films=len(drawn),
+        **dict(likeness(unseen[pairs], gan.draw(real[patients], labels[patients]))),
+        between_real_patients=likeness(unseen[pairs], strangers),
         **copy_check(flat(drawn), flat(seen), flat(unseen)),
-    }
+    )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cxrfusion.core.arrays import Floats, Ints
+from cxrfusion.pipeline.arrays import Floats, Ints
 
 
 def oversample(labels: Ints, wanted: Ints, seed: int) -> Ints:

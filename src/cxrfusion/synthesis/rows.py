@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.core import paths
-from cxrfusion.core.arrays import Floats
-from cxrfusion.core.parameters import Ctgan
-from cxrfusion.core.runtime import derive_seed
+from cxrfusion.pipeline.arrays import Floats
+from cxrfusion.pipeline.layout import Layout
+from cxrfusion.pipeline.parameters import Ctgan
+from cxrfusion.pipeline.runtime import derive_seed
 from cxrfusion.prepare.coding import Coding
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.prepare.imputed import Imputed
 from cxrfusion.synthesis.balance import labels_to_add
-from cxrfusion.synthesis.order import Order, Synthetic
+from cxrfusion.synthesis.plan import SynthesisPlan, Synthetic
+from cxrfusion.synthesis.quality import RowQuality
 from cxrfusion.synthesis.resample import oversample
 
 _MOST_COLUMNS = 12  # of each kind, that SDMetrics scores; its pairs grow with the square
@@ -41,15 +42,16 @@ def table_quality(real: Floats, synthetic: Floats, coding: Coding) -> dict[str, 
     return {"quality": report.get_score(), "column_shapes": shapes, "column_pair_trends": trends, **unscored}
 
 
-def make_rows(fold: Fold, folder: Path, cases: Cases, order: Order, settings: Ctgan, seed: int) -> dict[str, Any]:
+def make_rows(fold: Fold, folder: Path, layout: Layout, plan: SynthesisPlan, settings: Ctgan, seed: int) -> RowQuality:
     """Write one fold's synthetic labels and, if the table is in use, rows. Returns their measures."""
+    cases = Cases.load(layout.cases)
     labels = cases.labels[fold.train]
-    wanted = labels_to_add(cases.tree, labels, order.max_ratio)
+    wanted = labels_to_add(cases.tree, labels, plan.max_ratio)
     found: dict[str, Any] = {"added": dict(zip(cases.tree.leaves, cases.tree.counts(wanted), strict=True))}
     if not len(wanted):
-        return found
+        return RowQuality(**found)
     rows = None
-    if "table" in order.modalities and (table := Imputed.load(paths.IMPUTED / fold.name)).completed.size:
+    if "table" in plan.modalities and (table := Imputed.load(layout.imputed / fold.name)).completed.size:
         from cxrfusion.synthesis.copies import copy_check
         from cxrfusion.synthesis.ctgan import synthetic_rows
 
@@ -63,4 +65,4 @@ def make_rows(fold: Fold, folder: Path, cases: Cases, order: Order, settings: Ct
         if len(wanted) >= _FEWEST_TO_SCORE:  # against real rows of the same class mix
             found |= table_quality(real[oversample(labels, np.tile(wanted, 3), seed)], rows, projection.coding)
     Synthetic(wanted, rows).save(folder, fold.name)
-    return found
+    return RowQuality(**found)

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cxrfusion.core.arrays import Ints
+from cxrfusion.pipeline.arrays import Ints
 
 
 def leaf_batches(labels: Ints, steps: int, batch_size: int) -> tuple[Tensor, ...]:

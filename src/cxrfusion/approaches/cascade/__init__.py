@@ -4,77 +4,41 @@ decision, trained on augmented and SMOTE-balanced films. A film reaches a decisi
 docs/cascade.md lists the departures.
 """
 
-from collections.abc import Sequence
-from functools import partial
+from typing import Literal
 
-import numpy as np
-import torch
-from torch import Tensor, nn
+from pydantic import PositiveInt as Count
 
-from cxrfusion.approaches.cascade.autoencoder import select_pixels
-from cxrfusion.approaches.inputs import Inputs, Task
-from cxrfusion.approaches.layers import Augment, perceptron
-from cxrfusion.approaches.neural import NeuralApproach, down_the_tree
-from cxrfusion.approaches.training import Examples, cross_entropy, fit_network
-from cxrfusion.core import parameters
-from cxrfusion.core.tree import LabelTree
-from cxrfusion.features.trunks import Tap
-from cxrfusion.synthesis.balance import labels_to_add
-from cxrfusion.synthesis.resample import smote
+from cxrfusion.models.contract import Approach, Learner
+from cxrfusion.pipeline.parameters import (
+    Augmentation,
+    Parameters,
+    Schedule,
+    Share,
+    Side,
+)
 
 
-class _Step(nn.Module):
-    """One convolution, one pooling and two dense layers."""
-
-    def __init__(self, settings: parameters.Cascade, branches: int) -> None:
-        super().__init__()
-        self.augment = Augment(settings.augmentation)
-        self.kept = nn.Buffer(torch.ones(settings.size, settings.size))  # the pixels that feature selection keeps
-        self.maps = nn.Sequential(
-            nn.Conv2d(1, settings.filters, 3, padding=1), nn.MaxPool2d(settings.pool, ceil_mode=True), nn.ReLU(), Tap()
-        )
-        self.head = perceptron(settings.filters * (-(-settings.size // settings.pool)) ** 2, settings.layers, branches)
-        self.to(memory_format=torch.channels_last)
-
-    def forward(self, films: Tensor) -> Tensor:
-        return self.head(self.maps((4 * self.augment(films) - 2) * self.kept).flatten(1))
+class Settings(Schedule):
+    size: Side
+    filters: Count
+    pool: Count
+    layers: list[Count]
+    balance: Literal["smote", "svm_smote", "none"]
+    neighbours: Count
+    autoencoder_keeps: Share | None
+    augmentation: Augmentation
 
 
-class _Steps(nn.ModuleList):
-    def forward(self, films: Tensor) -> Tensor:
-        return torch.cat([step(films) for step in self], 1)
-
-
-class Cascade(NeuralApproach[parameters.Cascade]):
-    settings_type = parameters.Cascade
+class Cascade(Approach[Settings]):
+    settings_type = Settings
     top_down = True
     needs_films = True
-    network: _Steps
 
-    def arrays(self, inputs: Inputs) -> list[np.ndarray]:
-        return [inputs.pixels(self.settings.size)]
-
-    def _build(self, widths: Sequence[int]) -> _Steps:
-        return _Steps(_Step(self.settings, len(decision.branches)) for decision in self.tree.decisions)
-
-    def leaf_log_probabilities(self, logits: Tensor) -> Tensor:
-        return down_the_tree(logits, self.tree)
-
-    def _train(self, task: Task, train: Examples, validation: Examples) -> None:
+    def describe(self, parameters: Parameters) -> str:
         settings = self.settings
-        if settings.autoencoder_keeps:
-            kept = select_pixels(train, validation, settings.autoencoder_keeps, settings)
-            for step in self.network:
-                step.get_buffer("kept").copy_(kept)
-        self.findings["loss"] = {}
-        for decision, step in zip(self.tree.decisions, self.network, strict=True):
-            by_branch = (Examples(each.arrays, decision.branch_of_leaf[each.labels]) for each in (train, validation))
-            own, held = (each.where(each.labels >= 0) for each in by_branch)
-            if settings.balance != "none":
-                wanted = labels_to_add(LabelTree.of([[branch] for branch in decision.branches]), own.labels, None)
-                made = smote(
-                    own.arrays, own.labels, wanted, settings.neighbours, task.seed, settings.balance == "svm_smote"
-                )
-                own = own.plus(Examples(made, wanted))
-            loss = partial(cross_entropy, size=len(decision.branches), balanced=settings.balance != "none")
-            self.findings["loss"][decision.name] = fit_network(step, own, held, loss, settings)
+        return f"a small CNN for each decision, on augmented {settings.size} px films (balancing: {settings.balance})"
+
+    def learner(self) -> Learner:
+        from cxrfusion.approaches.cascade.learner import CascadeLearner
+
+        return CascadeLearner(self)

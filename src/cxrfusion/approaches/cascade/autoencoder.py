@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from cxrfusion.approaches.training import Examples, fit_network
-from cxrfusion.core.parameters import Schedule
+from cxrfusion.models.training import Examples, fit_network
+from cxrfusion.pipeline.parameters import Schedule
 
 _CODE = 64
 

@@ -4,26 +4,25 @@ X-ray images"): handcrafted, radiomic and deep features side by side, under one 
 docs/ensemble.md lists the departures.
 """
 
-from collections.abc import Sequence
-from functools import partial
-from typing import get_args
+from typing import Literal, get_args
 
-import numpy as np
-from torch import nn
+from pydantic import PositiveFloat as Positive
+from pydantic import PositiveInt as Count
 
-from cxrfusion.approaches.contract import State
-from cxrfusion.approaches.ensemble.classifiers import Conventional
-from cxrfusion.approaches.ensemble.words import count_words, fit_words
-from cxrfusion.approaches.inputs import Inputs, Task
-from cxrfusion.approaches.layers import FilmEncoder, perceptron
-from cxrfusion.approaches.neural import NeuralApproach
-from cxrfusion.approaches.setup import Setup
-from cxrfusion.approaches.training import Examples, cross_entropy, fit_network
-from cxrfusion.core import parameters
-from cxrfusion.core.arrays import Floats
 from cxrfusion.features.extractor import Extractor
-from cxrfusion.features.trunks import TrunkNetwork
+from cxrfusion.models.configuration import Configuration
+from cxrfusion.models.contract import Approach, Changes, Learner
+from cxrfusion.pipeline.documents import Section
+from cxrfusion.pipeline.parameters import (
+    Augmentation,
+    BatchSize,
+    Choices,
+    Parameters,
+    Schedule,
+    Side,
+)
 
+Classifier = Literal["lda", "knn", "gnb", "svm", "adaboost", "forest", "vote", "xgboost", "nn"]
 _HANDCRAFTED = ["sift", "gist", "lbp", "hog", "glcm", "radiomics"]
 _SELECTED = ["lbp", "hog", "glcm", "radiomics"]
 _DEEP = ["resnet", "densenet"]
@@ -35,25 +34,37 @@ FEATURE_SETS = {name: [name] for name in _HANDCRAFTED} | {
     "all": _HANDCRAFTED + _DEEP,
     "selected": _SELECTED + _DEEP,
 }
-_WORDS = "words"
 
 
-class Settings(parameters.Ensemble):
+class FineTuning(Section):
+    epochs: Count
+    batch_size: BatchSize
+    learning_rate: Positive
+
+
+class Settings(Schedule):
+    features: Choices[Literal["sift", "gist", "lbp", "hog", "glcm", "radiomics", "resnet", "densenet"]]
+    classifier: Classifier
+    full_table: bool
+    resnet: str
+    densenet: str
+    size: Side
+    descriptor_size: Side
+    visual_words: Count
+    layers: list[Count]
+    fine_tuned: bool
+    fine_tuning: FineTuning
+    augmentation: Augmentation
     whole_network: str | None = None  # set for a comparator: the network to fine-tune, in place of all features
 
 
-class Ensemble(NeuralApproach[Settings]):
+class Ensemble(Approach[Settings]):
     settings_type = Settings
     needs_films = True
-
-    @property
-    def _conventional(self) -> bool:
-        return self.settings.classifier != "nn"
+    shows_features = True
 
     def networks(self) -> list[str]:
-        if self.settings.whole_network:
-            return [self.settings.whole_network]
-        return [getattr(self.settings, name) for name in self.settings.features if name in _DEEP]
+        return [self.settings.whole_network] if self.settings.whole_network else super().networks()
 
     def extractors(self) -> list[Extractor]:
         settings = self.settings
@@ -64,67 +75,31 @@ class Ensemble(NeuralApproach[Settings]):
             for name in ([] if settings.whole_network else settings.features)
         ]
 
-    def variants(self) -> dict[str, Setup]:
+    def variants(self) -> dict[str, Configuration]:
         settings = self.settings
         table = {
-            f"{classifier} on {title}": self.setup.changed(classifier=classifier, features=features)
+            f"{classifier} on {title}": self.config.changed(classifier=classifier, features=features)
             for title, features in (FEATURE_SETS.items() if settings.full_table else ())
-            for classifier in get_args(parameters.Classifier)
+            for classifier in get_args(Classifier)
         }
         tuned = {
-            f"fine-tuned {name}": self.setup.changed(
+            f"fine-tuned {name}": self.config.changed(
                 classifier="nn", whole_network=getattr(settings, name), **settings.fine_tuning.model_dump()
             )
             for name in (_DEEP if settings.fine_tuned else ())
         }
         return table | tuned
 
-    def arrays(self, inputs: Inputs) -> list[np.ndarray]:
-        if self.settings.whole_network:
-            return [inputs.pixels(self.settings.size, equalise=True)]
-        return [np.hstack(list(self._blocks(inputs).values()))]
+    def ablations(self) -> dict[str, dict[str, Changes]]:
+        features = self.settings.features
+        rest = {name: [each for each in features if each != name] for name in features if len(features) > 1}
+        return {"features": {f"without {name}": {"ensemble": {"features": kept}} for name, kept in rest.items()}}
 
-    def _blocks(self, inputs: Inputs) -> dict[Extractor, np.ndarray]:
-        parts = {each: inputs.features[each.key] for each in self.extractors()}
-        return {each: count_words(part, self._words) if each.output == "sift" else part for each, part in parts.items()}
+    def describe(self, parameters: Parameters) -> str:
+        features = ", ".join(getattr(self.settings, name, name) for name in self.settings.features)
+        return f"the classifier '{self.settings.classifier}' on these features of the equalised film: {features}"
 
-    def trunk_columns(self, inputs: Inputs) -> list[tuple[Extractor, slice]]:
-        blocks = self._blocks(inputs)
-        edges = np.cumsum([0, *(block.shape[1] for block in blocks.values())])
-        return [(each, slice(edges[index], edges[index + 1])) for index, each in enumerate(blocks) if each.trunk]
+    def learner(self) -> Learner:
+        from cxrfusion.approaches.ensemble.learner import EnsembleLearner
 
-    def _build(self, widths: Sequence[int]) -> nn.Module:
-        settings, leaves = self.settings, len(self.tree.leaves)
-        if settings.whole_network:
-            trunk = TrunkNetwork(self.trunk(settings.whole_network), settings.size, self.setup.weights)
-            encoder = FilmEncoder(widths[0], trunk, settings.augmentation)
-            return nn.Sequential(encoder, nn.Linear(encoder.width, leaves))
-        return nn.Sequential(FilmEncoder(widths[0]), perceptron(widths[0], settings.layers, leaves))
-
-    def _train(self, task: Task, train: Examples, validation: Examples) -> None:
-        loss = partial(cross_entropy, size=len(self.tree.leaves), balanced=False)
-        self.findings["loss"] = {"leaves": fit_network(self.network, train, validation, loss, self.settings)}
-
-    def _fit(self, task: Task) -> None:
-        sift = [task.train.inputs.features[each.key] for each in self.extractors() if each.output == "sift"]
-        self._words = fit_words(sift[0], self.settings.visual_words, task.seed) if sift else np.empty(0)
-        if self._conventional:
-            matrix = self.arrays(task.train.inputs)[0]
-            self._model = Conventional.fit(self.settings.classifier, matrix, task.train.labels, task.seed)
-        else:
-            super()._fit(task)
-
-    def _probabilities(self, inputs: Inputs) -> Floats:
-        return (
-            self._model.probabilities(self.arrays(inputs)[0]) if self._conventional else super()._probabilities(inputs)
-        )
-
-    def state(self) -> State:
-        return (self._model.state() if self._conventional else super().state()) | {_WORDS: self._words}
-
-    def _restore(self, state: State) -> None:
-        self._words = state[_WORDS]
-        if self._conventional:
-            self._model = Conventional.restore(state)
-        else:
-            super()._restore({name: array for name, array in state.items() if name != _WORDS})
+        return EnsembleLearner(self)

@@ -4,9 +4,7 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import xgboost
-from scipy.special import softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
 from sklearn.naive_bayes import GaussianNB
@@ -15,14 +13,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from cxrfusion.approaches.boosting import boost, boosted_probabilities
-from cxrfusion.approaches.contract import State
-from cxrfusion.core.arrays import Floats, Ints
-from cxrfusion.core.storage import as_array
+from cxrfusion.models.boosting import boost, boosted_probabilities
+from cxrfusion.models.classifiers import class_probabilities, pack, soft_vote, unpack
+from cxrfusion.models.contract import State
+from cxrfusion.pipeline.arrays import Floats, Ints
+from cxrfusion.pipeline.storage import as_array
 
 VOTERS = ("lda", "knn", "gnb", "svm", "adaboost", "forest")
-# skops refuses any type beyond its own list and this one, so a model file cannot bring code to run.
-_TRUSTED = ["sklearn.tree._tree.Tree"]
 
 
 def _estimator(name: str, seed: int) -> Any:
@@ -64,27 +61,17 @@ class Conventional:
         scaled = self.scaler.transform(matrix)
         if self.booster:
             return boosted_probabilities(self.booster, scaled)
-        first = self.estimators[0]
         if len(self.estimators) > 1:
-            return 0.02 + np.mean(
-                [np.eye(len(first.classes_))[each.predict(scaled)] for each in self.estimators], axis=0
-            )
-        if isinstance(first, SVC):
-            margins = first.decision_function(scaled)
-            return softmax(np.column_stack([-margins, margins]) if margins.ndim == 1 else margins, axis=1)
-        return first.predict_proba(scaled)
+            return soft_vote(self.estimators, scaled)
+        return class_probabilities(self.estimators[0], scaled)
 
     def state(self) -> State:
-        import skops.io
-
         booster = {"booster": as_array(self.booster.save_raw("json"))} if self.booster else {}
-        return {"estimators": as_array(skops.io.dumps([self.scaler, *self.estimators])), **booster}
+        return {"estimators": pack([self.scaler, *self.estimators]), **booster}
 
     @classmethod
     def restore(cls, state: State) -> "Conventional":
-        import skops.io
-
-        scaler, *estimators = skops.io.loads(state["estimators"].tobytes(), trusted=_TRUSTED)
+        scaler, *estimators = unpack(state["estimators"])
         return cls(
             scaler, estimators, xgboost.Booster(model_file=bytearray(state["booster"])) if "booster" in state else None
         )

@@ -7,8 +7,8 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances_argmin
 
-from cxrfusion.core.arrays import Floats, Pixels
 from cxrfusion.features.descriptors import SIFT_LENGTH, SIFT_POINTS
+from cxrfusion.pipeline.arrays import Floats, Pixels
 
 _MOST_POINTS = 10_000
 

@@ -3,11 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from cxrfusion.approaches.layers import FilmEncoder
-from cxrfusion.core.tree import LabelTree
+from cxrfusion.cohort.tree import LabelTree
 from cxrfusion.features.trunks import Tap
+from cxrfusion.models.layers import FilmEncoder
 
-SMALL = ("vgg_like", "resnet_like")
 _STEM, _BLOCK = 32, 64  # channels
 _GRID = 4  # a small network's feature map is pooled to this many cells a side
 

@@ -4,111 +4,60 @@ data fusion"): a mutual-information ranking, its top N columns, random oversampl
 docs/risk.md lists the departures.
 """
 
-import numpy as np
-import xgboost
-from sklearn.metrics import f1_score, roc_auc_score
+from typing import Annotated, Literal
 
-from cxrfusion.approaches.boosting import boost, boosted_probabilities
-from cxrfusion.approaches.contract import Approach, State
-from cxrfusion.approaches.inputs import Inputs, Task
-from cxrfusion.approaches.setup import Setup
-from cxrfusion.core import parameters
-from cxrfusion.core.arrays import Floats, Ints
-from cxrfusion.core.storage import as_array
+from pydantic import Field
+from pydantic import PositiveFloat as Positive
+from pydantic import PositiveInt as Count
+
 from cxrfusion.features.extractor import Extractor
-from cxrfusion.features.information import mutual_information
-from cxrfusion.prepare.coding import Coding
-from cxrfusion.prepare.split import deal
-from cxrfusion.synthesis.resample import oversample
-
-_FIRST_N = 20
-
-
-def sweep_sizes(columns: int, step: int | None) -> list[int]:
-    """The values of N to try: every `step`, or else doubling from 20, and always all the columns."""
-    sizes = range(step, columns, step) if step else (_FIRST_N * 2**power for power in range(columns.bit_length()))
-    return [*(size for size in sizes if size * (1 if step else 1.25) < columns), columns]
+from cxrfusion.models.configuration import Configuration
+from cxrfusion.models.contract import Approach, Learner, trunk_words
+from cxrfusion.pipeline.documents import Section
+from cxrfusion.pipeline.parameters import (
+    Parameters,
+    Share,
+    Side,
+)
 
 
-class Risk(Approach[parameters.Risk]):
-    settings_type = parameters.Risk
+class Settings(Section):
+    backbone: Annotated[str, Field(pattern="^vgg")]
+    layer: Literal["fc6", "fc7", "fc8"]
+    size: Side
+    step: Count | None
+    inner_folds: Annotated[int, Field(ge=2)]
+    trees: Count
+    depth: Count
+    subsample: Share
+    learning_rate: Positive
+    bins: Annotated[int, Field(ge=2)]
+    alone: bool
+
+
+class Risk(Approach[Settings]):
+    settings_type = Settings
     imputes = False
-
-    def networks(self) -> list[str]:
-        return [self.settings.backbone] if self.sees_films else []
 
     def extractors(self) -> list[Extractor]:
         settings = self.settings
         return [
-            Extractor(trunk=self.trunk(name), output=settings.layer, size=settings.size) for name in self.networks()
-        ]
+            Extractor(trunk=self.trunk(settings.backbone), output=settings.layer, size=settings.size)
+        ] * self.sees_films
 
-    def variants(self) -> dict[str, Setup]:
-        return self.setup.each_modality_alone() if self.settings.alone else {}
+    def variants(self) -> dict[str, Configuration]:
+        return self.config.each_modality_alone() if self.settings.alone else {}
 
-    def _matrix(self, inputs: Inputs) -> Floats:
-        """The clinical columns, then the film's. The paper codes a missing number as -1 and a missing category as 0."""
-        coded = np.empty((len(inputs), 0)) if inputs.table is None else self.coding.encode(inputs.table)
-        clinical, owners = self.coding.expand(coded[:, : len(self.coding.columns)])
-        clinical = np.where(np.isnan(clinical), np.where(self.coding.numeric[owners], -1, 0), clinical)
-        return np.hstack([clinical, inputs.extracted(self.extractors())], dtype=np.float32)
+    def describe(self, parameters: Parameters) -> str:
+        settings = self.settings
+        layer = f"layer {settings.layer} of {trunk_words(settings.backbone, settings.size)}"
+        return (
+            f"XGBoost ({settings.trees} trees of depth {settings.depth}) with random oversampling, on the columns of "
+            f"{self.what_it_sees(layer, 'the table, with missing values coded,')} that ranked highest by mutual "
+            f"information, their number chosen on {settings.inner_folds} inner folds"
+        )
 
-    def _rank(self, matrix: Floats, labels: Ints, seed: int) -> tuple[Ints, Floats]:
-        information = mutual_information(matrix, labels, seed)
-        return np.argsort(-information, kind="stable"), information
+    def learner(self) -> Learner:
+        from cxrfusion.approaches.risk.learner import RiskLearner
 
-    def _stumps(self, matrix: Floats, labels: Ints, seed: int) -> xgboost.Booster:
-        counts, settings = self.tree.counts(labels), self.settings
-        wanted = np.repeat(np.arange(len(counts)), np.where(counts > 0, counts.max() - counts, 0))
-        # A row that oversampling draws again counts again, without being copied.
-        repeats = 1.0 + np.bincount(oversample(labels, wanted, seed), minlength=len(labels))
-        options = {"max_depth": settings.depth, "subsample": settings.subsample, "eta": settings.learning_rate}
-        return boost(matrix, labels, len(counts), settings.trees, repeats, **options, max_bin=settings.bins, seed=seed)
-
-    def _sweep(self, matrix: Floats, task: Task) -> dict[str, list[float]]:
-        """Each N's scores on inner folds of the training patients. Every inner fold makes its own ranking."""
-        labels, groups, sizes = task.train.labels, task.train.groups, sweep_sizes(matrix.shape[1], self.settings.step)
-        given = np.zeros((len(sizes), len(labels), len(self.tree.leaves)))
-        folds = min(self.settings.inner_folds, len(np.unique(groups)), self.tree.counts(labels).max())
-        for held in deal(labels, groups, max(folds, 2), task.seed):
-            order = self._rank(matrix[~held], labels[~held], task.seed)[0]
-            for index, size in enumerate(sizes if held.any() else ()):
-                model = self._stumps(matrix[np.ix_(~held, order[:size])], labels[~held], task.seed)
-                given[index, held] = boosted_probabilities(model, matrix[np.ix_(held, order[:size])])
-        truth, average = np.eye(given.shape[2])[labels], "macro" if given.shape[2] > 2 else "binary"
-        return {
-            "n": list(sizes),
-            "auroc": [roc_auc_score(truth, each) for each in given],
-            "f1": [f1_score(labels, each.argmax(1), average=average, zero_division=0) for each in given],
-        }
-
-    def _fit(self, task: Task) -> None:
-        inputs = task.train.inputs
-        self.coding = Coding.fit(inputs.table) if self.sees_table else Coding(columns=[])
-        matrix = self._matrix(inputs)
-        varying = np.flatnonzero(np.ptp(matrix, axis=0) > 0)
-        sweep = self._sweep(matrix[:, varying], task)
-        size = int(sweep["n"][np.argmax(sweep["auroc"])])
-        order, information = self._rank(matrix[:, varying], task.train.labels, task.seed)
-        self._columns = varying[order[:size]]
-        self._model = self._stumps(matrix[:, self._columns], task.train.labels, task.seed)
-
-        owners = self.coding.expand(np.empty((0, len(self.coding.columns))))[1]
-        clinical: dict[str, dict[str, float]] = {}
-        for position, index in enumerate(order, 1):
-            if varying[index] < len(owners):  # a category stands where its best level does
-                name = self.coding.names[owners[varying[index]]]
-                clinical.setdefault(name, {"position": position, "information": information[index]})
-        kept = int((self._columns < len(owners)).sum())
-        self.findings = {"sweep": sweep, "clinical": clinical, "clinical_kept": kept, "imaging_kept": size - kept}
-
-    def _probabilities(self, inputs: Inputs) -> Floats:
-        return boosted_probabilities(self._model, self._matrix(inputs)[:, self._columns])
-
-    def state(self) -> State:
-        coding = as_array(self.coding.model_dump_json().encode())
-        return {"coding": coding, "columns": self._columns, "model": as_array(self._model.save_raw("json"))}
-
-    def _restore(self, state: State) -> None:
-        self.coding, self._columns = Coding.model_validate_json(state["coding"].tobytes()), state["columns"]
-        self._model = xgboost.Booster(model_file=bytearray(state["model"]))
+        return RiskLearner(self)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from cxrfusion.core.arrays import Floats, Ints
+from cxrfusion.pipeline.arrays import Floats, Ints
 
 # Spreads of the priors, which hold a blend of few patients near the plain one.
 _SLOPE_SPREAD = 10.0

@@ -8,17 +8,17 @@ import pandas as pd
 import xgboost
 from scipy.special import ndtri
 
-from cxrfusion.approaches.boosting import boost
-from cxrfusion.approaches.contract import State
-from cxrfusion.approaches.inputs import Inputs
+from cxrfusion.approaches.stack import Settings
 from cxrfusion.approaches.stack.ridge import Ridge, fit_ridge
-from cxrfusion.core import parameters
-from cxrfusion.core.arrays import Bools, Floats, Ints
-from cxrfusion.core.parameters import Modality
-from cxrfusion.core.storage import as_array
 from cxrfusion.features.extractor import Extractor
+from cxrfusion.models.boosting import boost
+from cxrfusion.models.contract import State
+from cxrfusion.models.inputs import Inputs
+from cxrfusion.pipeline.arrays import Bools, Floats, Ints
+from cxrfusion.pipeline.parameters import Modality
+from cxrfusion.pipeline.storage import as_array
 from cxrfusion.prepare.coding import Coding
-from cxrfusion.prepare.split import deal
+from cxrfusion.prepare.split import inner_folds
 
 _QUANTILES = np.linspace(0.01, 0.99, 50)
 
@@ -26,7 +26,7 @@ _QUANTILES = np.linspace(0.01, 0.99, 50)
 class Member(ABC):
     modality: ClassVar[Modality]
 
-    def __init__(self, settings: parameters.Stack) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.state: State = {}
 
@@ -46,13 +46,16 @@ class Member(ABC):
 
 
 class _Linear(Member):
+    standardised: ClassVar[bool]
+
+    @abstractmethod
+    def _penalties(self) -> list[float]: ...
+
     def fit(self, matrix: Floats, labels: Ints, groups: Ints, shares: Floats, seed: int) -> Floats:
         # A small change in a probability is a larger one in the log odds of a rare leaf.
         gain = 1 / np.sqrt(shares * len(shares))
         targets = np.eye(len(shares))[labels] * gain
-        film = self.modality == "image"
-        penalties = [self.settings.film_penalty] if film else self.settings.table_penalties
-        ridge, held_out = fit_ridge(matrix, targets, groups, penalties, seed, standardise=film)
+        ridge, held_out = fit_ridge(matrix, targets, groups, self._penalties(), seed, self.standardised)
         self.state |= vars(ridge)
         return held_out
 
@@ -64,10 +67,14 @@ class FilmMember(_Linear):
     """Ridge regression on one frozen trunk's features."""
 
     modality = "image"
+    standardised = True
 
-    def __init__(self, settings: parameters.Stack, extractor: Extractor) -> None:
+    def __init__(self, settings: Settings, extractor: Extractor) -> None:
         super().__init__(settings)
         self._key = extractor.key
+
+    def _penalties(self) -> list[float]:
+        return [self.settings.film_penalty]
 
     def present(self, inputs: Inputs) -> Bools:
         return np.full(len(inputs), self._key in inputs.features)
@@ -79,7 +86,7 @@ class FilmMember(_Linear):
 class TableMember(Member):
     modality = "table"
 
-    def __init__(self, settings: parameters.Stack, coding: Coding) -> None:
+    def __init__(self, settings: Settings, coding: Coding) -> None:
         super().__init__(settings)
         self._coding = coding
 
@@ -99,6 +106,11 @@ class LinearTable(TableMember, _Linear):
 
     Categories are not scaled, so that a rare drug does not outweigh a lab.
     """
+
+    standardised = False
+
+    def _penalties(self) -> list[float]:
+        return self.settings.table_penalties
 
     def _scores(self, matrix: Floats) -> Floats:
         values = np.where(np.isnan(matrix), self.state["typical"], matrix)
@@ -121,9 +133,9 @@ class LinearTable(TableMember, _Linear):
 class BoostedTable(TableMember):
     """XGBoost, which learns where a hole should go. It is the mean of the models of its inner folds."""
 
-    def __init__(self, settings: parameters.Stack, coding: Coding) -> None:
+    def __init__(self, settings: Settings, coding: Coding) -> None:
         super().__init__(settings, coding)
-        self._models: list[xgboost.Booster] = []
+        self._models: dict[str, xgboost.Booster] = {}
 
     def fit(self, matrix: Floats, labels: Ints, groups: Ints, shares: Floats, seed: int) -> Floats:
         settings, held_out = self.settings, np.zeros((len(labels), len(shares)))
@@ -134,24 +146,21 @@ class BoostedTable(TableMember):
             "max_bin": 32,
         }
         options |= {"subsample": 0.7, "colsample_bytree": 0.7, "min_child_weight": 3, "lambda": 5}
-        folds = min(settings.inner_folds, len(np.unique(groups)), np.bincount(labels).max())
-        for held in (each for each in (deal(labels, groups, folds, seed) if folds > 1 else ()) if 0 < each.mean() < 1):
+        for number, held in enumerate(inner_folds(labels, groups, settings.inner_folds, seed)):
             model = boost(matrix[~held], labels[~held], len(shares), settings.trees, **options)
             # Less its mean on its own cases, since an inner fold's class mix mirrors that of the cases it holds out.
             centre = _margins(model, matrix[~held]).mean(axis=0)
             held_out[held] = _margins(model, matrix[held]) - centre
-            number = len(self.state) // 2
             self.state |= {f"model{number}": as_array(model.save_raw("ubj")), f"centre{number}": centre}
-        self.state["leaves"] = np.zeros(len(shares))
         return held_out
 
     def evidence(self, matrix: Floats) -> Floats:
-        count = len(self.state) // 2
-        self._models = self._models or [
-            xgboost.Booster(model_file=bytearray(self.state[f"model{number}"])) for number in range(count)
-        ]
-        each = (_margins(model, matrix) - self.state[f"centre{number}"] for number, model in enumerate(self._models))
-        return sum(each, np.tile(self.state["leaves"], (len(matrix), 1))) / max(count, 1)
+        stored = (name.removeprefix("model") for name in sorted(self.state) if name.startswith("model"))
+        self._models = self._models or {
+            number: xgboost.Booster(model_file=bytearray(self.state[f"model{number}"])) for number in stored
+        }
+        each = [_margins(model, matrix) - self.state[f"centre{number}"] for number, model in self._models.items()]
+        return np.mean(each, axis=0) if each else np.zeros((len(matrix), 1))
 
 
 def _margins(model: xgboost.Booster, matrix: Floats) -> Floats:

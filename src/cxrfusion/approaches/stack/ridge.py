@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import cho_factor, lapack
 
-from cxrfusion.core.arrays import Floats, Ints
+from cxrfusion.models.standardiser import Standardiser
+from cxrfusion.pipeline.arrays import Floats, Ints
 
 MOST_AT_ONCE = 4096  # cases; more are fitted in parts whose weights are averaged, so that time stays linear
-_REACH = 6  # standard deviations; a unit that hardly ever fires would otherwise swamp the rest when it does
+_REACH = 6  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,9 @@ class Ridge:
 
     def scores(self, matrix: Floats) -> Floats:
         """(cases, leaves): how far each leaf's probability lies from its share."""
+        scaler = Standardiser(self.mean, self.scale)
         parts = np.array_split(matrix, math.ceil(len(matrix) / MOST_AT_ONCE))
-        return np.concatenate([_standard(part, self.mean, self.scale) @ self.weights for part in parts])
-
-
-def _standard(matrix: Floats, mean: Floats, scale: Floats) -> Floats:
-    values = np.subtract(matrix, mean, dtype=np.float32)
-    values /= scale
-    return values.clip(-_REACH, _REACH, out=values)
+        return np.concatenate([scaler.apply(part, _REACH) @ self.weights for part in parts])
 
 
 def _inverse(gram: Floats, diagonal: Floats | float) -> Floats:
@@ -97,7 +93,7 @@ def fit_ridge(
     for index in range(count):
         own = part == index
         centred = targets[own] - targets[own].mean(axis=0)
-        found, scores = fit_part(_standard(matrix[own], mean, scale), centred, group[own], penalties)
+        found, scores = fit_part(Standardiser(mean, scale).apply(matrix[own], _REACH), centred, group[own], penalties)
         held_out[own] += scores / count
         weights.append(found)
     ridge = Ridge(mean, scale, np.mean(weights, axis=0))

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cxrfusion.core.arrays import Floats
+from cxrfusion.pipeline.arrays import Floats
 
 _DRAWN_AT_MOST = 384  # px; larger films are enlarged from this, then given their own grain
 

@@ -7,7 +7,7 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.uid import DigitalXRayImageStorageForPresentation, JPEG2000Lossless, RLELossless, generate_uid
 
-from cxrfusion.core.arrays import Floats
+from cxrfusion.pipeline.arrays import Floats
 
 _BITS = 12
 

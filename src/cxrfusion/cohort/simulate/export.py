@@ -13,10 +13,10 @@ from cxrfusion.cohort.simulate.dicom import write_dicom
 from cxrfusion.cohort.simulate.folder import STRAY, move_in
 from cxrfusion.cohort.simulate.patients import DISEASES, draw_patients
 from cxrfusion.cohort.simulate.shortcuts import plant, with_marker
-from cxrfusion.core.parameters import Simulate
-from cxrfusion.core.runtime import derive_seed
-from cxrfusion.core.storage import scratch_beside
-from cxrfusion.core.workers import spread_shards
+from cxrfusion.pipeline.parameters import Simulate
+from cxrfusion.pipeline.runtime import derive_seed
+from cxrfusion.pipeline.storage import scratch_beside
+from cxrfusion.pipeline.workers import spread_in_shards
 
 _FIRST_VISIT = datetime(2020, 3, 1)
 _TIME = "%Y-%m-%d %H:%M"
@@ -46,9 +46,7 @@ def simulate(settings: Simulate, folder: Path) -> None:
         _untidy(_table(hidden, record, rng), rng).to_csv(scratch / "clinical.csv", index=False, encoding="utf-8-sig")
         exposures = _exposures(hidden, settings.shortcut, rng)
         jobs = [(scratch / "dicom" / f"{each.taken:%Y}" / f"IM{i:06}.dcm", each) for i, each in enumerate(exposures)]
-        list(
-            spread_shards(partial(_write, size=settings.film_size), len(jobs), lambda part: jobs[part], "Drawing films")
-        )
+        list(spread_in_shards(partial(_write, size=settings.film_size), jobs, "Drawing films"))
         (scratch / "dicom" / "Thumbs.db").write_bytes(STRAY)
         move_in(scratch, folder)
 
@@ -128,12 +126,11 @@ def _exposures(hidden: pd.DataFrame, shortcut: str | None, rng: np.random.Genera
     return exposures + [exposures[index]._replace(view="LL") for index in _some(count, 0.02, rng)]
 
 
-def _write(jobs: list[tuple[Path, _Exposure]], size: int) -> list[Path]:
-    for path, exposure in jobs:
-        rng = np.random.default_rng(exposure.seed)
-        lateral = exposure.view == "LL"
-        film = lateral_film(size, rng) if lateral else frontal_film(size, exposure.pattern, exposure.extent, rng)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        film = with_marker(film) if exposure.marker else film
-        write_dicom(path, film, exposure.patient, exposure.taken, exposure.view, rng)
-    return [path for path, _ in jobs]
+def _write(job: tuple[Path, _Exposure], size: int) -> None:
+    path, exposure = job
+    rng = np.random.default_rng(exposure.seed)
+    lateral = exposure.view == "LL"
+    film = lateral_film(size, rng) if lateral else frontal_film(size, exposure.pattern, exposure.extent, rng)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    film = with_marker(film) if exposure.marker else film
+    write_dicom(path, film, exposure.patient, exposure.taken, exposure.view, rng)

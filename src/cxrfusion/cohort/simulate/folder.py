@@ -8,8 +8,8 @@ import hashlib
 import re
 from pathlib import Path
 
-from cxrfusion.core.errors import InputError
-from cxrfusion.core.storage import write_text
+from cxrfusion.pipeline.errors import InputError
+from cxrfusion.pipeline.storage import write_text
 
 RECEIPT = ".simulated"
 STRAY = b"\xd0\xcf\x11\xe0"  # stands for the files that Windows leaves among films

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from cxrfusion.core.arrays import Floats
+from cxrfusion.pipeline.arrays import Floats
 
 
 class Disease(NamedTuple):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cxrfusion.cohort.simulate.patients import SITES
-from cxrfusion.core.arrays import Floats
+from cxrfusion.pipeline.arrays import Floats
 
 
 def plant(shortcut: str | None, hidden: pd.DataFrame, record: pd.DataFrame, rng: np.random.Generator) -> None:

@@ -1,0 +1,1 @@
+"""Reading films, and pairing them with rows."""

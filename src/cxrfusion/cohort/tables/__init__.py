@@ -1,0 +1,1 @@
+"""Reading clinical tables."""

@@ -1,0 +1,64 @@
+"""Bringing an earlier release's params.yaml and dvc.yaml up to date, with what the user made of them."""
+
+from collections.abc import Iterator, MutableMapping
+from pathlib import Path
+from typing import Any
+
+from cxrfusion.commands.edits import commented_text, detached, load_commented
+from cxrfusion.pipeline.errors import InputError
+
+# Each default that has changed: the last release that had the old one, and that value.
+_EARLIER_DEFAULTS = {"impute.replace_outliers": ((0, 2, 0), True)}
+_USERS_OWN = ("estimators", "tuning.space")  # mappings whose keys are hers to add and remove
+
+Release = tuple[int, ...]
+
+
+def release_of(pipeline: Any) -> Release:
+    """The release that wrote a dvc.yaml. Those before 0.3.0 do not state it."""
+    stated = [entry["release"] for entry in pipeline.get("vars", ()) if isinstance(entry, dict) and "release" in entry]
+    if stated:
+        return tuple(map(int, str(stated[0]).split(".")))
+    return (0, 2, 1) if pipeline["stages"].get("plan", {}).get("always_changed") else (0, 2, 0)
+
+
+def _carry(own: Any, new: MutableMapping[str, Any], release: Release, above: str = "") -> Iterator[tuple[str, str]]:
+    """Put her values into `new`, and yield each key that is kept, added or given a new default."""
+    for key in new:
+        if key not in own:
+            yield "added", above + key
+    for key, value in own.items():
+        name = above + str(key)
+        last, earlier = _EARLIER_DEFAULTS.get(name, ((), None))
+        if isinstance(value, dict) and isinstance(new.get(key), dict) and name not in _USERS_OWN:
+            yield from _carry(value, new[key], release, f"{name}.")
+        elif release <= last and value == earlier:
+            yield "default", f"{name} is now {str(new[key]).lower()}, and was {str(value).lower()}"
+        elif new.get(key, ...) != value:
+            new[key] = detached(value)
+            yield "kept", name
+
+
+def upgraded_parameters(own: Path, template: Path, release: Release, current: Release) -> tuple[str | None, list[str]]:
+    """The new file's text, or None if hers needs no change, and sentences that say what it differs in."""
+    content, values = load_commented(template), load_commented(own)
+    if not isinstance(values, dict):
+        raise InputError(f"{own} holds no parameters. Delete it to get the defaults.")
+    found = list(_carry(values, content, release))
+    if release == current and all(kind == "kept" for kind, _ in found):
+        return None, []
+    openings = {"kept": "Kept your values of", "added": "Added", "default": "A default has changed:"}
+    listed = {opening: [name for each, name in found if each == kind] for kind, opening in openings.items()}
+    return commented_text(content), [f"{opening} {', '.join(names)}." for opening, names in listed.items() if names]
+
+
+def upgraded_pipeline(own: Path, template: Path) -> tuple[str | None, list[str]]:
+    """Like `upgraded_parameters`, for dvc.yaml. Stages that she has added stay."""
+    content, earlier = load_commented(template), load_commented(own)
+    added = {name: detached(stage) for name, stage in earlier["stages"].items() if name not in content["stages"]}
+    content["stages"].update(added)
+    if content == earlier:
+        return None, []
+    if not added:
+        return template.read_text("utf-8"), []
+    return commented_text(content), [f"Kept your stages {', '.join(added)}."]

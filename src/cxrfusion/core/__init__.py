@@ -1,1 +1,0 @@
-"""What every stage stands on: parameters, the label tree, the runtime and file storage."""

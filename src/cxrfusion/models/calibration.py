@@ -1,0 +1,44 @@
+"""Bringing an approach's probabilities back to the real class mix, whatever it was rebalanced to."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+from cxrfusion.pipeline.arrays import Floats, Ints
+from cxrfusion.pipeline.documents import Section
+
+_FLOOR = 1e-6
+_LOG_SLOPES = (-4.0, 2.0)
+_LOG_SLOPE_SPREAD = 1.0  # of a prior about slope 1, which steadies a fit on few patients
+
+
+class Calibration(Section):
+    """Temperature scaling with an offset for each leaf: softmax(slope * log p + offsets)."""
+
+    slope: float
+    offsets: list[float]
+
+    @classmethod
+    def fit(cls, probabilities: Floats, labels: Ints, shares: Floats) -> "Calibration":
+        """Fit on validation cases, weighted to `shares`, the class mix of the whole training fold."""
+        scores = np.log(probabilities + _FLOOR)
+        count, leaves = scores.shape
+        counts = np.bincount(labels, minlength=leaves)
+        # A leaf with no validation case spreads its share over all cases, so that it keeps that share.
+        targets = np.where(counts > 0, np.eye(leaves)[labels] / np.maximum(counts, 1), 1 / count) * shares * count
+
+        def loss(values: Floats) -> tuple[float, Floats]:
+            slope = np.exp(values[0])
+            logged = log_softmax(slope * scores + values[1:], axis=1)
+            error = np.exp(logged) * targets.sum(axis=1, keepdims=True) - targets
+            prior = values[0] / _LOG_SLOPE_SPREAD**2
+            gradient = np.append(slope * (error * scores).sum() + prior, error.sum(axis=0))
+            return -(targets * logged).sum() + prior * values[0] / 2, gradient
+
+        bounds = [_LOG_SLOPES, *[(None, None)] * leaves]
+        best = minimize(loss, np.zeros(leaves + 1), jac=True, method="L-BFGS-B", bounds=bounds).x
+        return cls(slope=np.exp(best[0]), offsets=best[1:].tolist())
+
+    def apply(self, probabilities: Floats) -> Floats:
+        scores = self.slope * np.log(probabilities + _FLOOR) + self.offsets
+        return softmax(scores, axis=1) if len(scores) else scores

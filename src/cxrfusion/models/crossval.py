@@ -1,0 +1,105 @@
+"""The train stage: one approach fitted on every fold."""
+
+import shutil
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cxrfusion.cohort.cases import Cases
+from cxrfusion.features.extractor import UNTRAINED
+from cxrfusion.models.configuration import Configuration, TrainingPlan
+from cxrfusion.models.fitted import FoldModel
+from cxrfusion.models.inputs import KnownCases
+from cxrfusion.models.losses import case_losses
+from cxrfusion.models.registry import create
+from cxrfusion.models.results import FoldResult, Results
+from cxrfusion.models.sources import load_inputs, load_known
+from cxrfusion.pipeline.layout import Layout
+from cxrfusion.pipeline.runtime import derive_seed
+from cxrfusion.pipeline.workers import spread
+from cxrfusion.prepare.folds import Fold
+from cxrfusion.prepare.imputed import FITTED
+from cxrfusion.synthesis.plan import Synthetic
+
+
+def _choose(candidates: list[Configuration], known: KnownCases) -> FoldModel:
+    """The candidate with the least log loss on the validation patients."""
+    models = (FoldModel.fit(config, known) for config in candidates)
+    if len(candidates) == 1:
+        return next(models)
+    best = min(models, key=lambda model: case_losses(known.validation.labels, model.held_out).mean())
+    chosen = best.approach.config.settings
+    best.learner.findings.chosen["tuned"] = {
+        key: value for key, value in chosen.items() if value != candidates[0].settings.get(key)
+    }
+    return best
+
+
+def _fit_fold(fold: Fold, plan: TrainingPlan, cases: Cases, layout: Layout, models: Path) -> FoldResult:
+    first = create(plan.candidates[0])
+    inputs = load_inputs(plan.approach, first.config.modalities, len(cases), fold, layout)
+    made = Synthetic.load(layout.synthetic, fold.name) if first.wants_synthetic_cases() else None
+    known = load_known(cases, inputs, fold, derive_seed(plan.seed, plan.approach, fold.name), made)
+    model = _choose(plan.candidates, known)
+    model.save(models / fold.name)
+    if inputs.imputed:
+        fitted = Path(fold.name, FITTED)
+        shutil.copytree(layout.inputs / plan.approach / fitted, models / fitted, dirs_exist_ok=True)
+    test = inputs.take(fold.test)
+    whole, parts = model.learner.with_parts(test)
+    return FoldResult(
+        model.shares,
+        model.held_out,
+        model.calibration.apply(whole),
+        model.probabilities(inputs.take(fold.external)),
+        {name: FoldModel.fit(config, known).probabilities(test) for name, config in plan.variants.items()} | parts,
+        model.learner.findings,
+    )
+
+
+def cross_validate(plan: TrainingPlan, cases: Cases, folds: list[Fold], layout: Layout, models: Path) -> Results:
+    """Fit every fold, saving each model under `models`."""
+    if plan.skipped:
+        return Results(plan.approach, plan.decision, skipped=plan.skipped)
+    approach, work = (
+        create(plan.candidates[0]),
+        partial(_fit_fold, plan=plan, cases=cases, layout=layout, models=models),
+    )
+    return Results(
+        plan.approach,
+        plan.decision,
+        approach.top_down,
+        sentence=plan.sentence,
+        untrained=any(trunk.sha256 == UNTRAINED for trunk in approach.config.trunks.values()),
+        calibrated=approach.calibrated,
+        is_reference=approach.is_reference,
+        imputed=approach.takes_imputed,
+        synthetic=approach.wants_synthetic_cases(),
+        filmless=len(folds[0].filmless) * (approach.tolerates_gaps and approach.sees_table),
+        shown={each.key: each.output for each in approach.extractors() if approach.shows_features},
+        modalities=approach.config.modalities,
+        weights=plan.weights.folder,
+        folds=list(spread(work, folds, f"Training {plan.approach}", accelerated=True)),
+    )
+
+
+def prediction_table(results: Results, cases: Cases, folds: list[Fold]) -> pd.DataFrame:
+    """A row for each real case each time that it was tested."""
+    leaves = np.array(cases.tree.leaves)
+    columns = ["patient", "film", "repeat", "fold", "label", "predicted", *(f"p_{leaf}" for leaf in leaves)]
+    parts = []
+    for fold, result in zip(folds, results.folds, strict=False):
+        called = cases.tree.call(result.test, result.shares, results.decision, results.top_down)
+        tested = cases.frame.iloc[fold.test]
+        values = [
+            tested["patient"],
+            tested["film"],
+            fold.repeat,
+            fold.fold,
+            leaves[tested["label"]],
+            leaves[called],
+        ]
+        parts.append(pd.DataFrame(dict(zip(columns, [*values, *result.test.T], strict=True))))
+    return pd.concat(parts) if parts else pd.DataFrame(columns=columns)

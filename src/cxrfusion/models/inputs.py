@@ -1,0 +1,81 @@
+"""What an approach is given. Labels travel apart from inputs, so that prediction cannot see them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from cxrfusion.cohort.tree import LabelTree
+from cxrfusion.features.extractor import Extractor
+from cxrfusion.pipeline.arrays import Floats, Ints
+from cxrfusion.prepare.films import Films
+from cxrfusion.prepare.imputed import Imputed
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Some cases. What the approach did not ask for, or may not see, is None."""
+
+    count: int
+    films: Films | None = None
+    features: dict[str, np.ndarray] = field(default_factory=dict)  # by Extractor.key
+    table: pd.DataFrame | None = None  # as ingested, with its holes
+    imputed: Imputed | None = None
+
+    def __len__(self) -> int:
+        return self.count
+
+    def take(self, rows: Ints) -> "Inputs":
+        return Inputs(
+            len(rows),
+            None if self.films is None else self.films.take(rows),
+            {key: values[rows] for key, values in self.features.items()},
+            None if self.table is None else self.table.iloc[rows],
+            None if self.imputed is None else Imputed(self.imputed.projection, self.imputed.completed[rows]),
+        )
+
+    def extracted(self, extractors: list[Extractor]) -> Floats:
+        """(cases, features) of these extractors, side by side."""
+        return np.hstack([self._no_columns, *(self.features[each.key] for each in extractors)])
+
+    def pixels(self, side: int, equalise: bool = False) -> np.ndarray:
+        assert self.films is not None
+        return self.films.at(side, equalise)
+
+    @property
+    def scaled(self) -> Floats:
+        """(cases, columns): the table imputed, logged and standardised."""
+        return self.imputed.projection.scaled(self.imputed.completed) if self.imputed else self._no_columns
+
+    @property
+    def components(self) -> Floats:
+        """(cases, components): the same after PCA."""
+        return self.imputed.projection.components(self.imputed.completed) if self.imputed else self._no_columns
+
+    @property
+    def _no_columns(self) -> Floats:
+        return np.empty((self.count, 0), np.float32)
+
+
+@dataclass(frozen=True)
+class Labelled:
+    inputs: Inputs
+    labels: Ints
+    groups: Ints  # for inner splits; a synthetic case has -1
+
+
+@dataclass(frozen=True)
+class KnownCases:
+    """All that one fit may learn from."""
+
+    tree: LabelTree
+    train: Labelled
+    validation: Labelled
+    seed: int
+    synthetic: Labelled | None = None
+    filmless: Labelled | None = None  # rows of other patients, who have values in the table but no film
+
+    @property
+    def shares(self) -> Floats:
+        """The class mix of the real cases."""
+        return self.tree.shares(np.concatenate([self.train.labels, self.validation.labels]))

@@ -1,0 +1,88 @@
+"""What the train stage hands to evaluation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cxrfusion.cohort.cases import Cases
+from cxrfusion.models.findings import Findings
+from cxrfusion.pipeline.arrays import Floats
+from cxrfusion.pipeline.layout import Layout
+from cxrfusion.pipeline.parameters import DecisionRule, Modality
+from cxrfusion.pipeline.storage import atomic, read_arrays, read_json, write_arrays, write_json
+from cxrfusion.prepare.folds import Fold, load_folds
+
+_PARTS = ("shares", "validation", "test", "external")
+
+
+@dataclass(frozen=True)
+class FoldResult:
+    """Calibrated (cases, leaves) probabilities, in the order of the fold's own lists of cases."""
+
+    shares: Floats  # the class mix that the model was trained on
+    validation: Floats
+    test: Floats
+    external: Floats
+    variants: dict[str, Floats] = field(default_factory=dict)  # on the test cases
+    findings: Findings = field(default_factory=Findings)
+
+
+@dataclass(frozen=True)
+class Results:
+    approach: str
+    decision: DecisionRule
+    top_down: bool = False
+    sentence: str = ""  # for Methods
+    untrained: bool = False  # whether its trunks started from random weights
+    calibrated: bool = False  # as Approach.calibrated
+    is_reference: bool = False  # as Approach.is_reference
+    imputed: bool = False  # whether it took the table from the impute stage
+    synthetic: bool = False  # whether it took what the GANs made
+    filmless: int = 0  # the rows without a film that it learnt from
+    shown: dict[str, str] = field(default_factory=dict)  # for a t-SNE: the output of each extractor, by its key
+    skipped: str | None = None
+    modalities: Sequence[Modality] = ()
+    weights: str | None = None  # the folder of weights that it was trained with
+    folds: list[FoldResult] = field(default_factory=list)
+
+    def save(self, root: Path) -> None:
+        with atomic(root / self.approach, folder=True) as scratch:
+            folds = [{"variants": list(fold.variants), "findings": fold.findings} for fold in self.folds]
+            write_json(scratch / "results.json", vars(self) | {"folds": folds})
+            for number, fold in enumerate(self.folds):
+                variants = {f"variant{index}": each for index, each in enumerate(fold.variants.values())}
+                write_arrays(
+                    scratch / f"{number}.npz",
+                    ({part: getattr(fold, part) for part in _PARTS} | variants).items(),
+                )
+
+    @classmethod
+    def load(cls, approach: str, root: Path) -> "Results":
+        about, folds = read_json(root / approach / "results.json"), []
+        for number, fold in enumerate(about["folds"]):
+            arrays = read_arrays(root / approach / f"{number}.npz")
+            variants = {name: arrays[f"variant{index}"] for index, name in enumerate(fold["variants"])}
+            folds.append(
+                FoldResult(
+                    **{part: arrays[part] for part in _PARTS}, variants=variants, findings=Findings(**fold["findings"])
+                )
+            )
+        return cls(**about | {"folds": folds})
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A run's approaches, with the cases and folds that they share."""
+
+    cases: Cases
+    folds: list[Fold]
+    results: list[Results]
+
+    @classmethod
+    def load(cls, layout: Layout, approaches: list[str]) -> "Trained":
+        results = [Results.load(name, layout.training) for name in approaches]
+        return cls(Cases.load(layout.cases), load_folds(layout.folds), results)
+
+    @property
+    def ran(self) -> list[Results]:
+        return [results for results in self.results if not results.skipped]

@@ -1,0 +1,280 @@
+"""The pipeline's stages, as methods on a root folder. DVC, the command line and Python all come through here.
+
+A stage imports what it needs inside its method. So it waits for no other stage's libraries, and its stamp covers just
+the code that it runs.
+"""
+
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+
+from cxrfusion.cohort.description import Cohort
+from cxrfusion.pipeline import cluster
+from cxrfusion.pipeline.claim import Lock, claim
+from cxrfusion.pipeline.errors import unwinding
+from cxrfusion.pipeline.graph import stages
+from cxrfusion.pipeline.layout import Layout
+from cxrfusion.pipeline.parameters import Parameters
+from cxrfusion.pipeline.records import DIGITS, read_metrics, write_metrics
+from cxrfusion.pipeline.stamps import read_plan
+from cxrfusion.pipeline.storage import atomic, scratch_beside, write_csv, write_json
+
+if TYPE_CHECKING:
+    from cxrfusion.request import Request
+    from cxrfusion.result import Result
+
+Method = TypeVar("Method", bound=Callable[..., None])
+
+
+def _stage(method: Method) -> Method:
+    @functools.wraps(method)
+    def claimed(study: "Study", *arguments: str) -> None:
+        with study._claimed():
+            method(study, *arguments)
+
+    return cast(Method, claimed)
+
+
+class Study:
+    """A cohort's way from raw files to a report, in a folder that needs neither git nor DVC.
+
+    The parameters are those of the folder's params.yaml or, without one, the defaults.
+    """
+
+    def __init__(self, root: str | Path) -> None:
+        self.layout = Layout(Path(root).expanduser().absolute())
+        self._lock = Lock(self.layout.data)
+        self._request: Request | None = None
+
+    def configure(self, cohort: Any = None, approaches: Any = None, **parameters: Any) -> Self:
+        """Set what the stages work on. What is not given comes from params.yaml, which is never written.
+
+        `cohort` is a name, or a dict like a description, whose `table` may be a DataFrame. An approach is a name or a
+        scikit-learn classifier. The rest are nested like params.yaml, as in `split={"folds": 3}`.
+        """
+        from cxrfusion.request import Request
+
+        self._request = Request.of(self.layout, cohort, approaches, parameters)
+        return self
+
+    def run(self, cohort: Any = None, approaches: Any = None, **parameters: Any) -> "Result":
+        """Run every stage that is stale, with arguments as for `configure`."""
+        from cxrfusion.result import Result
+
+        self.configure(cohort, approaches, **parameters)
+        with self._claimed():
+            self.plan()
+            for stage in stages(self.layout, self.parameters):
+                is_idle = stage.method == "plan" or (stage.method == "simulate" and not self.request.is_demo)
+                if not is_idle and not stage.is_done(self.layout):
+                    getattr(self, stage.method)(*filter(None, [stage.approach]))
+                    stage.mark_done(self.layout)
+            return Result.of(self.layout, self.request)
+
+    @property
+    def request(self) -> "Request":
+        return self._request or self.configure().request
+
+    @property
+    def parameters(self) -> Parameters:
+        return self.request.parameters
+
+    @property
+    def cohort(self) -> Cohort:
+        return self.request.cohort
+
+    @contextmanager
+    def _claimed(self) -> Iterator[None]:
+        claim(self.layout, (path for stage in stages(self.layout, self.parameters) for path in stage.writes))
+        with unwinding(), self._lock.held(), cluster.allowed(self.layout.data):
+            yield
+
+    @_stage
+    def plan(self) -> None:
+        from cxrfusion.cohort.simulate.folder import void_stale_receipt
+        from cxrfusion.models.leftovers import remove_dropped
+        from cxrfusion.planning import stamps
+
+        self.request.write_table()
+        with atomic(self.layout.plan, folder=True) as scratch:
+            for name, stamp in stamps(self.layout, self.request).items():
+                write_json(scratch / self.layout.stamp(name).name, stamp)
+        void_stale_receipt(self.layout.demo)
+        remove_dropped(self.parameters.approaches, self.layout)
+
+    @_stage
+    def simulate(self) -> None:
+        from cxrfusion.cohort.simulate.export import simulate
+
+        simulate(self.parameters.simulate, self.layout.demo)
+
+    @_stage
+    def ingest(self) -> None:
+        from cxrfusion.cohort.ingest import ingest
+
+        layout = self.layout
+        with scratch_beside(layout.data / "ingest", folder=True) as scratch:
+            found = ingest(self.cohort, self.parameters.target, scratch, self.parameters.ingest, layout.cache)
+            found.save(layout)
+        write_metrics(layout.metric("cohort"), found.flow, found.cases.simulated)
+        print(found.account(), f"{layout.exclusions} names everything that was left out.", sep="\n")
+
+    @_stage
+    def split(self) -> None:
+        from cxrfusion.cohort.cases import Cases
+        from cxrfusion.prepare.folds import save_folds
+        from cxrfusion.prepare.split import describe_folds, make_folds
+
+        cases = Cases.load(self.layout.cases)
+        folds = make_folds(cases, self.parameters.split, self.parameters.seed)
+        save_folds(folds, self.layout.folds)
+        write_metrics(self.layout.metric("split"), describe_folds(cases, folds), cases.simulated)
+
+    @_stage
+    def explore(self) -> None:
+        import pandas as pd
+
+        from cxrfusion.cohort.cases import Cases
+        from cxrfusion.evaluation.characteristics import characteristics, first_cases
+        from cxrfusion.report.exploration import exploration_figures
+        from cxrfusion.report.style import save_all, styled
+
+        layout, cases = self.layout, Cases.load(self.layout.cases)
+        table, focus = first_cases(cases, pd.read_parquet(layout.table))
+        write_csv(layout.metrics / "characteristics.csv", characteristics(table, focus, cases.focus, cases.title))
+        with styled():
+            save_all(exploration_figures(table, focus, cases.focus, cases.title), layout.plots / "explore")
+
+    @_stage
+    def impute(self) -> None:
+        import pandas as pd
+
+        from cxrfusion.prepare.folds import load_folds
+        from cxrfusion.prepare.tables import impute_folds
+
+        layout = self.layout
+        table, folds = pd.read_parquet(layout.table), load_folds(layout.folds)
+        found = impute_folds(table, folds, layout.imputed, self.parameters.impute, self.parameters.seed)
+        write_metrics(layout.metric("impute"), found, self.cohort.description.simulated)
+
+    @_stage
+    def images(self) -> None:
+        from cxrfusion.prepare.images import enhance_all
+
+        layout = self.layout
+        found = enhance_all(layout.films, layout.masks, layout.images, self.parameters.images, layout.cache)
+        write_metrics(layout.metric("images"), found, self.cohort.description.simulated)
+        if found.get("cohort_masks_used") is False:
+            print(f"Only {found['films_with_mask']} of {found['films']} films have a mask, so all get contours.")
+
+    @_stage
+    def audit(self) -> None:
+        import pandas as pd
+
+        from cxrfusion.cohort.cases import Cases
+        from cxrfusion.evaluation.audit import audit
+        from cxrfusion.prepare.films import Films
+
+        layout = self.layout
+        cases, table, films = Cases.load(layout.cases), pd.read_parquet(layout.table), Films.load(layout.images)
+        checks = audit(cases, table, films, self.parameters.audit, self.parameters.seed)
+        write_json(layout.metric("audit"), checks, DIGITS)
+
+    @_stage
+    def ctgan(self) -> None:
+        from cxrfusion.synthesis.plan import SynthesisPlan
+        from cxrfusion.synthesis.rows import make_rows
+
+        layout, plan = self.layout, read_plan(self.layout.stamp("ctgan"), SynthesisPlan)
+        found = plan.fill(make_rows, "table", layout, layout.ctgan, self.parameters.ctgan, self.parameters.seed)
+        write_metrics(layout.metric("ctgan"), found, self.cohort.description.simulated)
+
+    @_stage
+    def cgan(self) -> None:
+        from cxrfusion.synthesis.films import make_films
+        from cxrfusion.synthesis.plan import SynthesisPlan
+
+        layout, plan = self.layout, read_plan(self.layout.stamp("cgan"), SynthesisPlan)
+        found = plan.fill(make_films, "image", layout, layout.synthetic, self.parameters.cgan, self.parameters.seed)
+        write_metrics(layout.metric("cgan"), found, self.cohort.description.simulated)
+
+    @_stage
+    def samples(self) -> None:
+        from cxrfusion.cohort.cases import Cases
+        from cxrfusion.prepare.folds import load_folds
+        from cxrfusion.prepare.imputed import Imputation
+        from cxrfusion.report.imputation import imputation_figures
+        from cxrfusion.report.samples import sample_figures
+        from cxrfusion.report.style import save_all, styled
+
+        layout = self.layout
+        cases, fold = Cases.load(layout.cases), load_folds(layout.folds)[0]
+        importance = read_metrics(layout.metric("impute"), Imputation).importance
+        with styled():
+            save_all(imputation_figures(layout.imputed / fold.name, importance, cases.title), layout.plots / "impute")
+            save_all(sample_figures(cases, fold, self.parameters.images, layout), layout.report / "samples")
+
+    @_stage
+    def features(self, approach: str) -> None:
+        from cxrfusion.models.configuration import FeaturePlan
+        from cxrfusion.models.gather import gather
+
+        gather(approach, read_plan(self.layout.stamp(f"features@{approach}"), FeaturePlan), self.layout)
+
+    @_stage
+    def train(self, approach: str) -> None:
+        from cxrfusion.cohort.cases import Cases
+        from cxrfusion.models.crossval import cross_validate, prediction_table
+        from cxrfusion.models.manifest import describe_model
+        from cxrfusion.models.sources import load_plan
+        from cxrfusion.prepare.folds import load_folds
+
+        layout, plan = self.layout, load_plan(approach, self.layout, self.request.classifiers.get(approach))
+        cases, folds = Cases.load(layout.cases), load_folds(layout.folds)
+        with atomic(layout.models / approach, folder=True) as models:
+            results = cross_validate(plan, cases, folds, layout, models)
+            describe_model(plan, results, cases, folds, self.parameters.ingest, self.parameters.images, layout, models)
+        results.save(layout.training)
+        write_csv(layout.predictions / f"{approach}.csv", prediction_table(results, cases, folds))
+
+    @_stage
+    def evaluate(self) -> None:
+        from cxrfusion.evaluation.evidence import gather_evidence
+        from cxrfusion.models.results import Trained
+        from cxrfusion.report.curves import write_curves
+        from cxrfusion.report.style import styled
+
+        trained = Trained.load(self.layout, self.parameters.approaches)
+        evidence = gather_evidence(trained, self.parameters.evaluation, self.parameters.seed)
+        evidence.save(self.layout, trained.cases.simulated)
+        with styled():
+            write_curves(trained.results, trained.cases, trained.folds, self.layout.plots)
+
+    @_stage
+    def explain(self) -> None:
+        from cxrfusion.evaluation.explanation import explain
+        from cxrfusion.models.results import Trained
+        from cxrfusion.report.explained import explanation_figures
+        from cxrfusion.report.style import save_all, styled
+
+        layout, seed, trained = self.layout, self.parameters.seed, Trained.load(self.layout, self.parameters.approaches)
+        found = explain(trained, layout, seed, alone=bool(self.request.classifiers))
+        measures = {name: explanation.measures for name, explanation in found.items()}
+        write_metrics(layout.metric("explanations"), measures, trained.cases.simulated)
+        with styled():
+            save_all(explanation_figures(found, trained, layout, seed), layout.report / "explanations")
+
+    @_stage
+    def report(self) -> None:
+        from cxrfusion.report.blocks import write_page
+        from cxrfusion.report.run import Run
+        from cxrfusion.report.sections import sections
+        from cxrfusion.report.style import styled
+        from cxrfusion.report.verdict import closing_lines
+
+        run, folder = Run.of(self.layout, self.parameters), self.layout.report
+        with styled():
+            write_page(f"cxrfusion report: {run.cases.title}", sections(run), folder, run.cases.simulated)
+        print(closing_lines(run), f"The report is {folder / 'index.html'}.", sep="\n")
