@@ -1,14 +1,18 @@
 PYTHON ?= python3
 DATA ?= ../shared/data
+PYTEST := .venv/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test lint bench install link
+.PHONY: run test test-quick lint bench install link
 
 run: install
 	.venv/bin/dvc repro
 
 test: install
-	.venv/bin/pytest
+	$(PYTEST)
+
+test-quick: install
+	$(PYTEST) -m "not slow"
 
 lint: install
 	.venv/bin/ruff check .

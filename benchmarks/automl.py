@@ -14,15 +14,14 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from benchmarks.study import OUT, ROOT, Record, Study, public_data, study
-from cxrfusion.models.results import Results
+from benchmarks.study import OUT, ROOT, Project, Record, public_data, study
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.pipeline import paths
-from cxrfusion.pipeline.arrays import Floats, Ints
-from cxrfusion.pipeline.storage import read_json
 from cxrfusion.evaluation.bootstrap import replicates, score_interval
 from cxrfusion.evaluation.comparison import Contender, compare
 from cxrfusion.evaluation.pooled import Pooled
+from cxrfusion.models.results import Results
+from cxrfusion.pipeline.arrays import Floats, Ints
+from cxrfusion.pipeline.storage import read_json
 from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.folds import Fold, save_folds
 from cxrfusion.prepare.split import deal, set_aside
@@ -50,16 +49,16 @@ def _pooled(cases: Cases, rows: Ints, given: Floats) -> Pooled:
     return Pooled(rows, 0 * rows, 0 * rows, cases.labels[rows], given.argmax(1), given, 0 * given)
 
 
-def _stack(project: Study, cases: Cases, folds: list[Fold]) -> tuple[float, Pooled]:
-    save_folds(folds, project.root / paths.FOLDS)
+def _stack(project: Project, cases: Cases, folds: list[Fold]) -> tuple[float, Pooled]:
+    save_folds(folds, project.layout.folds)
     seconds = project.stages("train@stack").seconds
-    given = np.concatenate([each.test for each in Results.load("stack", project.root / paths.TRAINING).folds])
+    given = np.concatenate([each.test for each in Results.load("stack", project.layout.training).folds])
     return seconds, _pooled(cases, np.concatenate([each.test for each in folds]), given)
 
 
-def _export(project: Study, cases: Cases, fold: Fold) -> None:
+def _export(project: Project, cases: Cases, fold: Fold) -> None:
     """The same cases for AutoGluon: cropped films, which it augments in its own way, and the table."""
-    table, films = pd.read_parquet(project.root / paths.TABLE), Films.load(project.root / paths.IMAGES).plain()
+    table, films = pd.read_parquet(project.layout.table), Films.load(project.layout.images).plain()
     table = table.assign(film=[str(project.root / f"data/{case}.png") for case in table.index], label=cases.labels)
     for case, path in enumerate(table["film"]):
         Image.fromarray(films[case]).save(path, compress_level=1)
@@ -74,7 +73,7 @@ def _scores(pooled: Pooled) -> dict[str, float]:
 def _run(cohort: str, data: Path, record: Record) -> None:
     with study(cohort, data, approaches=["stack"]) as project:
         seconds = project.stages("plan", "ingest", "images", "features@stack").seconds
-        cases = Cases.load(project.root / paths.CASES)
+        cases = Cases.load(project.layout.cases)
         third = set_aside(cases.labels, cases.groups, 1 / 3, _THIRD_SEED)
         known, test = np.flatnonzero(~third), np.flatnonzero(third)
         dealt = enumerate(deal(cases.labels[known], cases.groups[known], 5, 0))
@@ -85,7 +84,7 @@ def _run(cohort: str, data: Path, record: Record) -> None:
         training, ours = _stack(project, cases, [fold])
         seconds, drawn = seconds + training, replicates(ours, cases.groups, 1000, 0)
         span = score_interval(ours, cases.groups, "auroc", drawn["auroc"])
-        record[f"{cohort}: stack"] = {"seconds": seconds, **_scores(ours), "low": span["low"], "high": span["high"]}
+        record[f"{cohort}: stack"] = {"seconds": seconds, **_scores(ours), "low": span.low, "high": span.high}
         if cohort not in ("kermany", "rsna"):
             return
         python = _environment()
@@ -99,7 +98,7 @@ def _run(cohort: str, data: Path, record: Record) -> None:
             "seconds": cost.seconds,
             **_scores(theirs),
             **found,
-            **{f"stack_ahead_{name}": gap[name] for name in ("low", "high")},
+            **{f"stack_ahead_{name}": getattr(gap, name) for name in ("low", "high")},
         }
 
 

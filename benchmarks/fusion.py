@@ -3,30 +3,28 @@
 `python -m benchmarks.fusion` writes benchmarks/out/fusion.json.
 """
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
 from benchmarks.study import Record, study
-from cxrfusion.models.results import Results
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.pipeline import paths
 from cxrfusion.evaluation.bootstrap import replicates
 from cxrfusion.evaluation.comparison import Contender, compare
 from cxrfusion.evaluation.pooled import pool
+from cxrfusion.models.results import Results
+from cxrfusion.pipeline.layout import Layout
 from cxrfusion.prepare.folds import load_folds
 
 
-def make_noise(root: Path, modality: str) -> None:
+def make_noise(layout: Layout, modality: str) -> None:
     """Give every case another case's row, or another's film."""
-    order = np.random.default_rng(0).permutation(len(Cases.load(root / paths.CASES)))
+    order = np.random.default_rng(0).permutation(len(Cases.load(layout.cases)))
     if modality == "table":
-        pd.read_parquet(root / paths.TABLE).iloc[order].reset_index(drop=True).to_parquet(root / paths.TABLE)
+        pd.read_parquet(layout.table).iloc[order].reset_index(drop=True).to_parquet(layout.table)
     else:
-        with np.load(root / paths.FILMS) as stored:
+        with np.load(layout.films) as stored:
             films = {str(case): stored[str(other)] for case, other in enumerate(order)}
-        np.savez(root / paths.FILMS, **films)
+        np.savez(layout.films, **films)
 
 
 if __name__ == "__main__":
@@ -36,10 +34,10 @@ if __name__ == "__main__":
         for noise in (None, "table", "image"):
             project.stages("ingest", "split")
             if noise:
-                make_noise(project.root, noise)
+                make_noise(project.layout, noise)
             project.stages("images", "features@stack", "train@stack")
-            cases, folds = Cases.load(project.root / paths.CASES), load_folds(project.root / paths.FOLDS)
-            results = Results.load("stack", project.root / paths.TRAINING)
+            cases, folds = Cases.load(project.layout.cases), load_folds(project.layout.folds)
+            results = Results.load("stack", project.layout.training)
             both = pool(results, cases, folds)
             for modality in ("image", "table"):
                 alone = pool(results, cases, folds, f"{modality} alone")
@@ -51,7 +49,7 @@ if __name__ == "__main__":
                 record[f"{noise or 'neither'} is noise, against {modality} alone"] = {
                     "auroc_both": both.scores()["auroc"],
                     "auroc_alone": alone.scores()["auroc"],
-                    **{f"gain_{end}": test[end] for end in ("low", "high")},
+                    **{f"gain_{end}": getattr(test, end) for end in ("low", "high")},
                     "log_loss_both": both.scores()["log_loss"],
                     "log_loss_alone": alone.scores()["log_loss"],
                 }

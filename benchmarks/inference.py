@@ -17,10 +17,10 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.study import Record
-from cxrfusion.pipeline.runtime import has_bfloat16, mixed_precision
 from cxrfusion.features.embed import frozen
 from cxrfusion.features.extractor import CPU_BATCH, Weights
 from cxrfusion.features.weights import pin
+from cxrfusion.pipeline.runtime import has_bfloat16, mixed_precision
 
 SIZE = 224
 TRUNKS = ("resnet18", "vgg16", "densenet121", "efficientnet_b0", "vit_small_patch14_dinov2")
@@ -48,7 +48,7 @@ def measure(name: str, peak: float) -> dict[str, float]:
         "plain": per_second(partial(stock, coloured)),
         "onnx_runtime": per_second(partial(session.run, None, {"films": coloured.numpy()})),
     }
-    ours = frozen(pin(name, Weights(pretrained=False)), SIZE, None, "pooled")
+    ours = frozen(pin(name, Weights(pretrained=False)), SIZE, Weights(), "pooled")
     with mixed_precision():
         rates["ours"] = per_second(partial(ours, films))
         compiled, start = torch.compile(ours, options={"freezing": True}), time.perf_counter()

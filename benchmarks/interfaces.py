@@ -3,40 +3,39 @@
 import pandas as pd
 import pydicom
 
-from benchmarks.study import Cost, Record, Study
-from cxrfusion.pipeline import paths
+from benchmarks.study import Cost, Project, Record
 
 _PREDICT = "import cxrfusion; cxrfusion.predict('data/models/stack', 'data/1.csv', 'data/1')"
 
 
-def _new_patients(project: Study, name: str, count: int) -> pd.DataFrame:
+def _new_patients(project: Project, name: str, count: int) -> pd.DataFrame:
     """Real films, each with a few pixels changed, so that no cache knows them."""
-    raw = project.root / paths.RAW / "rsna"
+    raw = project.layout.raw / "rsna"
     rows = pd.read_csv(raw / "class_info.csv").drop_duplicates().sample(count, replace=True, random_state=0)
     files = {path.stem: path for path in (raw / "dicom").rglob("*.dcm")}
-    (project.root / paths.DATA / name).mkdir()
+    (project.layout.data / name).mkdir()
     for number, patient in enumerate(rows["patientId"]):
         dataset = pydicom.dcmread(files[patient])
         pixels = dataset.pixel_array
         pixels[400:408, number % 500 + 250] ^= 255
         dataset.set_pixel_data(pixels, "MONOCHROME2", 8)
-        dataset.save_as(project.root / paths.DATA / name / f"new{number}.dcm")
+        dataset.save_as(project.layout.data / name / f"new{number}.dcm")
     rows["patientId"] = [f"new{number}" for number in range(count)]
-    rows[["patientId"]].to_csv(project.root / paths.DATA / f"{name}.csv", index=False)
+    rows[["patientId"]].to_csv(project.layout.data / f"{name}.csv", index=False)
     return rows
 
 
-def _add_patients(project: Study) -> None:
-    raw = project.root / paths.RAW / "rsna"
+def _add_patients(project: Project) -> None:
+    raw = project.layout.raw / "rsna"
     source, rows = raw.resolve(), _new_patients(project, "more", 5)
     raw.unlink()
     (raw / "dicom").mkdir(parents=True)
     (raw / "dicom/old").symlink_to(source / "dicom")
-    (project.root / paths.DATA / "more").rename(raw / "dicom/new")
+    (project.layout.data / "more").rename(raw / "dicom/new")
     pd.concat([pd.read_csv(source / "class_info.csv"), rows]).to_csv(raw / "class_info.csv", index=False)
 
 
-def time_interfaces(project: Study, so_far: Cost, record: Record) -> None:
+def time_interfaces(project: Project, so_far: Cost, record: Record) -> None:
     def note(title: str, cost: Cost) -> None:
         record[title] = {"seconds": cost.seconds, "peak_mb": cost.megabytes, "stages": cost.stages}
 

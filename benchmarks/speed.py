@@ -16,11 +16,10 @@ import pydicom
 from pydicom.uid import JPEG2000Lossless
 
 from benchmarks.interfaces import time_interfaces
-from benchmarks.study import OUT, Cost, Record, Study, public_data, study
-from cxrfusion.models.registry import APPROACHES
+from benchmarks.study import OUT, Cost, Project, Record, public_data, study
 from cxrfusion.cohort.simulate.chest import frontal_film
 from cxrfusion.cohort.simulate.dicom import write_dicom
-from cxrfusion.pipeline import paths
+from cxrfusion.models.registry import APPROACHES
 from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.imputed import Imputed
 
@@ -28,7 +27,7 @@ FULL_SIZE, FULL_SIZE_FILMS = 3000, 10
 _ON_ONE_FOLD = ("risk", "cascade")  # the plain way would take a quarter of an hour over five
 
 
-def _plain(project: Study, *step: str) -> tuple[Cost, dict[str, Any]]:
+def _plain(project: Project, *step: str) -> tuple[Cost, dict[str, Any]]:
     return project.run("python", "-m", "benchmarks.plain", *step), project.metrics("plain")
 
 
@@ -37,11 +36,11 @@ def _row(plain: Cost, ours: Cost, **quality: Any) -> dict[str, Any]:
     return times | {"plain_peak_mb": plain.megabytes, "ours_peak_mb": ours.megabytes} | quality
 
 
-def _areas(project: Study) -> dict[str, float]:
+def _areas(project: Project) -> dict[str, float]:
     return {name: each["auroc"] for name, each in project.metrics("summary").items()}
 
 
-def _mean(project: Study, name: str, key: str) -> float:
+def _mean(project: Project, name: str, key: str) -> float:
     return float(np.mean([each[key] for each in project.metrics(name)["folds"].values()]))
 
 
@@ -59,13 +58,13 @@ def pipeline(data: Path, record: Record) -> None:
         for step, seconds in plain.stages.items():
             own = sum(each for name, each in ours.stages.items() if name.startswith(matching.get(step, step)))
             record[f"rsna: {step}"] = {"plain_s": seconds, "ours_s": own, "ratio": seconds / own}
-        shutil.copytree(project.root / paths.METRICS, OUT / "rsna", dirs_exist_ok=True)
+        shutil.copytree(project.layout.metrics, OUT / "rsna", dirs_exist_ok=True)
         time_interfaces(project, ours, Record("interfaces"))
 
 
 def full_size_films(record: Record) -> None:
     with study() as project:
-        folder, rng = project.root / paths.RAW / "large", np.random.default_rng(0)
+        folder, rng = project.layout.raw / "large", np.random.default_rng(0)
         (folder / "dicom").mkdir(parents=True)
         for number in range(FULL_SIZE_FILMS):
             path = folder / f"dicom/{number}.dcm"
@@ -78,15 +77,13 @@ def full_size_films(record: Record) -> None:
             "{table: table.csv, images: dicom, patient: id, targets: {ill: {column: ill, classes: {well: 0, ill: 1}}}}"
         )
         ours, (plain, _) = project.set(cohort="large").stages("ingest", "images"), _plain(project, "images")
-        pairs = zip(
-            Films.load(project.root / paths.IMAGES).at(224), np.load(project.root / "data/plain.npy"), strict=True
-        )
+        pairs = zip(Films.load(project.layout.images).at(224), np.load(project.root / "data/plain.npy"), strict=True)
         alike = np.mean([np.corrcoef(first.ravel(), second.ravel())[0, 1] for first, second in pairs])
         record["3,000 px films: ingest and images"] = _row(plain, ours, correlation_of_outputs=alike)
 
 
 @contextmanager
-def _wide(patients: int) -> Iterator[Study]:
+def _wide(patients: int) -> Iterator[Project]:
     simulate = {"patients": patients, "medications": 614, "film_size": 64}
     with study(simulate=simulate, split={"holdout": 0.3}, approaches=["hierarchical"]) as project:
         project.stages("plan", "simulate", "ingest", "split")
@@ -98,8 +95,8 @@ def wide_table(record: Record) -> None:
     with _wide(2000) as project:
         ours, (plain, found) = project.stages("impute"), _plain(project, "impute")
         filled = pd.read_parquet(project.root / "data/plain.parquet").filter(like="lab_")
-        holes = pd.read_parquet(project.root / paths.TABLE)[filled.columns].isna()
-        own = Imputed.load(project.root / paths.IMPUTED / "repeat0-fold0")
+        holes = pd.read_parquet(project.layout.table)[filled.columns].isna()
+        own = Imputed.load(project.layout.imputed / "repeat0-fold0")
         both = pd.DataFrame(own.completed, columns=own.projection.coding.names)[filled.columns]
         record["644 columns: impute"] = _row(
             plain,
@@ -130,7 +127,7 @@ def many_films(data: Path, record: Record) -> None:
         record["kermany: cgan"] = _row(plain, costs["cgan"], **ssim)
         costs |= {f"train@{name}": project.stages(f"train@{name}") for name in APPROACHES}
         project.stages("evaluate")
-        shutil.copytree(project.root / paths.METRICS, OUT / "kermany", dirs_exist_ok=True)
+        shutil.copytree(project.layout.metrics, OUT / "kermany", dirs_exist_ok=True)
         seconds = first.stages | {name: each.seconds for name, each in costs.items()}
         Record("stages")["kermany"] = seconds | {"descriptors": descriptors.seconds}
 
@@ -144,7 +141,8 @@ def many_films(data: Path, record: Record) -> None:
         project.stages("evaluate")
         for name in (each for each in APPROACHES if each not in _ON_ONE_FOLD):
             compare(name, f"kermany: train@{name}", costs[f"train@{name}"])
-        project.set(split={"holdout": 0.2}, approaches=list(_ON_ONE_FOLD)).stages("split", "impute")
+        project.set(split={"holdout": 0.2}, approaches=list(_ON_ONE_FOLD)).stages("plan", "split", "impute")
+        project.stages(*(f"features@{name}" for name in _ON_ONE_FOLD))
         costs = {name: project.stages(f"train@{name}") for name in _ON_ONE_FOLD}
         project.stages("evaluate")
         for name in _ON_ONE_FOLD:

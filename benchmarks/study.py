@@ -16,7 +16,8 @@ from typing import Any
 import psutil
 import yaml
 
-from cxrfusion.commands.preset import change_parameters
+from cxrfusion.commands.edits import change_parameters
+from cxrfusion.pipeline.layout import Layout
 from cxrfusion.pipeline.storage import read_json, write_json
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -47,10 +48,14 @@ def _watch(process: psutil.Popen, sizes: list[int]) -> None:
 
 
 @dataclass(frozen=True)
-class Study:
+class Project:
     root: Path
 
-    def set(self, **changes: Any) -> "Study":
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.root)
+
+    def set(self, **changes: Any) -> "Project":
         change_parameters(changes, self.root / "params.yaml")
         return self
 
@@ -76,7 +81,8 @@ class Study:
         total = Cost(0, 0, {})
         for name in names:
             stage, _, item = name.partition("@")
-            cost = self.run(*_STAGES[stage].get("do", _STAGES[stage])["cmd"].replace("${item}", item).split())
+            script = _STAGES[stage].get("do", _STAGES[stage])["cmd"].split()[1]
+            cost = self.run(sys.executable, script, item)
             total += Cost(cost.seconds, cost.megabytes, {name: cost.seconds})
         return total
 
@@ -92,11 +98,11 @@ def public_data() -> Path:
 
 
 @contextmanager
-def study(cohort: str = "demo", data: Path | None = None, **changes: Any) -> Iterator[Study]:
+def study(cohort: str = "demo", data: Path | None = None, **changes: Any) -> Iterator[Project]:
     """With nothing cached. It lies under benchmarks/out, which git ignores, and is removed afterwards."""
     OUT.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=OUT) as folder:
-        made = Study(Path(folder))
+        made = Project(Path(folder))
         made.run("cxrfusion", "init", ".")
         if data:
             (made.root / "data/raw" / cohort).symlink_to(data / cohort)

@@ -8,21 +8,22 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from benchmarks.study import OUT, ROOT
-from cxrfusion.models.calibration import Calibration
-from cxrfusion.models.fitted import FoldModel
-from cxrfusion.models.inputs import Inputs
-from cxrfusion.models.results import FoldResult, Results
-from cxrfusion.models.configuration import Configuration
-from cxrfusion.models.sources import load_known
+from benchmarks.study import ROOT
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.cohort.description import Description
-from cxrfusion.pipeline.parameters import load_parameters
 from cxrfusion.cohort.tree import LabelTree
 from cxrfusion.evaluation.bootstrap import replicates
 from cxrfusion.evaluation.comparison import Contender
 from cxrfusion.evaluation.pooled import Pooled, pool
+from cxrfusion.evaluation.results import Comparison, Verdict
 from cxrfusion.evaluation.verdict import against_reference, verdict
+from cxrfusion.models.calibration import Calibration
+from cxrfusion.models.configuration import Configuration
+from cxrfusion.models.fitted import FoldModel
+from cxrfusion.models.inputs import Inputs
+from cxrfusion.models.results import FoldResult, Results
+from cxrfusion.models.sources import load_known
+from cxrfusion.pipeline.parameters import load_parameters
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.prepare.split import make_folds
 
@@ -97,8 +98,8 @@ class Trial(Sample):
         def inputs(given: np.ndarray) -> Inputs:
             return Inputs(len(given), table=pd.DataFrame(given).add_prefix("x"))
 
-        config = Configuration(approach="stack", modalities=["table"], settings=DEFAULTS.stack.model_dump())
-        model = FoldModel.fit(config, load_known("stack", self.cases, inputs(values), fold, fold.fold, OUT))
+        config = Configuration(approach="stack", modalities=["table"], settings=DEFAULTS.sections["stack"])
+        model = FoldModel.fit(config, load_known(self.cases, inputs(values), fold, fold.fold))
         return lambda given: model.probabilities(inputs(given)), model.held_out
 
     def fit(self, values: np.ndarray, learner: str) -> tuple[Pooled, list[Predictor]]:
@@ -111,7 +112,7 @@ class Trial(Sample):
             results.append(FoldResult(shares, held_out, model(values[fold.test]), np.empty(0)))
         return pool(Results(learner, "balanced", folds=results), self.cases, self.folds), models
 
-    def verdict(self, views: list[np.ndarray], learner: str) -> tuple[dict, list[dict]]:
+    def verdict(self, views: list[np.ndarray], learner: str) -> tuple[Verdict, list[Comparison]]:
         fitted = (self.fit(values, learner)[0] for values in views)
         contenders = [
             Contender(str(number), each, replicates(each, self.groups, RESAMPLES, 0))

@@ -30,9 +30,9 @@ def size(world: World, seed: int, learner: str) -> dict[str, float]:
     shared = trial.view()
     found, _ = trial.verdict([trial.view() if learner == "stable" else shared for _ in range(_APPROACHES)], learner)
     return {
-        "false_alarm": bool(found["better_than"] or found["worse_than"]),
-        "above_chance": found["above_chance"],
-        "any_above_chance": found["above_chance"] or bool(found["others_above_chance"]),
+        "false_alarm": bool(found.better_than or found.worse_than),
+        "above_chance": found.above_chance,
+        "any_above_chance": found.above_chance or bool(found.others_above_chance),
     }
 
 
@@ -49,8 +49,8 @@ def power(world: World, seed: int, behind: int = 1, alike: bool = True) -> dict[
         views = [trial.view(signal) for signal in np.where(worse, 1, world.signal)]
     found, tests = trial.verdict(views, "stable")
     return {
-        "found": np.mean([test["second"] in found["better_than"] for test in tests[-behind:]]),
-        "gap": np.mean([test["difference"] for test in tests[-behind:]]),
+        "found": np.mean([test.second in found.better_than for test in tests[-behind:]]),
+        "gap": np.mean([test.difference for test in tests[-behind:]]),
     }
 
 
@@ -62,7 +62,7 @@ def coverage(world: World, seed: int, learner: str) -> dict[str, float]:
     values = new.view()
     truth = float(auroc(new.labels == 1, np.mean([model(values)[:, 1] for model in models], axis=0)))
     span = score_interval(pooled, trial.groups, "auroc", replicates(pooled, trial.groups, RESAMPLES, 0)["auroc"])
-    return {"covered": span["low"] <= truth <= span["high"], "too_high": span["low"] > truth, "true_auroc": truth}
+    return {"covered": span.low <= truth <= span.high, "too_high": span.low > truth, "true_auroc": truth}
 
 
 def reader(world: World, seed: int, signal: float) -> dict[str, float]:
@@ -71,8 +71,8 @@ def reader(world: World, seed: int, signal: float) -> dict[str, float]:
     called = signal * trial.labels + trial.rng.normal(size=world.patients)[trial.groups] > 1.645
     pooled = trial.fit(trial.view(), "stable")[0]
     (test,) = judge([sensitivity_gain("model", "reader", pooled, called, 1, trial.groups, RESAMPLES, 0)])
-    return {f"{name}_better": test["verdict"] == f"{name} is better" for name in ("model", "reader")} | {
-        "gain": test["difference"]
+    return {f"{name}_better": test.verdict == f"{name} is better" for name in ("model", "reader")} | {
+        "gain": test.difference
     }
 
 

@@ -1,12 +1,33 @@
 import os
 
+# The suite runs in a process for each core, so stages keep to one thread and start no workers.
+os.environ |= {"LOKY_MAX_CPU_COUNT": "1", "OMP_NUM_THREADS": "1"}
+
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
-# Stages that run inside the test process keep to it. test_dvc.py starts real workers.
-os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+LONGEST = ["test_dvc.py", "test_contract.py", "test_cluster.py"]  # they start first, so that no core ends up idle
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [*LONGEST, item.path.name].index(item.path.name))
+    for item in items:
+        if {"finished", "ward"} & set(item.fixturenames):
+            item.add_marker("slow")
+
+
+def shared(factory, name, make):
+    """A project that the first process to need it makes for all."""
+    from projects import Project
+
+    base = factory.getbasetemp()
+    root = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+    with FileLock(f"{root}.lock"):
+        return Project(root) if (root / "data/report/index.html").exists() else make(root)
 
 
 @pytest.fixture(scope="session")
@@ -14,7 +35,7 @@ def finished(tmp_path_factory):
     """A tiny demo with every approach, run to the end. Tests that change it work on a copy."""
     from projects import Project
 
-    return Project.new(tmp_path_factory.mktemp("finished")).run()
+    return shared(tmp_path_factory, "finished", lambda root: Project.new(root).run())
 
 
 @pytest.fixture
@@ -27,4 +48,4 @@ def ward(tmp_path_factory):
     """900 patients without films, run to the end."""
     from wards import patients, trained
 
-    return trained(tmp_path_factory.mktemp("ward"), patients(900, 0))
+    return shared(tmp_path_factory, "ward", lambda root: trained(root, patients(900, 0)))

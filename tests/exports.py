@@ -7,7 +7,7 @@ from pydicom import Dataset
 from pydicom.uid import DigitalXRayImageStorageForPresentation, generate_uid
 
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.cohort.description import Description
+from cxrfusion.cohort.description import Cohort, Description
 from cxrfusion.cohort.ingest import ingest
 from cxrfusion.cohort.simulate.chest import frontal_film
 from cxrfusion.cohort.tree import LabelTree
@@ -40,7 +40,7 @@ def ingested(folder, text=None, **keys):
     if text is not None:
         (folder / "table.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
     (folder / "scratch").mkdir(exist_ok=True)
-    return ingest("test", describe(**keys), None, folder, folder / "scratch", DEFAULTS.ingest, folder / "cache")
+    return ingest(Cohort("test", describe(**keys), folder), None, folder / "scratch", DEFAULTS.ingest, folder / "cache")
 
 
 def made_cases(labels, groups=None, **columns):

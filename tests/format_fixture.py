@@ -26,7 +26,7 @@ if __name__ == "__main__":
         changes = {
             "split": {"holdout": 0.3},
             "approaches": sys.argv[2:],
-            "stack": {"members": DEFAULTS.stack.members[:1], "size": 56},
+            "stack": {"members": DEFAULTS.sections["stack"]["members"][:1], "size": 56},
             "joint": {"alone": False},
             "ensemble": {"features": ["sift", "gist", "lbp", "hog", "glcm", "radiomics", "densenet"]},
         }

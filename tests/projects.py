@@ -3,23 +3,32 @@
 import contextlib
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import pytest
 
 from cxrfusion import Study
+from cxrfusion.cohort.cases import Cases
 from cxrfusion.commands.edits import change_parameters
+from cxrfusion.models.registry import APPROACHES
 from cxrfusion.pipeline.graph import stages
 from cxrfusion.pipeline.layout import Layout
 from cxrfusion.pipeline.parameters import load_parameters
 from cxrfusion.pipeline.storage import read_json
+from cxrfusion.prepare.folds import load_folds
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the public cohorts are not in ../shared/data")
 
 DEFAULTS = load_parameters(ROOT / "params.yaml")
+EVERY_APPROACH = [*APPROACHES, "forest"]
 TINY = {
+    "approaches": EVERY_APPROACH,
+    "estimators": {
+        "forest": {"class": "sklearn.ensemble.RandomForestClassifier", "settings": {"n_estimators": 40}, "size": 32}
+    },
     "simulate": {"patients": 240, "medications": 3, "film_size": 96},
     "split": {"folds": 2},
     "impute": {"trees": 5},
@@ -77,8 +86,17 @@ class Project:
         return self
 
     def fit(self):
-        """From the plan to the summary, on the raw files that are there, without the figures."""
-        return self.run(last="evaluate", skip=("simulate", "explore", "audit", "samples"))
+        """From the plan to the scores, on the raw files that are there, without the figures."""
+        with mock.patch("cxrfusion.report.curves.write_curves"):
+            return self.run(last="evaluate", skip=("simulate", "explore", "audit", "samples"))
+
+    @property
+    def cases(self):
+        return Cases.load(self.layout.cases)
+
+    @property
+    def folds(self):
+        return load_folds(self.layout.folds)
 
     def metrics(self, name):
         return read_json(self.root / "metrics" / f"{name}.json")

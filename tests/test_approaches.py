@@ -6,15 +6,14 @@ import sys
 
 import numpy as np
 import pytest
-from imports import SOURCE
-from projects import Project
+from projects import TINY, Project
 from scipy.special import softmax
 
-from cxrfusion.models.calibration import Calibration
-from cxrfusion.approaches.hierarchical import loss_weights
-from cxrfusion.approaches.risk import sweep_sizes
+from cxrfusion.approaches.hierarchical.learner import loss_weights
+from cxrfusion.approaches.risk.learner import sweep_sizes
 from cxrfusion.cli import main
 from cxrfusion.cohort.tree import LabelTree
+from cxrfusion.models.calibration import Calibration
 
 TREE = LabelTree.of([["normal"], ["ill", "bacterial"], ["ill", "viral", "covid"], ["ill", "viral", "flu"]])
 
@@ -57,7 +56,7 @@ def test_calibration_undoes_rebalancing_and_overconfidence():
 
 
 def test_without_films_the_film_approaches_are_skipped_with_the_reason(project):
-    summary = project.set(modalities=["table"]).run(skip=("simulate", "explore", "images")).metrics("summary")
+    summary = project.set(modalities=["table"]).run(skip=("simulate", "explore", "images", "audit")).metrics("summary")
     assert [name for name in summary if "skipped" in summary[name]] == ["cascade", "ensemble"]
     assert "needs films" in summary["cascade"]["skipped"] and summary["risk"]["auroc"] > 0.6
 
@@ -73,6 +72,7 @@ def test_films_alone_never_see_the_table(project, tmp_path):
     assert project.fit().metrics("summary") == first
 
 
+@pytest.mark.slow
 def test_the_risk_papers_protocol_on_death_with_an_external_site(tmp_path):
     split = {"holdout": 0.2, "repeats": 3, "external": ["south"]}
     project = Project.new(
@@ -102,20 +102,46 @@ def test_random_search_keeps_what_the_validation_patients_prefer(project):
     assert [each["tuned"] for each in chosen.values()] == [{"learning_rate": 0.001}] * 2
 
 
-def test_the_paper_preset_is_valid_and_keeps_the_comments(project):
+@pytest.mark.slow
+def test_the_paper_preset_keeps_the_comments_and_runs_with_every_comparator(tmp_path):
+    project = Project.new(tmp_path)
     with contextlib.chdir(project.root):
         main(["preset", "paper"])
-    parameters = project.parameters
-    assert parameters.model.fine_tune and parameters.cgan.size == 500 and "b7" in parameters.joint.backbone
+    assert project.parameters.cgan.size == 500 and "b7" in project.parameters.sections["joint"]["backbone"]
     assert "# reads cohorts/NAME.yaml" in (project.root / "params.yaml").read_text()
+    project.set(**TINY).set(
+        approaches=["hierarchical", "risk", "cascade", "joint", "ensemble"],
+        target="hospitalisation",
+        simulate={"patients": 70},
+        split={"holdout": 0.3},
+        ctgan={"pac": 2},
+        cgan={"width": 4},
+        hierarchical={"epochs": 1},
+        risk={"step": 2000},
+        cascade={"epochs": 1},
+        joint={"epochs": 1},
+        ensemble={"epochs": 1, "descriptor_size": 32, "fine_tuning": {"epochs": 1}},
+    )
+    found = project.run(last="simulate").fit().metrics("details")
+    assert project.parameters.model.fine_tune and project.parameters.impute.replace_outliers
+    variants = found["ensemble"]["variants"]
+    assert len(variants) == 9 * 11 + 2 and {"svm on gist", "fine-tuned resnet"} <= variants.keys()
+    areas = [each["auroc"] for each in variants.values()]
+    assert len(set(areas)) > 20 and 0 <= min(areas) < 0.7 < max(areas) <= 1
 
 
+@pytest.mark.slow
 def test_the_networks_import_without_the_pipelines_other_libraries():
-    modules = ["approaches.hierarchical", "approaches.cascade", "approaches.joint", "synthesis.cgan", "features.embed"]
+    modules = [
+        "approaches.hierarchical.learner",
+        "approaches.cascade.learner",
+        "approaches.joint.learner",
+        "synthesis.cgan",
+        "features.embed",
+    ]
     blocked = "import sys; sys.modules.update(dict.fromkeys(['dvc', 'ctgan', 'xgboost', 'pydicom']));"
     done = subprocess.run(
         [sys.executable, "-c", blocked + ";".join(f"import cxrfusion.{each}" for each in modules)],
-        cwd=SOURCE,
         capture_output=True,
     )
     assert done.returncode == 0, done.stderr

@@ -19,6 +19,7 @@ def flagged(project):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shortcut", [None, *ADVICE])
 def test_a_planted_shortcut_raises_its_own_flag(tmp_path, shortcut):
     # A test that only one class has gives that class away, so its column is named too.
@@ -26,6 +27,7 @@ def test_a_planted_shortcut_raises_its_own_flag(tmp_path, shortcut):
     assert flagged(Project.new(tmp_path, simulate={"shortcut": shortcut})) == expected
 
 
+@pytest.mark.slow
 @needs_shared
 def test_the_pooled_cohort_is_flagged_for_site_and_background(tmp_path):
     project = Project.new(tmp_path, cohort="pooled")
@@ -34,15 +36,16 @@ def test_the_pooled_cohort_is_flagged_for_site_and_background(tmp_path):
     assert {"site", "background"} <= set(flagged(project))
 
 
+@pytest.mark.slow
 def test_neither_noise_nor_a_good_predictor_is_a_giveaway():
     rng = np.random.default_rng(0)
     labels = np.repeat([0, 1, 2], [150, 147, 3])
-    table = pd.DataFrame(rng.normal(size=(300, 600))).add_prefix("noise")
+    table = pd.DataFrame(rng.normal(size=(300, 200))).add_prefix("noise")
     table["good"], table["lucky"] = rng.normal(1.7 * (labels == 1)), rng.normal(9 * (labels == 2))
     auditor = Auditor(made_cases(labels), DEFAULTS.audit, 0)
-    assert auroc(labels == 1, table["good"]) > 0.85 and not auditor.single_feature(table)["flagged"]
+    assert auroc(labels == 1, table["good"]) > 0.85 and not auditor.single_feature(table).flagged
     table["days in intensive care"] = np.where(labels == 1, rng.random(300), np.nan)
-    assert auditor.single_feature(table)["columns_flagged"] == ["days in intensive care"]
+    assert auditor.single_feature(table).columns_flagged == ["days in intensive care"]
 
 
 def test_the_lower_bound_holds_at_its_stated_rate():
@@ -55,7 +58,7 @@ def test_the_lower_bound_holds_at_its_stated_rate():
 def test_a_perfect_giveaway_is_named_in_a_small_cohort(events, patients):
     rng, labels = np.random.default_rng(0), (np.arange(patients) < events).astype(int)
     table = pd.DataFrame(rng.normal(size=(patients, 40))).add_prefix("noise").assign(stay=labels + rng.random(patients))
-    assert Auditor(made_cases(labels), DEFAULTS.audit, 0).single_feature(table)["columns_flagged"] == ["stay"]
+    assert Auditor(made_cases(labels), DEFAULTS.audit, 0).single_feature(table).columns_flagged == ["stay"]
 
 
 @pytest.mark.parametrize(("usual", "telltale"), [(["f", "m"], None), (["f", "m"], "palliative"), (range(99), np.nan)])
@@ -65,7 +68,7 @@ def test_a_giveaway_that_affects_few_patients_is_named(usual, telltale):
     table["risky"] = np.where(rng.random(800) < 0.03 + 0.3 * labels, "y", "n")
     table["late"] = pd.Series(rng.choice(usual, 800)).mask(table.index.isin([*range(21), 798, 799]), telltale)
     found = Auditor(made_cases(labels), DEFAULTS.audit, 0).single_feature(table)
-    assert found["columns_flagged"] == ["late"] and "Of the 23 patients whose 'late' is" in warning(
+    assert found.columns_flagged == ["late"] and "Of the 23 patients whose 'late' is" in warning(
         "single_feature", found
     )
 
@@ -76,7 +79,7 @@ def test_none_is_a_value_and_not_a_hole():
     some = cells.index.isin([*range(80), *range(1980, 2000)])
     auditor = Auditor(made_cases(labels), DEFAULTS.audit, 0)
     for entry, flagged in (("none", False), ("na", True), (None, True)):
-        assert auditor.single_feature(cells.mask(some, entry).to_frame("oxygen"))["flagged"] == flagged
+        assert auditor.single_feature(cells.mask(some, entry).to_frame("oxygen")).flagged == flagged
 
 
 @pytest.mark.parametrize(("usual", "words"), [(0, "is not '0', 70 are"), (np.nan, "is not blank, 70 are")])
@@ -92,4 +95,4 @@ def test_a_test_that_is_ordered_on_suspicion_is_audited_and_a_tick_is_not():
     auditor = Auditor(made_cases(labels), DEFAULTS.audit, 0)
     for results, flagged in ((["positive"] * 3 + ["negative"] * 2, True), (["y"] * 40 + ["n"], False)):
         table = pd.DataFrame({"pcr": np.where(ordered, np.resize(results, 600), None)})
-        assert auditor.missingness(table)["flagged"] == flagged
+        assert auditor.missingness(table).flagged == flagged

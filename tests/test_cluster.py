@@ -1,25 +1,23 @@
 """The pipeline on a real two-node Ray cluster, bound to 127.0.0.1."""
 
+import os
 import socket
 import subprocess
+import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
-from projects import ROOT
-from projects import Project, contents
-from test_dvc import ENVIRONMENT, shell
+from projects import ROOT, Project, contents
+
+from cxrfusion import InputError, predict
 
 pytest.importorskip("ray")
-STAGES = ["ingest", "split", "impute", "images", "synthesise_rows", "synthesise_films", "features", "train", "evaluate"]
+ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 APPROACHES = ["hierarchical", "stack"]
-# One thread, as a Ray task has, since sums depend on how they are shared out.
-COMMAND = "export OMP_NUM_THREADS=1; " + " && ".join(
-    f"python {ROOT}/stages/{stage}.py {item}"
-    for stage in STAGES
-    for item in (APPROACHES if stage in ("features", "train") else [""])
-)
+RUN = "import sys, projects; projects.Project(sys.argv[1]).fit()"
 
 
 def free_port():
@@ -54,12 +52,10 @@ def cluster():
                 process.kill()
 
 
-def test_a_cluster_gives_the_same_metrics_though_a_worker_and_then_a_node_die(cluster, tmp_path):
-    local = Project.new(tmp_path / "local", approaches=APPROACHES).run(last="simulate")
-    remote = local.copy(tmp_path / "remote")
-    shell(COMMAND, local.root)
+def test_a_cluster_gives_the_same_models_though_a_worker_and_then_a_node_die(cluster, finished, tmp_path):
+    remote = Project.new(tmp_path, approaches=APPROACHES).run(last="simulate")
     environment, killed, addresses = ENVIRONMENT | cluster.variables, [], set()
-    with psutil.Popen(COMMAND, shell=True, cwd=remote.root, env=environment) as run:
+    with psutil.Popen([sys.executable, "-c", RUN, remote.root], cwd=ROOT / "tests", env=environment) as run:
         while run.poll() is None:
             busy = named(cluster, "ray::_task")
             if busy and not killed and (remote.root / "data/ctgan.partial").exists():
@@ -76,16 +72,13 @@ def test_a_cluster_gives_the_same_metrics_though_a_worker_and_then_a_node_die(cl
             time.sleep(0.05)
     assert run.returncode == 0 and len(killed) == 2
     assert {each.removeprefix("::ffff:") for each in addresses} == {"127.0.0.1"}
-    assert contents(remote.root / "metrics") == contents(local.root / "metrics")
+    for name in APPROACHES:
+        assert contents(remote.layout.models / name) == contents(finished.layout.models / name)
 
 
 def test_an_address_without_a_cluster_is_one_clear_error_and_predict_ignores_it(project, monkeypatch):
-    from cxrfusion import predict
-
-    address = f"127.0.0.1:{free_port()}"
-    assert "no cluster answers" in shell(
-        f"RAY_ADDRESS={address} python {ROOT}/stages/impute.py", project.root, fails=True
-    )
-    monkeypatch.setenv("RAY_ADDRESS", address)
+    monkeypatch.setenv("RAY_ADDRESS", f"127.0.0.1:{free_port()}")
+    with pytest.raises(InputError, match="no cluster answers"):
+        project.run("impute", "impute")
     raw = project.root / "data/raw/demo"
     assert predict(project.root / "data/models/cascade", raw / "clinical.csv", raw / "dicom").rows["predicted"].count()

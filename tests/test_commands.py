@@ -6,12 +6,14 @@ import timm
 from projects import SHARED, Project, needs_shared
 from safetensors.torch import save_file
 
-from cxrfusion.cli import FACTORS, main
-from cxrfusion.cohort.cases import Cases
-from cxrfusion.cohort.description import load_description
-from cxrfusion.commands.ablate import grid
+from cxrfusion import InputError
+from cxrfusion.cli import main
+from cxrfusion.cohort.description import Cohort
+from cxrfusion.commands.ablate import factors_of, grid
 from cxrfusion.commands.check import check
 from cxrfusion.features import weights
+from cxrfusion.models.registry import create
+from cxrfusion.models.sources import load_plan
 
 
 @pytest.fixture
@@ -30,7 +32,7 @@ def test_a_draft_finds_the_roles_and_keeps_patients_and_outcomes_out(mine):
         table["ward code"] = 40_000_000 + 7 * table.index
         table.loc[0, "finding"] = "see Name0"
     main(["draft", "mine"])
-    found, text = load_description("mine"), (mine.root / "cohorts/mine.yaml").read_text()
+    found, text = Cohort.named("mine", mine.layout).description, (mine.root / "cohorts/mine.yaml").read_text()
     assert (found.patient, found.time, found.images, found.site) == ("patient_id", "visit_time", "dicom", "hospital")
     assert found.targets["diagnosis"].column == "finding" and "covid_19" in found.targets["diagnosis"].tree.leaves
     assert len(found.features.numeric) == 28 and found.features.categorical == [
@@ -42,7 +44,7 @@ def test_a_draft_finds_the_roles_and_keeps_patients_and_outcomes_out(mine):
     ]
     assert "survival: looks like an outcome" in text and "PatientName: looks like a name" in text
     assert "SIM0" not in text and "Name0" not in text
-    assert check("mine", mine.parameters).errors == []
+    assert check("mine", mine.parameters, mine.layout).errors == []
     with pytest.raises(SystemExit, match="never overwritten"):
         main(["draft", "mine"])
 
@@ -82,7 +84,7 @@ def test_the_simulator_replaces_its_own_files_and_no_others(mine):
     mine.set(simulate={"patients": 60}).run("simulate", "simulate")
     assert all(path.read_text() == "mine" for path in own) and len(list(demo.rglob("*.dcm"))) < 70
     (demo / "clinical.csv").write_text("patient_id,finding\n1,TB\n")
-    with pytest.raises(SystemExit, match="clinical.csv is not the simulator's"):
+    with pytest.raises(InputError, match="clinical.csv is not the simulator's"):
         mine.run("simulate", "simulate")
     assert (demo / "clinical.csv").read_text().endswith("1,TB\n")
 
@@ -116,7 +118,7 @@ def test_a_dropped_approach_leaves_nothing_behind_but_the_users_copies(project):
 def test_drafts_of_the_public_cohorts(mine, name, patient, film, label):
     (mine.root / "data/raw/public").symlink_to(SHARED / name)
     main(["draft", "public"])
-    found = load_description("public")
+    found = Cohort.named("public", mine.layout).description
     assert (found.patient, found.film, found.targets["diagnosis"].column) == (patient, film, label)
     chosen = " ".join(found.features.numeric + found.features.categorical)
     assert not any(word in chosen for word in ("survival", "icu", "tubat", "addmited", "notes", "url"))
@@ -160,6 +162,9 @@ def test_check_lists_every_problem_at_once(mine, capsys):
         ("method: gan", "method: GAN", "'synthesis.method'"),
         ("decision: balanced", "seed: 3", "'seed' is given twice"),
         ("[logistic]", "[logistc]", "Did you mean 'logistic'"),
+        ("  c: [", "  cs: [", "'logistic.cs' is not a known key"),
+        ("\nrisk:", "\nrisks:", "Did you mean 'risk'"),
+        ("backbone: resnet18        # a timm name", "backbone: resnet_18", "Did you mean 'resnet18'"),
         ("cohort: demo", "cohort: rsna", "data/raw/rsna does not exist"),
         ("target: null", "target: deaht", "Did you mean 'death'"),
         (
@@ -171,15 +176,15 @@ def test_check_lists_every_problem_at_once(mine, capsys):
 )
 def test_a_bad_parameter_stops_the_first_stage_and_is_named(mine, old, new, message):
     path = mine.root / "params.yaml"
-    text = path.read_text().replace("approaches:\n- logistic", "approaches: [logistic]")
+    text = path.read_text()
     assert old in text
     path.write_text(text.replace(old, new, 1))
-    with pytest.raises(SystemExit, match=message):
+    with pytest.raises(InputError, match=message):
         mine.run(last="plan")
 
 
 def test_a_rate_in_exponent_form_is_a_number(mine):
-    assert mine.set(hierarchical={"learning_rate": "1e-05"}).parameters.hierarchical.learning_rate == 0.00001
+    assert mine.set(impute={"learning_rate": "1e-05"}).parameters.impute.learning_rate == 0.00001
 
 
 def test_with_saved_weights_nothing_touches_the_network(mine, monkeypatch, tmp_path):
@@ -187,7 +192,7 @@ def test_with_saved_weights_nothing_touches_the_network(mine, monkeypatch, tmp_p
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_, **__: tmp_path / "model.safetensors")
     mine.set(logistic={"backbone": "resnet10t"}, model={"pretrained": True})
     main(["weights", "carried"])
-    weights.weights_file.cache_clear()
+    weights.hub_file.cache_clear()
 
     def refuse(*_, **__):
         pytest.fail("the network was touched")
@@ -225,8 +230,13 @@ def test_init_overwrites_nothing_but_still_ignores_patient_data(tmp_path):
 
 
 def test_the_ablation_grid(finished):
-    cases = Cases.load(finished.root / "data/cases")
-    cells = grid(finished.parameters, cases, FACTORS, full=False)
-    assert len(cells) == 3 + 2 + 4 + 2 and cells["without north"] == {"split": {"train_sites": ["south"]}}
+    def factors(approach):
+        config = load_plan(approach, finished.layout).candidates[0]
+        return list(factors_of(create(config), finished.parameters, finished.cases).values())
+
+    cells = grid(factors("hierarchical"), full=False)
+    assert len(cells) == 3 + 4 + 2 + 2 and cells["without north"] == {"split": {"train_sites": ["south"]}}
     # Without films the backbone makes no difference, and the baseline is no cell.
-    assert len(grid(finished.parameters, cases, FACTORS, full=True)) == (4 * 2 + 1) * 5 * 3 - 1
+    assert len(grid(factors("hierarchical"), full=True)) == (4 * 2 + 1) * 5 * 3 - 1
+    assert grid(factors("stack"), full=False)["without regnetx_002 (plain)"] == {"stack": {"plain_members": []}}
+    assert list(grid(factors("cascade"), full=False)) == ["without north", "without south"]

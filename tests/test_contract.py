@@ -1,35 +1,33 @@
 """What every approach in the registry must do, which includes the rules of evidence."""
 
-import contextlib
 from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 import pandas as pd
 import pytest
-from projects import DEFAULTS, Project, contents
+from projects import DEFAULTS, EVERY_APPROACH, Project, contents
 
+from cxrfusion.approaches.ensemble import Classifier
+from cxrfusion.features.extractor import Weights
 from cxrfusion.models.attention import grad_cam
 from cxrfusion.models.fitted import FoldModel
 from cxrfusion.models.registry import APPROACHES
-from cxrfusion.models.configuration import load_job
-from cxrfusion.models.sources import load_inputs, load_known
-from cxrfusion.cohort.cases import Cases
-from cxrfusion.pipeline import paths
-from cxrfusion.pipeline.parameters import Classifier
-from cxrfusion.prepare.folds import load_folds
+from cxrfusion.models.sources import load_inputs, load_known, load_plan
+from cxrfusion.synthesis.plan import Synthetic
 
-every_approach = pytest.mark.parametrize("approach", APPROACHES)
+every_approach = pytest.mark.parametrize("approach", EVERY_APPROACH)
+pytestmark = pytest.mark.slow
 FIRST = "repeat0-fold0"
 
 
 def test_every_approach_runs_by_default():
-    assert DEFAULTS.approaches == list(APPROACHES)
+    assert sorted(DEFAULTS.approaches) == APPROACHES
 
 
 @every_approach
 def test_each_real_case_gets_one_distribution_over_the_leaves(finished, approach):
-    cases, table = Cases.load(finished.root / paths.CASES), finished.predictions(approach)
+    cases, table = finished.cases, finished.predictions(approach)
     leaves = [f"p_{leaf}" for leaf in cases.tree.leaves]
     assert list(table) == ["patient", "film", "repeat", "fold", "label", "predicted", *leaves]
     assert sorted(table["film"]) == sorted(cases.frame["film"])
@@ -42,7 +40,7 @@ def test_probabilities_follow_the_real_class_mix(finished, approach):
     table = finished.predictions(approach)
     for leaf, share in table["label"].value_counts(normalize=True).items():
         standard_error = np.sqrt(share * (1 - share) / len(table))
-        assert table[f"p_{leaf}"].mean() == pytest.approx(share, abs=2.5 * standard_error)
+        assert table[f"p_{leaf}"].mean() == pytest.approx(share, abs=min(2.5 * standard_error, 0.4 * share))
 
 
 def test_a_duplicate_film_stays_in_one_fold(finished):
@@ -52,20 +50,15 @@ def test_a_duplicate_film_stays_in_one_fold(finished):
 
 
 @pytest.fixture(scope="module")
-def larger(tmp_path_factory):
+def learnt(tmp_path_factory):
     """Two even classes and more patients, so that chance is a narrow band."""
-    project = Project.new(tmp_path_factory.mktemp("larger"), simulate={"patients": 700}, target="hospitalisation")
-    return project.run(last="simulate")
+    changes = {"simulate": {"patients": 700}, "target": "hospitalisation", "joint": {"alone": False}}
+    return Project.new(tmp_path_factory.mktemp("learnt"), **changes).run(last="simulate").fit()
 
 
 @pytest.fixture(scope="module")
-def learnt(larger, tmp_path_factory):
-    return larger.copy(tmp_path_factory.mktemp("learnt") / "project").fit()
-
-
-@pytest.fixture(scope="module")
-def shuffled(larger, tmp_path_factory):
-    project = larger.copy(tmp_path_factory.mktemp("shuffled") / "project")
+def shuffled(learnt, tmp_path_factory):
+    project = learnt.copy(tmp_path_factory.mktemp("shuffled") / "project")
     with project.raw_table() as table:  # uneven, so that there is something to synthesise
         person, _ = pd.factorize(table["patient_id"].str.removesuffix("b"))
         table["admitted"] = np.random.default_rng(0).choice(["Y", "N"], person.max() + 1, p=[0.3, 0.7])[person]
@@ -99,48 +92,44 @@ def test_shuffled_labels_raise_no_flag(shuffled):
 def tampered(finished, tmp_path_factory):
     """The first fold's test cases get other values, films and labels, and everything is fitted again."""
     project = finished.copy(tmp_path_factory.mktemp("tampered") / "project")
-    with contextlib.chdir(project.root):
-        cases, rows, table = Cases.load(), load_folds()[0].test, pd.read_parquet(paths.TABLE)
-        for name, cells in table.items():
-            table.loc[rows, name] = "new" if cells.dtype == object else cells[rows].fillna(1) * 50
-        table.to_parquet(paths.TABLE)
-        cases.frame.loc[rows, "label"] = np.roll(cases.labels[rows], 1)
-        cases.save()
-        with np.load(paths.FILMS) as stored:
-            films = {name: 255 - film if int(name) in rows else film for name, film in stored.items()}
-        np.savez(paths.FILMS, **films)
+    layout, cases, rows = project.layout, project.cases, project.folds[0].test
+    table = pd.read_parquet(layout.table)
+    for name, cells in table.items():
+        table.loc[rows, name] = "new" if cells.dtype == object else cells[rows].fillna(1) * 50
+    table.to_parquet(layout.table)
+    cases.frame.loc[rows, "label"] = np.roll(cases.labels[rows], 1)
+    cases.save(layout.cases)
+    with np.load(layout.films) as stored:
+        films = {name: 255 - film if int(name) in rows else film for name, film in stored.items()}
+    np.savez(layout.films, **films)
     return project.run("impute", "train", skip=("audit", "samples"))
 
 
 @every_approach
 def test_changing_the_test_cases_changes_nothing_fitted(finished, tampered, approach):
-    before, after = (each.root / paths.MODELS / approach for each in (finished, tampered))
+    before, after = (each.layout.models / approach for each in (finished, tampered))
     assert contents(before / FIRST) == contents(after / FIRST) != {}
     assert contents(before / "repeat0-fold1") != contents(after / "repeat0-fold1")
 
 
 def test_the_gans_see_neither_test_nor_validation_patients(finished, tampered, project):
-    with contextlib.chdir(project.root):
-        rows, table = load_folds()[0].validation, pd.read_parquet(paths.TABLE)
-        table.loc[rows, "age"] = 200
-        table.to_parquet(paths.TABLE)
-        np.load(paths.IMAGES / "films.npy", mmap_mode="r+")[rows] = 7
+    rows, table = project.folds[0].validation, pd.read_parquet(project.layout.table)
+    table.loc[rows, "age"] = 200
+    table.to_parquet(project.layout.table)
+    np.load(project.layout.images / "films.npy", mmap_mode="r+")[rows] = 7
     project.run("impute", "cgan", skip=("images", "audit"))
-    assert (
-        len({(each.root / paths.SYNTHETIC / f"{FIRST}.npz").read_bytes() for each in (finished, tampered, project)})
-        == 1
-    )
+    assert len({(each.layout.synthetic / f"{FIRST}.npz").read_bytes() for each in (finished, tampered, project)}) == 1
 
 
-def test_a_seed_repeats_and_another_differs(finished, tmp_path):
-    again = Project.new(tmp_path).run()
-    assert contents(again.root / paths.METRICS) == contents(finished.root / paths.METRICS)
-    other = again.set(seed=1, approaches=["logistic"]).fit()
+def test_another_seed_differs(finished, project):
+    """test_interruptions.py runs everything again with the same seed."""
+    other = project.set(seed=1, approaches=["logistic"]).fit()
     assert other.metrics("summary")["logistic"] != finished.metrics("summary")["logistic"]
 
 
+CONVOLUTIONAL = ("hierarchical", "cascade", "joint", "ensemble")
 OPTIONS = [
-    *((name, {}) for name in APPROACHES),
+    *((name, {}) for name in EVERY_APPROACH),
     *(("hierarchical", {"backbone": name, "epochs": 2}) for name in ("vgg_like", "resnet_like")),
     ("hierarchical", {"fine_tune": True, "epochs": 1}),
     *(
@@ -155,11 +144,13 @@ OPTIONS = [
 
 
 def first_fold(project, approach, **changes):
-    root = project.root
-    cases, fold = Cases.load(root / paths.CASES), load_folds(root / paths.FOLDS)[0]
-    config = load_job(approach, root / paths.PLAN).candidates[0].changed(**changes)
-    inputs = load_inputs(approach, config.modalities, len(cases), fold, root)
-    return config, load_known(approach, cases, inputs, fold, 0, root), inputs.take(fold.test)
+    layout, cases, fold = project.layout, project.cases, project.folds[0]
+    config = load_plan(approach, layout).candidates[0].changed(**changes)
+    inputs, made = (
+        load_inputs(approach, config.modalities, len(cases), fold, layout),
+        Synthetic.load(layout.synthetic, FIRST),
+    )
+    return config, load_known(cases, inputs, fold, 0, made if inputs.imputed else None), inputs.take(fold.test)
 
 
 @pytest.mark.parametrize(("approach", "changes"), OPTIONS, ids=lambda each: str(each)[:50])
@@ -167,12 +158,15 @@ def test_a_saved_model_predicts_the_same_for_each_case_alone(finished, tmp_path,
     config, known, test = first_fold(finished, approach, **changes)
     model = FoldModel.fit(config, known)
     model.save(tmp_path)
-    expected, loaded = model.probabilities(test), FoldModel.load(tmp_path, known.tree)
+    expected, loaded = model.probabilities(test), FoldModel.load(tmp_path, known.tree, Weights(), trusted=False)
     assert np.ptp(expected, axis=0).max() > 0
     np.testing.assert_allclose(loaded.probabilities(test), expected, atol=1e-6)
     np.testing.assert_allclose(loaded.probabilities(test.take(np.array([3]))), expected[[3]], atol=1e-4)
-    maps = grad_cam(loaded.approach, test.take(np.arange(3)), np.arange(3))
-    assert maps is None or (maps.shape == (3, 64, 64) and maps.min() >= 0)
+    maps = grad_cam(loaded.learner, test.take(np.arange(3)), np.arange(3))
+    if approach in CONVOLUTIONAL and "classifier" not in changes:
+        assert maps.shape == (3, 64, 64) and maps.min() >= 0 and np.ptp(maps) > 0
+    else:
+        assert maps is None
 
 
 def test_grad_cam_finds_a_planted_mark(finished):
@@ -186,6 +180,6 @@ def test_grad_cam_finds_a_planted_mark(finished):
     known = replace(known, train=marked(known.train), validation=marked(known.validation), synthetic=None)
     rows = np.flatnonzero(known.validation.labels == 3)
     maps = grad_cam(
-        FoldModel.fit(config, known).approach, known.validation.inputs.take(rows), known.validation.labels[rows]
+        FoldModel.fit(config, known).learner, known.validation.inputs.take(rows), known.validation.labels[rows]
     )
     assert maps[:, :20, :20].sum() / maps.sum() > 2 * (20 / 64) ** 2

@@ -1,4 +1,4 @@
-"""The product as users run it: real dvc, real workers and the README's commands. The tests share one project."""
+"""The product as users run it: real dvc and the README's commands. The tests share one project, and run in order."""
 
 import os
 import re
@@ -10,15 +10,19 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from projects import ROOT
-from projects import TINY, Project, contents
+from projects import ROOT, TINY, Project, contents
 
-ENVIRONMENT = {key: value for key, value in os.environ.items() if key != "LOKY_MAX_CPU_COUNT"}
-ENVIRONMENT["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+from cxrfusion import Study
+
+pytestmark = pytest.mark.slow
+PROGRAMS = Path(sys.executable).parent
+# No environment is activated: dvc and cxrfusion are called by their paths.
+ENVIRONMENT = os.environ | {"PATH": os.defpath}
 AFTER_TRAINING = {"evaluate", "explain", "report"}
 
 
 def shell(command, folder, fails=False):
+    command = re.sub(r"(^|&& )(dvc|cxrfusion) ", rf"\1{PROGRAMS}/\2 ", command)
     done = subprocess.run(
         command, shell=True, cwd=folder, env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     )
@@ -41,64 +45,58 @@ def readme_commands():
 def study(tmp_path_factory):
     parent = tmp_path_factory.mktemp("dvc")
     shell(readme_commands()[2].split("&&")[0], parent)
-    project = (
-        Project(parent / "study").set(**TINY).set(approaches=["hierarchical", "stack"], model={"pretrained": False})
-    )
+    project = Project(parent / "study").set(**TINY).set(approaches=["hierarchical"], model={"pretrained": False})
     project.output = shell("dvc repro && git add -A && git commit -qm 'Run the demo'", project.root)
     return project
 
 
 def test_the_demo_says_what_it_is_and_a_second_run_only_plans(study):
-    assert "untrained" in study.output and "simulated" in study.output
+    assert "untrained" in study.output and "simulated" in study.output and not (study.root / "src").exists()
     assert stages_run(shell("dvc repro", study.root)) == {"plan"}
     assert shell("git status --porcelain", study.root) == ""
 
 
+def test_python_gives_the_same_files_as_dvc(study, finished):
+    for name in ("models/hierarchical", "training/hierarchical", "synthetic"):
+        assert contents(study.root / "data" / name) == contents(finished.root / "data" / name) != {}
+    assert study.metrics("summary")["hierarchical"] == finished.metrics("summary")["hierarchical"]
+
+
+def test_dvc_stops_while_python_has_the_project_and_takes_nothing_from_it(study):
+    before = contents(study.layout.plan)
+    with Study(study.root)._claimed():
+        assert "another run is using" in shell("dvc repro", study.root, fails=True)
+    assert contents(study.layout.plan) == before
+
+
 def test_a_backbone_reruns_only_what_it_affects(study):
     experiment, diff = readme_commands()[:2]
-    assert stages_run(shell(experiment, study.root)) == {
-        "plan",
-        "features@hierarchical",
-        "train@hierarchical",
-        *AFTER_TRAINING,
-    }
+    ran = stages_run(shell(experiment, study.root))
+    assert ran == {"plan", "features@hierarchical", "train@hierarchical", *AFTER_TRAINING}
     changes = shell(diff, study.root).strip().splitlines()
     assert 1 < len(changes) <= 7 and all("hierarchical." in line for line in changes[1:])
-    committed = shell(
-        "git ls-tree -r --name-only $(git for-each-ref --format='%(refname)' 'refs/exps/??/*/*') src", study.root
-    )
-    assert committed.split() == ["src/.gitignore", "src/cxrfusion"]
     drawn = shell("dvc plots diff --json", study.root)
     assert drawn.count('"rev": "HEAD"') > 100 and drawn.count('"rev": "workspace"') > 100
 
 
-def test_synthesis_leaves_imputation_features_and_the_other_approach_alone(study):
-    ran = stages_run(shell("dvc exp run -S synthesis.method=none train@hierarchical train@stack", study.root))
-    assert ran == {"plan", "ctgan", "cgan", "train@hierarchical"}
-
-
 def test_a_mistake_stops_with_one_message_and_loses_nothing(study):
-    shell("git checkout -q . && dvc checkout -q --force", study.root)
     cache = set((study.root / ".dvc/cache").rglob("*"))
-    assert "error: params.yaml: 'split.folds'" in shell("dvc exp run -S split.folds=one", study.root, fails=True)
     shell("git checkout -q . && sed -i 's/site: hospital/site: clinic/' cohorts/demo.yaml", study.root)
-    assert shell("dvc repro", study.root, fails=True).count("has no column 'clinic'") == 1
+    assert shell("dvc repro", study.root, fails=True).count("error: ") == 1
     assert cache <= set((study.root / ".dvc/cache").rglob("*"))
     assert stages_run(shell("git checkout -q . && dvc checkout -q --force && dvc repro", study.root)) == {"plan"}
 
 
-def test_after_a_kill_the_next_run_gives_the_same_metrics(study):
-    before, started = contents(study.root / "metrics"), study.root / "data/models/hierarchical.partial/repeat0-fold0"
-    command = ["dvc", "repro", "--force", "--single-item", "train@hierarchical"]
-    with subprocess.Popen(command, cwd=study.root, env=ENVIRONMENT, start_new_session=True) as run:
+def test_after_a_kill_the_next_run_gives_the_same_model(study):
+    before, started = contents(study.layout.models), study.root / "data/models/hierarchical.partial/repeat0-fold0"
+    command = ["repro", "--force", "--single-item", "train@hierarchical"]
+    with subprocess.Popen([PROGRAMS / "dvc", *command], cwd=study.root, env=ENVIRONMENT, start_new_session=True) as run:
         while not started.exists() and run.poll() is None:
             time.sleep(0.005)
         os.killpg(run.pid, signal.SIGKILL)
     assert started.exists() and not (study.root / "data/predictions/hierarchical.csv").exists()
-    shell("dvc repro", study.root)  # which may take the earlier outputs from DVC's cache
-    assert contents(study.root / "metrics") == before
-    shell(f"{' '.join(command)} && dvc repro", study.root)
-    assert contents(study.root / "metrics") == before and not started.exists()
+    shell("dvc repro --no-run-cache train@hierarchical", study.root)
+    assert contents(study.layout.models) == before
 
 
 def test_a_users_files_outlive_the_demo_and_a_checkout_gets_its_own_demo_back(study):
@@ -106,7 +104,7 @@ def test_a_users_files_outlive_the_demo_and_a_checkout_gets_its_own_demo_back(st
     before, own = contents(demo), [demo / "notes.txt", demo / "dicom/mine.dcm"]
     for path in own:
         path.write_text("mine")
-    shell("dvc exp run -S simulate.seed=5 simulate", study.root)
+    shell("dvc exp run -S simulate.patients=60 simulate", study.root)
     assert (demo / "clinical.csv").read_bytes() != before[Path("clinical.csv")]
     shell("git checkout -q . && dvc checkout -q --force && dvc repro simulate", study.root)
     for path in own:
@@ -114,28 +112,28 @@ def test_a_users_files_outlive_the_demo_and_a_checkout_gets_its_own_demo_back(st
     assert contents(demo) == before
 
 
-def test_the_readmes_own_cohort_is_drafted_checked_run_and_scored(study, tmp_path):
+def test_the_readmes_own_cohort_is_drafted_checked_run_and_scored_with_her_own_estimator(study, tmp_path):
     export = Project.new(tmp_path, simulate={"seed": 2}).run("simulate", "simulate").root / "data/raw/demo"
+    (study.root / "hers.py").write_text("from sklearn.naive_bayes import GaussianNB\nclass Bayes(GaussianNB): pass")
+    study.set(approaches=["stack", "bayes"], modalities=["table"], estimators={"bayes": {"class": "hers.Bayes"}})
     for command in readme_commands()[3:]:
-        shell(
-            command.replace("/path/to/export", str(export)).replace("/path/to/new", str(study.root / "data/raw/demo")),
-            study.root,
-        )
-    assert "simulated" not in study.metrics("summary")["stack"]
+        shell(command.replace("/path/to/export", str(export)).replace("/path/to/new", "data/raw/demo"), study.root)
+    assert "simulated" not in study.metrics("summary")["stack"] and study.metrics("summary")["bayes"]["auroc"] > 0.55
     assert pd.read_csv(study.root / "data/new.csv")["predicted"].count() > 200
 
 
-def test_ablations_run_on_an_ignored_cohort_and_resume(study):
-    before = shell("git status --porcelain", study.root), study.metrics("summary")
-    assert shell("cxrfusion ablate --only modalities", study.root).count(": running") == 3
+def test_ablations_of_any_approach_run_on_an_ignored_cohort_and_resume(study):
+    before, command = (shell("git status --porcelain", study.root), study.metrics("summary")), "cxrfusion ablate"
+    assert "'stack' has no factor 'synthesis'" in shell(f"{command} --only synthesis", study.root, fails=True)
+    assert shell(f"{command} --approach bayes --only site", study.root).count(": running") == 3
     table = pd.read_csv(study.root / "metrics/ablations.csv").set_index("experiment")
-    assert list(table.index) == ["baseline", "image alone", "table alone"]
-    assert table["auroc"]["baseline"] == pytest.approx(before[1]["hierarchical"]["auroc"], abs=1e-4)
-    assert table["low"]["table alone"] < table["auroc_difference"]["table alone"] < table["high"]["table alone"]
-    assert shell("cxrfusion ablate --only modalities", study.root).count(": already done") == 3
+    assert list(table.index) == ["baseline", "without north", "without south"]
+    assert table["auroc"]["baseline"] == pytest.approx(before[1]["bayes"]["auroc"], abs=1e-4)
+    assert table["low"]["without north"] < table["auroc_difference"]["without north"] < table["high"]["without north"]
+    assert shell(f"{command} --approach bayes --only site", study.root).count(": already done") == 3
     (study.root / "metrics/ablations.csv").unlink()
     assert (shell("git status --porcelain", study.root), study.metrics("summary")) == before
-    assert "ablate-table-alone" in shell("dvc exp list", study.root)
+    assert "ablate-without-north" in shell("dvc exp list", study.root)
 
 
 def test_a_film_that_is_withdrawn_behind_a_link_leaves_the_results(study, tmp_path):

@@ -1,4 +1,3 @@
-import importlib.metadata
 import tomllib
 from types import SimpleNamespace
 
@@ -8,14 +7,12 @@ import timm
 import torch
 from exports import chest
 from huggingface_hub.errors import LocalEntryNotFoundError
-from projects import ROOT
 from packaging.requirements import Requirement
-from projects import DEFAULTS
+from projects import DEFAULTS, ROOT
 from safetensors.torch import save_file
 from sklearn.feature_selection import mutual_info_classif
 
 from cxrfusion import InputError
-from cxrfusion.pipeline.cache import code_version, remembered
 from cxrfusion.features import texture
 from cxrfusion.features.augment import DRAWS, augment
 from cxrfusion.features.descriptors import DESCRIPTORS
@@ -24,7 +21,10 @@ from cxrfusion.features.extractor import Extractor, Trunk, Weights
 from cxrfusion.features.information import mutual_information
 from cxrfusion.features.radiomics import radiomics
 from cxrfusion.features.trunks import TrunkNetwork
-from cxrfusion.features.weights import pin, pinned_file, weights_file
+from cxrfusion.features.weights import hub_file, pin, pinned_file
+from cxrfusion.pipeline import stamps
+from cxrfusion.pipeline.cache import remembered
+from cxrfusion.pipeline.parameters import Augmentation
 from cxrfusion.prepare.films import Films
 
 FILMS = np.uint8([chest(seed) * 255 for seed in range(11)])
@@ -82,7 +82,7 @@ def test_augmentation_flips_and_otherwise_leaves_alone():
     films = torch.from_numpy(FILMS[:2, None] / 255).float()
     draws = torch.full((2, DRAWS), 0.5)
     draws[1, 6] = 0
-    moved = augment(films, DEFAULTS.joint.augmentation, draws)
+    moved = augment(films, Augmentation(**DEFAULTS.sections["joint"]["augmentation"]), draws)
     torch.testing.assert_close(moved, torch.stack([films[0], films[1].flip(2)]), atol=1e-4, rtol=0)
 
 
@@ -94,7 +94,7 @@ def test_each_item_is_computed_once_whatever_its_place(tmp_path):
             asked.extend(contents[row] for row in rows)
             return (np.array([ord(contents[row])]) for row in rows)
 
-        return np.concatenate(list(remembered(tmp_path, recipe, contents, compute))).tolist()
+        return np.concatenate(list(remembered(tmp_path, recipe, len(contents), contents.__getitem__, compute))).tolist()
 
     assert results("ab") == [97, 98] and results("cba") == [99, 98, 97] and results("a", "other") == [97]
     assert asked == list("abca")
@@ -102,8 +102,8 @@ def test_each_item_is_computed_once_whatever_its_place(tmp_path):
 
 def test_a_films_features_do_not_depend_on_its_neighbours():
     extractor = Extractor(trunk=pin("resnet18", Weights(pretrained=False)), size=64)
-    together = extract(extractor, Films.of(FILMS), None)
-    np.testing.assert_array_equal(together[[9]], extract(extractor, Films.of(FILMS[[9]]), None))
+    together = extract(extractor, Films.of(FILMS), Weights())
+    np.testing.assert_array_equal(together[[9]], extract(extractor, Films.of(FILMS[[9]]), Weights()))
     assert together.shape == (11, 512) and (together[0] != together[1]).any()
 
 
@@ -114,6 +114,7 @@ def saved(folder, architecture, **options):
     return network
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("architecture", "output"), [("resnet18", "pooled"), ("tf_efficientnet_b7", "pooled"), ("vgg11", "fc8")]
 )
@@ -124,7 +125,7 @@ def test_weights_from_a_folder_give_what_timm_gives_on_a_grey_film(tmp_path, arc
     coloured = ((films - trunk.mean) / trunk.std).expand(-1, 3, -1, -1)
     with torch.no_grad():
         expected = reference(coloured).relu() if output == "fc8" else reference.forward_features(coloured).mean((2, 3))
-        found = TrunkNetwork(trunk, 96, str(tmp_path), output).eval()(films)
+        found = TrunkNetwork(trunk, 96, Weights(folder=str(tmp_path)), output).eval()(films)
     torch.testing.assert_close(found, expected, atol=1e-3 * float(expected.abs().max()), rtol=0)
 
 
@@ -133,7 +134,7 @@ def test_chest_pretrained_weights_bring_their_own_channel_classes_and_scale(tmp_
     (tmp_path / "chest/config.json").write_text('{"pretrained_cfg": {"mean": [0.5], "std": [0.25]}}')
     trunk = pin(f"densenet121@{tmp_path / 'chest'}", Weights(pretrained=True))
     assert (trunk.mean, trunk.std) == (0.5, 0.25)
-    assert TrunkNetwork(trunk, 64, None).network.features.conv0.weight.equal(reference.features.conv0.weight)
+    assert TrunkNetwork(trunk, 64, Weights()).network.features.conv0.weight.equal(reference.features.conv0.weight)
 
 
 def test_missing_or_wrong_weights_are_never_a_random_start(tmp_path):
@@ -142,9 +143,9 @@ def test_missing_or_wrong_weights_are_never_a_random_start(tmp_path):
         pin("resnet34", weights)
     saved(tmp_path / "resnet34", "resnet18")
     with pytest.raises(InputError, match="does not fit resnet34"):
-        TrunkNetwork(pin("resnet34", weights), 64, str(tmp_path))
+        TrunkNetwork(pin("resnet34", weights), 64, Weights(folder=str(tmp_path)))
     with pytest.raises(InputError, match="not the file that 'resnet34' was pinned to"):
-        TrunkNetwork(pin("resnet34", weights).model_copy(update={"sha256": "0"}), 64, str(tmp_path))
+        TrunkNetwork(pin("resnet34", weights).model_copy(update={"sha256": "0"}), 64, Weights(folder=str(tmp_path)))
     with pytest.raises(InputError, match="Did you mean 'resnet18'"):
         pin("resnet_18", weights)
 
@@ -154,25 +155,21 @@ def test_features_of_two_precisions_are_never_mixed(tmp_path, monkeypatch):
     for has_it in (True, False):
         monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda answer=has_it: answer)
         extractor = Extractor(trunk=pin("resnet10t", Weights(pretrained=False)), size=32)
-        found.append((extractor, np.stack(list(stream(extractor, films, None, tmp_path)))))
+        found.append((extractor, np.stack(list(stream(extractor, films, Weights(), tmp_path)))))
     assert (found[0][1] != found[1][1]).any()
     for extractor, features in found:  # whatever the machine that does the work
-        np.testing.assert_array_equal(extract(extractor, films, None), features)
+        np.testing.assert_array_equal(extract(extractor, films, Weights()), features)
 
 
 def test_another_version_of_transformers_embeds_again(tmp_path, monkeypatch):
     encoder, real = (
         Extractor(trunk=Trunk(name="transformers@a/b", sha256="0", mean=0, std=1), size=32),
-        importlib.metadata.version,
+        stamps._version,
     )
     for number in (1, 2):
-        code_version.cache_clear()
-        monkeypatch.setattr(
-            "importlib.metadata.version", lambda name, n=number: str(n) if name == "transformers" else real(name)
-        )
+        monkeypatch.setattr(stamps, "_version", lambda name, n=number: str(n) if name == "transformers" else real(name))
         monkeypatch.setattr("cxrfusion.features.embed.embed", lambda *_, n=number: [np.full(1, n)])
-        assert list(stream(encoder, Films.of(FILMS[:1]), None, tmp_path)) == [number]
-    code_version.cache_clear()
+        assert list(stream(encoder, Films.of(FILMS[:1]), Weights(), tmp_path)) == [number]
 
 
 @pytest.fixture
@@ -190,14 +187,14 @@ def hub(tmp_path, monkeypatch):
         raise LocalEntryNotFoundError("no luck") from cause
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
-    weights_file.cache_clear()
+    hub_file.cache_clear()
     yield SimpleNamespace(asked=asked, answer=answer)
-    weights_file.cache_clear()
+    hub_file.cache_clear()
 
 
 def test_a_hub_models_revision_is_recorded_and_asked_for_again(hub):
     trunk = pin("resnet10t@owner/chest", Weights(pretrained=True))
-    assert trunk.revision == "abc123" and pinned_file(trunk, None).exists() and hub.asked[-1] == "abc123"
+    assert trunk.revision == "abc123" and pinned_file(trunk, Weights()).exists() and hub.asked[-1] == "abc123"
 
 
 @pytest.mark.parametrize("status", [None, 503])
@@ -213,7 +210,7 @@ def test_weights_are_never_unpickled_in_full_whatever_timms_default(tmp_path, mo
         timm.create_model("resnet10t").state_dict() | {"more": SimpleNamespace()}, tmp_path / "pytorch_model.bin"
     )
     with pytest.raises(InputError, match="not a readable weights file"):
-        TrunkNetwork(pin(f"resnet10t@{tmp_path}", Weights(pretrained=True)), 32, None)
+        TrunkNetwork(pin(f"resnet10t@{tmp_path}", Weights(pretrained=True)), 32, Weights())
 
 
 def test_the_xgboost_that_misreads_saved_models_cannot_be_installed():

@@ -1,6 +1,7 @@
 """Films meet their rows, and whatever does not is counted."""
 
 import shutil
+from dataclasses import replace
 from datetime import datetime
 
 import cv2
@@ -11,9 +12,10 @@ from exports import TARGET, chest, dicom, ingested
 from projects import DEFAULTS, ROOT, SHARED, needs_shared
 from pydicom import uid
 
-from cxrfusion.cohort.description import load_description
+from cxrfusion.cohort.description import Cohort
 from cxrfusion.cohort.films.headers import read_header
 from cxrfusion.cohort.ingest import ingest
+from cxrfusion.pipeline.layout import Layout
 
 pytestmark = pytest.mark.filterwarnings("ignore:Invalid value for VR")
 BY_TIME = {"images": "films", "time": "when"}
@@ -42,7 +44,7 @@ def test_each_stay_gets_its_own_film_inside_the_window(tmp_path, film):
     film("second", "a", "20200303"), film("far", "c", "20200304", "120001"), film("spare", "b", "20200302")
     found = ingested(tmp_path, ROWS + "a,2020-03-02 06:00,well\nc,2020-03-02 12:00,ill\n", **BY_TIME)
     assert films_of(found) == ["a", "b", "second"]
-    assert found.counts["excluded"] == {
+    assert found.flow.excluded == {
         "row: no film within the time window": 1,
         "file: not the nearest film within the time window": 2,
     }
@@ -70,8 +72,8 @@ def test_what_is_no_frontal_chest_film_is_counted_by_reason(tmp_path, film):
         dataset.save_as(tmp_path / "films" / name, implicit_vr=True, enforce_file_format=True)
     (tmp_path / "films/Thumbs.db").write_bytes(b"\xd0\xcf\x11\xe0")
     found = ingested(tmp_path, ROWS + "c,2020-03-01,ill\n", **BY_TIME)
-    assert found.counts["views"] == {"PA": 2, "unknown": 1}
-    assert found.counts["excluded"] == {
+    assert found.flow.views == {"PA": 2, "unknown": 1}
+    assert found.flow.excluded == {
         "file: DICOM object without an image": 3,
         "file: lateral view": 2,
         "file: CT or another modality than radiography": 1,
@@ -102,7 +104,7 @@ def test_films_are_found_by_path_name_or_stem(tmp_path, film):
     rows = ["D:\\export\\x\\one.dcm,ill", "TWO,well", "1.2.840.3,ill", "twin.dcm,ill", "y/twin,ill", "absent,ill"]
     found = ingested(tmp_path, "id,film,finding\n" + "\n".join(f"{i},{row}" for i, row in enumerate(rows)), **BY_NAME)
     assert films_of(found) == ["x/one.dcm", "x/two.dcm", "1.2.840.3", "y/twin.dcm"]
-    assert {"row: name fits several files": 1, "row: film not found": 1}.items() <= found.counts["excluded"].items()
+    assert {"row: name fits several files": 1, "row: film not found": 1}.items() <= found.flow.excluded.items()
 
 
 def test_a_film_under_two_ids_joins_them_even_when_trimmed_and_recompressed(tmp_path, film):
@@ -119,7 +121,7 @@ def test_a_film_under_two_ids_joins_them_even_when_trimmed_and_recompressed(tmp_
 def test_one_film_with_two_labels_is_left_out(tmp_path, film):
     film("c", "c")
     found = ingested(tmp_path, "id,film,finding\n1,a,ill\n2,b,well\n3,c,ill\n3,c,well\n", **BY_NAME)
-    assert found.counts["excluded"] == {"row: one film with different labels": 2}
+    assert found.flow.excluded == {"row: one film with different labels": 2}
 
 
 def test_where_event_time_and_first_case_only(tmp_path, film):
@@ -132,7 +134,7 @@ def test_where_event_time_and_first_case_only(tmp_path, film):
     target = TARGET | {"where": {"in": ["Y"]}, "event_time": "end", "first_case_only": True}
     found = ingested(tmp_path, table, **BY_TIME, targets={"death": target})
     assert films_of(found) == ["again", "b"]
-    assert found.counts["excluded"]["row: film taken at or after the event"] == 1
+    assert found.flow.excluded["row: film taken at or after the event"] == 1
 
 
 def test_every_row_of_the_demo_is_a_case_or_counted(finished):
@@ -144,11 +146,14 @@ def test_every_row_of_the_demo_is_a_case_or_counted(finished):
     assert counts["groups"] < counts["patients"] < counts["cases"]
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize(
     ("name", "rows", "cases"),
     [("rsna", 552, 452), ("cohen", 751, 511), ("einstein", 5644, 5644), ("pooled", 2433, 2423)],
 )
 def test_the_shipped_descriptions_read_the_public_cohorts(tmp_path, name, rows, cases):
-    found = ingest(name, load_description(name, ROOT / "cohorts"), None, SHARED / name, tmp_path, DEFAULTS.ingest, None)
-    assert (found.counts["rows"], found.counts["cases"]) == (rows, cases)
+    found = ingest(
+        replace(Cohort.named(name, Layout(ROOT)), folder=SHARED / name), None, tmp_path, DEFAULTS.ingest, None
+    )
+    assert (found.flow.rows, found.flow.cases) == (rows, cases)

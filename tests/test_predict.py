@@ -10,12 +10,10 @@ import pandas as pd
 import pydicom
 import pytest
 from format_fixture import in_full_precision
-from projects import ROOT
 from PIL import Image
-from projects import Project
+from projects import EVERY_APPROACH, ROOT, Project
 
 from cxrfusion import InputError, predict
-from cxrfusion.models.registry import APPROACHES
 from cxrfusion.cli import main
 from cxrfusion.features.embed import frozen
 
@@ -36,7 +34,7 @@ def score(finished, export, approach="logistic", **options):
     return predict(finished.root / "data/models" / approach, raw / "clinical.csv", raw / "dicom", **options)
 
 
-@pytest.mark.parametrize("approach", APPROACHES)
+@pytest.mark.parametrize("approach", EVERY_APPROACH)
 def test_a_fold_model_reproduces_its_test_predictions_from_the_raw_files(finished, approach):
     own = finished.predictions(approach).query("fold == 1").set_index("film")
     again = (
@@ -161,6 +159,7 @@ def test_a_newer_or_damaged_model_is_refused(project, new, file, content, messag
         score(project, new)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("archive", "count"), [("format-1.zip", 6), ("format-1-stack.zip", 1)])
 def test_models_of_every_released_format_still_predict_the_same(tmp_path, archive, count):
     shutil.unpack_archive(ROOT / "tests/fixtures" / archive, tmp_path)

@@ -9,9 +9,11 @@ from projects import Project
 from selenium import webdriver
 from wards import patients, trained
 
+from cxrfusion.evaluation.results import Span
 from cxrfusion.report.run import Run
 from cxrfusion.report.verdict import findings
 
+pytestmark = pytest.mark.slow
 HOSTILE = "<script>alert(1)</script>"
 
 
@@ -19,7 +21,7 @@ HOSTILE = "<script>alert(1)</script>"
 def hostile(tmp_path_factory):
     """A planted giveaway in a column, and ids and a site, all named like code."""
     root = tmp_path_factory.mktemp("hostile")
-    project = Project.new(root, simulate={"shortcut": "single_feature"}, approaches=["hierarchical", "risk"]).run(
+    project = Project.new(root, simulate={"shortcut": "single_feature"}, approaches=["risk"], modalities=["table"]).run(
         last="simulate"
     )
     with project.raw_table() as table:
@@ -111,8 +113,7 @@ def test_the_methods_describe_only_what_ran(ward, tmp_path):
 
 
 @pytest.mark.parametrize(("low", "high", "words"), [(0.4, 0.6, "chance"), (0.55, 0.6, "worse"), (0.7, 0.9, "hold")])
-def test_the_verdict_doubts_a_model_that_fails_on_the_external_sites(ward, monkeypatch, low, high, words):
-    monkeypatch.chdir(ward.root)
-    run = Run.load(ward.parameters)
-    run.metrics["intervals"]["external"] = {"stack": {"auroc": {"value": high, "low": low, "high": high}}}
+def test_the_verdict_doubts_a_model_that_fails_on_the_external_sites(ward, low, high, words):
+    run = Run.of(ward.layout, ward.parameters)
+    run.evidence.intervals.external["stack"] = {"auroc": Span(value=high, low=low, high=high)}
     assert words in findings(run)[-1]

@@ -11,10 +11,10 @@ import pytest
 from exports import chest
 
 from cxrfusion.cohort.films import decoding, duplicates
+from cxrfusion.features import embed
 from cxrfusion.pipeline import cache
 from cxrfusion.pipeline.rows import RowFile, row_writer
 from cxrfusion.pipeline.workers import spread
-from cxrfusion.features import embed
 from cxrfusion.prepare import films, images
 
 
@@ -70,7 +70,7 @@ def test_a_replaced_file_is_decoded_again_and_a_damaged_cache_is_mended(tmp_path
 def test_a_full_cache_loses_its_oldest_entries(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "SIZE_LIMIT", 20_000)
     for age, name in enumerate("abc"):
-        list(cache.remembered(tmp_path, "recipe", [name], lambda _: [np.zeros(1000)]))
+        list(cache.remembered(tmp_path, "recipe", 1, lambda _, name=name: name, lambda _: [np.zeros(1000)]))
         os.utime(next(tmp_path.glob(f"*/{name}")), (age, age))
     assert sorted(path.name for path in tmp_path.glob("*/*")) == ["b", "c"]
 
@@ -83,7 +83,6 @@ def test_rows_on_disk_are_an_ordinary_array(tmp_path, monkeypatch):
     np.testing.assert_array_equal(np.load(tmp_path / "rows.npy"), stack)
     on_disk, expected = films.Films.of(RowFile.open(tmp_path / "rows.npy")), films.Films.of(stack).at(32)
     monkeypatch.setattr(films, "_MOST_IN_MEMORY", 2000)
-    monkeypatch.chdir(tmp_path)
     assert isinstance(mapped := on_disk.at(32), np.memmap) and (mapped == expected).all()
 
 
@@ -112,6 +111,8 @@ def threads(_):
     )
 
 
+@pytest.mark.slow
 def test_workers_and_their_libraries_use_each_core_once(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS")
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "2")
     assert list(spread(threads, range(4), "")) == [1] * 4

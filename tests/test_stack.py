@@ -13,21 +13,20 @@ from sklearn.model_selection import LeaveOneGroupOut
 from test_contract import first_fold
 
 from cxrfusion import InputError, predict
-from cxrfusion.models.fitted import FoldModel
-from cxrfusion.models.inputs import Inputs, Labelled, KnownCases
-from cxrfusion.models.configuration import Configuration
 from cxrfusion.approaches.stack import ridge
 from cxrfusion.approaches.stack.blend import fit_blend, fit_slope
-from cxrfusion.cohort.cases import Cases
-from cxrfusion.pipeline import paths
 from cxrfusion.cohort.tree import LabelTree
 from cxrfusion.evaluation.metrics import auroc
 from cxrfusion.features.extract import extract
 from cxrfusion.features.extractor import ZONES, Extractor, Weights, trunk_name
-from cxrfusion.features.weights import pin
+from cxrfusion.features.weights import pin, weights_stamp
+from cxrfusion.models.configuration import Configuration
+from cxrfusion.models.fitted import FoldModel
+from cxrfusion.models.inputs import Inputs, KnownCases, Labelled
 from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.split import make_folds
 
+pytestmark = pytest.mark.slow
 FILMS = Films.of(np.uint8([chest(seed) * 255 for seed in range(3)]))
 
 
@@ -101,7 +100,7 @@ def test_a_modality_that_is_noise_costs_nothing(larger, tmp_path, noise):
     from benchmarks.fusion import make_noise
 
     project = larger.copy(tmp_path / "project")
-    make_noise(project.root, noise)
+    make_noise(project.layout, noise)
     found = project.run("images", "evaluate", skip=("audit", "samples")).metrics("details")["stack"]
     modality = found["contributions"]["modalities"][noise]
     assert modality["auroc_alone"] < 0.56 and modality["auroc_lost_without"] > -0.015 and modality["share"] < 0.2
@@ -120,7 +119,7 @@ def test_patients_with_only_labs_or_only_a_film_are_learnt_from(larger):
 
     def area(modality, **changes):
         few = replace(known, **{"train": part(kept), "validation": part(kept[:0]), "filmless": None} | changes)
-        given = FoldModel.fit(config, few).approach.parts(test)[f"{modality} alone"]
+        given = FoldModel.fit(config, few).learner.with_parts(test)[1][f"{modality} alone"]
         return auroc(truth == 0, given[:, 0]) + auroc(truth == 3, given[:, 3])
 
     truth = larger.predictions("stack").query("fold == 0")["label"].map(known.tree.leaves.index).to_numpy()
@@ -140,7 +139,9 @@ def test_rows_without_a_film_do_not_set_the_cases_risk():
     known = KnownCases(
         LabelTree.of([["well"], ["ill"]]), part(240, 0.42, 0), part(60, 0.42, 240), 0, None, part(3000, 0.05, 300)
     )
-    model = FoldModel.fit(Configuration(approach="stack", modalities=["table"], settings=DEFAULTS.stack.model_dump()), known)
+    model = FoldModel.fit(
+        Configuration(approach="stack", modalities=["table"], settings=DEFAULTS.sections["stack"]), known
+    )
     assert model.probabilities(part(2000, 0.42, 0).inputs)[:, 1].mean() == pytest.approx(known.shares[1], abs=0.03)
 
 
@@ -166,7 +167,7 @@ def test_ingest_keeps_patients_without_a_film_apart_from_the_cases(tmp_path):
 
 
 def test_rows_without_a_film_keep_to_the_split_by_site_and_by_time(larger):
-    cases = Cases.load(larger.root / paths.CASES)
+    cases = larger.cases
     for change, column in (
         ({"external": ["south"]}, "site"),
         ({"test_from": pd.Timestamp("2021-03-01").date()}, "time"),
@@ -202,7 +203,7 @@ def test_predict_scores_a_patient_with_only_a_film_or_only_labs(finished, tmp_pa
 
 def zones(name, size, pretrained=True):
     trunk = pin(trunk_name(name), Weights(pretrained=pretrained))
-    return extract(Extractor(trunk=trunk, output=ZONES, size=size), FILMS, None).astype(float)
+    return extract(Extractor(trunk=trunk, output=ZONES, size=size), FILMS, Weights()).astype(float)
 
 
 @pytest.mark.parametrize(
@@ -248,7 +249,7 @@ def test_what_is_no_image_encoder_is_refused(tmp_path):
     with pytest.raises(InputError, match="no image encoder"):
         zones(str(tmp_path), 56)
     with pytest.raises(InputError, match="cannot start untrained"):
-        zones("microsoft/rad-dino", 56, pretrained=False)
+        weights_stamp(trunk_name("microsoft/rad-dino"), Weights(pretrained=False))
 
 
 def test_parameters_without_the_section_run_the_other_approaches(tmp_path):
@@ -256,6 +257,6 @@ def test_parameters_without_the_section_run_the_other_approaches(tmp_path):
     path = project.root / "params.yaml"
     before, _, rest = path.read_text().partition("\nstack:")
     path.write_text(before + rest[rest.index("\nlogistic:") :])
-    assert project.run(last="plan").parameters.stack is None
+    assert project.run(last="plan").parameters.sections.keys().isdisjoint(["stack"])
     with pytest.raises(InputError, match="'stack' is missing"):
-        project.set(approaches=["stack"]).parameters  # noqa: B018
+        project.set(approaches=["stack"]).run(last="plan")

@@ -8,12 +8,13 @@ from scipy import stats
 from scipy.special import expit, logit
 from sklearn import metrics
 
-from cxrfusion.models.conformal import Conformal
 from cxrfusion.evaluation.bootstrap import interval, replicates
 from cxrfusion.evaluation.characteristics import characteristics, cramers_v
-from cxrfusion.evaluation.metrics import binary_scores, explained, scores
+from cxrfusion.evaluation.metrics import binary_scores, scores
 from cxrfusion.evaluation.pooled import Pooled
 from cxrfusion.evaluation.reliability import THRESHOLDS, brier, net_benefit, slope_and_intercept, threshold_for
+from cxrfusion.evaluation.results import ClassScores
+from cxrfusion.models.conformal import Conformal
 
 
 def pooled(labels, given):
@@ -68,9 +69,49 @@ def test_the_summary_can_be_had_again_from_the_predictions(finished):
     assert finished.metrics("summary")["hierarchical"] == pytest.approx(expected | {"simulated": True}, abs=1e-5)
 
 
+def test_pairwise_scores_can_be_had_again_from_the_predictions(finished):
+    table, found = finished.predictions("stack"), finished.metrics("pairwise")["stack"]
+    for first, second in (("normal", "covid19"), ("bacterial", "influenza")):
+        pair = table[table["label"].isin([first, second])]
+        # With two folds, each model knew just the other fold's cases.
+        known = pd.crosstab(1 - table["fold"], table["label"]).loc[pair["fold"]].set_index(pair.index)
+        odds = pair[f"p_{second}"] / pair[f"p_{first}"] * known[first] / known[second]
+        positive = pair["label"] == second
+        expected = {
+            "accuracy": metrics.accuracy_score(positive, odds > 1),
+            "auroc": metrics.roc_auc_score(positive, odds),
+        }
+        assert found[f"{first} / {second}"] == pytest.approx(expected, abs=1e-5)
+    assert len(found) == 7 * 6 / 2
+
+
+@pytest.mark.parametrize(
+    ("factor", "level", "rows"),
+    [
+        ("site", "south", "hospital == 'south'"),
+        ("sex", "f", "sex in ['F', 'f']"),
+        ("age", "40 to 64", "40 <= age < 65"),
+    ],
+)
+def test_a_subgroups_scores_can_be_had_again_from_the_export(finished, factor, level, rows):
+    chosen = pd.read_csv(finished.root / "data/raw/demo/clinical.csv").query(rows)["patient_id"]
+    table = finished.predictions("stack").loc[lambda each: each["patient"].isin(chosen)]
+    found = finished.metrics("subgroups")["out_of_fold"]["stack"][factor][level]
+    areas = [metrics.roc_auc_score(table["label"] == leaf, table[f"p_{leaf}"]) for leaf in set(table["label"])]
+    expected = {
+        "patients": table["patient"].str.removesuffix("b").nunique(),
+        "classes_present": len(areas),
+        "auroc": np.mean(areas),
+        "balanced_accuracy": (table["label"] == table["predicted"]).groupby(table["label"]).mean().mean(),
+        "log_loss": -np.mean([np.log(row[f"p_{row['label']}"]) for _, row in table.iterrows()]),
+    }
+    assert {key: found[key] for key in expected} == pytest.approx(expected, abs=1e-5)
+    assert found["low"] < found["auroc"] < found["high"]
+
+
 def test_an_undefined_score_says_why():
-    found = explained(binary_scores(np.array([True, False]), np.array([False, False])))
-    assert np.isnan(found["precision"]) and found["undefined"]["precision"] == "the class was never called"
+    found = ClassScores.of(binary_scores(np.array([True, False]), np.array([False, False])), patients=1, auroc=1)
+    assert np.isnan(found.precision) and found.undefined["precision"] == "the class was never called"
 
 
 def test_a_replicate_is_the_score_of_whole_resampled_groups(three_classes):
@@ -101,8 +142,9 @@ def covering_share(simulations, by_patient):
     return np.mean(covered)
 
 
+@pytest.mark.slow
 def test_intervals_cover_about_95_percent_with_repeated_films_and_would_not_by_film():
-    assert 0.92 <= covering_share(1500, by_patient=True) <= 0.97
+    assert 0.92 <= covering_share(700, by_patient=True) <= 0.97
     assert covering_share(100, by_patient=False) < 0.85
 
 

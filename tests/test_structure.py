@@ -1,59 +1,73 @@
 """dvc.yaml and the package's layers say what the source does."""
 
+import ast
 import re
+import tomllib
 
 import pytest
-from imports import ROOT, SOURCE, approach_files, direct_imports, has_code, reached, reached_by_stage
-from projects import STAGES
+import yaml
+from projects import DEFAULTS, ROOT
 
-PACKAGE = SOURCE / "cxrfusion"
+from cxrfusion.models.registry import APPROACHES
+from cxrfusion.pipeline.graph import stages
+from cxrfusion.pipeline.layout import PACKAGE, Layout
+from cxrfusion.pipeline.stamps import imports_in
+
 LAYERS = [
-    "core",
-    "cohort",
-    "prepare",
-    "synthesis",
-    "features",
-    "approaches",
-    "evaluation",
-    "report",
-    "prediction",
-    "commands",
+    *("pipeline", "cohort", "prepare", "synthesis", "features", "models", "approaches", "evaluation", "report"),
+    *("prediction", "request", "planning", "result", "study", "commands", "cli"),
 ]
+MODULES = {path: ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py"}
+STAGES = {stage.method: stage for stage in stages(Layout(ROOT), DEFAULTS)}
 
 
-def code_in(path):
-    return {
-        each for each in (path.rglob("*.py") if path.is_dir() else [path]) if each.suffix == ".py" and has_code(each)
-    }
+def layer_of(path):
+    return path.relative_to(PACKAGE).parts[0].removesuffix(".py")
 
 
-@pytest.mark.parametrize("name", [name for name in STAGES if not STAGES[name].get("always_changed")])
-def test_a_stage_depends_on_the_source_that_it_imports_and_no_other(name):
-    stage = STAGES[name].get("do", STAGES[name])
-    script = stage["cmd"].split()[1]
-    sources = [
-        dep.replace("${item}", item) for dep in stage["deps"] if dep.startswith("src/") for item in approach_files()
-    ]
-    listed = set().union(*(code_in(ROOT / dep) for dep in sources))
-    assert script in stage["deps"]
-    assert listed == reached_by_stage(ROOT / script) | code_in(PACKAGE / "core")
+def test_the_pipeline_is_short_names_no_source_and_states_its_release():
+    text = (ROOT / "dvc.yaml").read_text()
+    assert len(text.splitlines()) <= 220 and "src/" not in text
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert yaml.safe_load(text)["vars"][0]["release"] == version
 
 
-@pytest.mark.parametrize("name", STAGES)
-def test_a_stage_lists_the_parameters_that_its_script_reads(name):
-    stage = STAGES[name].get("do", STAGES[name])
-    read = set(re.findall(r"parameters\.(\w+)", (ROOT / stage["cmd"].split()[1]).read_text()))
-    assert stage.get("params") == [{"params.yaml": None}] or read == set(stage.get("params", []))
+@pytest.mark.parametrize("name", [name for name in STAGES if name != "plan"])
+def test_a_stage_runs_its_method_on_its_stamp_and_lists_the_parameters_that_it_reads(name):
+    stage = STAGES[name]
+    assert f"study.{name}(" in stage.script.read_text() and stage.reads[0] == Layout(ROOT).stamp(stage.name)
+    (method,) = (node for node in ast.walk(MODULES[PACKAGE / "study.py"]) if getattr(node, "name", "") == name)
+    code = ast.unparse(method)
+    if name == "report":
+        code = "".join(path.read_text() for path in PACKAGE.glob("report/*.py"))
+    assert set(re.findall(r"(?:self|run|[^.])\.?\bparameters\.(\w+)", code)) == set(stage.parameters) - {"cohort"}
 
 
-def test_no_approach_imports_another():
-    folders = {file.parent for file in approach_files().values()}
-    for file in approach_files().values():
-        assert {each.parent for each in reached(file)} & folders <= {file.parent}
+def test_the_stages_are_listed_in_an_order_in_which_they_can_run():
+    graph = list(stages(Layout(ROOT), DEFAULTS))
+    for position, stage in enumerate(graph):
+        later = [path for each in graph[position:] for path in each.writes]
+        assert not any(a.is_relative_to(b) or b.is_relative_to(a) for a in stage.reads for b in later), stage.name
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_imports_point_one_way(layer):
-    for file in code_in(PACKAGE / layer):
-        for other in direct_imports(file):
-            assert LAYERS.index(other.relative_to(PACKAGE).parts[0]) <= LAYERS.index(layer), (file, other)
+def test_imports_point_one_way_and_only_the_registry_reaches_an_approach():
+    for path, tree in MODULES.items():
+        for name in (each for each in imports_in([tree]) if each.startswith("cxrfusion.")):
+            _, layer, *rest = name.split(".")
+            if layer != "approaches":
+                assert LAYERS.index(layer) <= LAYERS.index(layer_of(path)), (path, name)
+            elif path.name != "registry.py":
+                assert path.is_relative_to(PACKAGE / "approaches" / rest[0]), (path, name)
+
+
+def test_no_other_package_names_an_approach():
+    named = re.compile(rf"(^|['`/])({'|'.join(APPROACHES)})($|['`/])")
+    for path, tree in MODULES.items():
+        texts = [node.value for node in ast.walk(tree) if isinstance(getattr(node, "value", 0), str)]
+        assert layer_of(path) == "approaches" or not [text for text in texts if named.search(text)], path
+
+
+def test_only_the_clients_read_the_working_directory_or_the_command_line():
+    for path in MODULES:
+        if layer_of(path) not in ("commands", "cli"):
+            assert not re.search(r"cwd\(|chdir|sys\.argv", path.read_text()), path

@@ -56,7 +56,7 @@ def test_every_form_gives_the_same_cases(tmp_path, form):
 def test_blank_ids_join_nothing_and_unlisted_labels_are_counted_by_spelling(tmp_path):
     rows = [",1,1,a,ill", ",2,2,a,ill", "x,1,1,a,Jane's cough", *(f"t{i},1,1,a,TODO" for i in range(5))]
     found = ingested(tmp_path, CLEAN + "\n".join(rows), features=FEATURES)
-    assert found.counts["excluded"] == {
+    assert found.flow.excluded == {
         "row: label not in the tree (todo)": 5,
         "row: no patient id": 2,
         "row: label not in the tree": 1,

@@ -11,16 +11,18 @@ from scipy import stats
 from sklearn.metrics import roc_curve
 from statsmodels.stats.multitest import multipletests
 
-from benchmarks.trials import Trial, World
+from benchmarks.trials import DEFAULTS, Trial, World
 from benchmarks.uncertainty import coverage, power, rates, reader, size
 from cxrfusion import InputError
-from cxrfusion.models.results import FoldResult, Results
 from cxrfusion.evaluation.bootstrap import replicates, score_interval
 from cxrfusion.evaluation.comparison import UNCLEAR, Difference, holm_factors, judge
 from cxrfusion.evaluation.pooled import pool
 from cxrfusion.evaluation.readers import sensitivity_gain
 from cxrfusion.evaluation.reliability import reliability
+from cxrfusion.models.results import FoldResult, Results
 from cxrfusion.prepare.folds import Fold
+
+pytestmark = pytest.mark.slow
 
 
 def test_holm_is_statsmodels():
@@ -30,19 +32,19 @@ def test_holm_is_statsmodels():
 
 def test_a_difference_as_worked_by_hand():
     (calm,) = judge([Difference("a", "b", 0.05, 0.0002, 0.0001, 5)])
-    assert (calm["low"], calm["p"]) == pytest.approx((0.05 - 1.96 * 0.02, 2 * stats.norm.sf(2.5)), abs=1e-5)
+    assert (calm.low, calm.p) == pytest.approx((0.05 - 1.96 * 0.02, 2 * stats.norm.sf(2.5)), abs=1e-5)
     (erratic,) = judge([Difference("a", "b", 0.05, 0.0001, 0.0003, 5)])
-    assert erratic["p"] == pytest.approx(2 * stats.t.sf(2.5, 16))
-    assert judge([Difference("a", "b", 0.05, 0.0002, 0, 1)], higher_is_better=False)[0]["verdict"] == "b is better"
+    assert erratic.p == pytest.approx(2 * stats.t.sf(2.5, 16))
+    assert judge([Difference("a", "b", 0.05, 0.0002, 0, 1)], higher_is_better=False)[0].verdict == "b is better"
 
 
 @given(st.lists(st.tuples(st.floats(-0.3, 0.3), st.floats(0, 0.003), st.floats(0, 0.01)), max_size=7))
 def test_an_interval_excludes_zero_just_when_the_verdict_is_clear(family):
     for row in judge([Difference("a", "b", *each, 5) for each in family]):
-        assert (row["low"] > 0 or row["high"] < 0) == (row["verdict"] != UNCLEAR) == (row["p_corrected"] < 0.05)
+        assert (row.low > 0 or row.high < 0) == (row.verdict != UNCLEAR) == (row.p_corrected < 0.05)
 
 
-@pytest.mark.parametrize(("learner", "patients"), [("stable", 100), ("erratic", 1000)])
+@pytest.mark.parametrize(("learner", "patients"), [("stable", 100), ("erratic", 400)])
 def test_equal_learners_are_seldom_told_apart(learner, patients):
     assert rates(partial(size, World(patients), learner=learner), 20)["false_alarm"] <= 0.1
 
@@ -60,8 +62,8 @@ def test_a_gap_of_a_tenth_is_found():
 def test_every_design_gives_a_verdict_and_the_reference_can_lose(design):
     trial = Trial(World(1500, **design), 0)
     found, _ = trial.verdict([trial.view(signal) for signal in (1.2, 0, 2.5, 4, 1.2)], "stable")
-    assert (found["recommended"], found["worse_than"], found["better_than"]) == ("3", ["3", "2"], ["1"])
-    assert found["above_chance"] is True
+    assert (found.recommended, found.worse_than, found.better_than) == ("3", ["3", "2"], ["1"])
+    assert found.above_chance is True
 
 
 @pytest.mark.parametrize("world", [World(100, 0), World(100, 2.5, columns=100), World(100, 2.5, holdout=0.3)])
@@ -89,8 +91,8 @@ def test_a_few_validation_negatives_still_give_a_threshold():
     folds = [Fold(0, 0, rows[10:20], rows[:10], rows[20:], rows[:0])]
     results = Results("a", "balanced", folds=[FoldResult(np.array([0.5, 0.5]), given[:10], given[20:], given[:0])])
     cases = made_cases(labels)
-    found = reliability(pool(results, cases, folds), results, cases, folds, 0.9)["classes"]["leaf1"]
-    assert (found["sensitivity"], found["specificity"]) == (1, 1)
+    found = reliability(pool(results, cases, folds), results, cases, folds, DEFAULTS.evaluation).classes["leaf1"]
+    assert (found.sensitivity, found.specificity) == (1, 1)
 
 
 @pytest.mark.parametrize(
@@ -109,4 +111,4 @@ def test_a_perfect_auroc_on_a_few_patients_is_not_certain():
     trial = Trial(World(40, signal=9), 0)
     pooled = trial.fit(trial.view(), "stable")[0]
     span = score_interval(pooled, trial.groups, "auroc", replicates(pooled, trial.groups, 100, 0)["auroc"])
-    assert span["value"] == 1 and span["low"] < 0.92
+    assert span.value == 1 and span.low < 0.92

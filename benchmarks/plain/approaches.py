@@ -16,9 +16,10 @@ from torchvision.transforms import v2
 from xgboost import XGBClassifier
 
 from benchmarks.plain.networks import dense, fit, predict
-from cxrfusion.approaches.risk import sweep_sizes
-from cxrfusion.pipeline.parameters import Parameters
+from benchmarks.plain.project import settings_of
+from cxrfusion.approaches.risk.learner import sweep_sizes
 from cxrfusion.cohort.tree import LabelTree
+from cxrfusion.pipeline.parameters import Parameters
 from cxrfusion.prepare.folds import Fold
 
 
@@ -44,7 +45,11 @@ class Work:
 
 
 def hierarchical(work: Work) -> np.ndarray:
-    settings, (film,), count = work.parameters.hierarchical, work.features["hierarchical"], len(work.labels)
+    settings, (film,), count = (
+        settings_of("hierarchical", work.parameters),
+        work.features["hierarchical"],
+        len(work.labels),
+    )
     settings = settings.model_copy(update={"patience": settings.patience_with_table}) if work.table.size else settings
     more = work.synthetic or (film[:0], work.components[:0], work.labels[:0])
     inputs = np.hstack([work.standard(np.vstack([film, more[0]])), np.vstack([work.components, more[1]])])
@@ -59,7 +64,7 @@ def hierarchical(work: Work) -> np.ndarray:
 
 
 def risk(work: Work) -> np.ndarray:
-    settings, train = work.parameters.risk, work.fold.train
+    settings, train = settings_of("risk", work.parameters), work.fold.train
     matrix = np.hstack([np.nan_to_num(work.table, nan=-1), *work.features["risk"]])
     matrix = matrix[:, np.ptp(matrix[train], axis=0) > 0]
 
@@ -83,7 +88,10 @@ def risk(work: Work) -> np.ndarray:
 
 
 def cascade(work: Work) -> np.ndarray:
-    settings, films = work.parameters.cascade, work.features["cascade"][0][:, None] / np.float32(255) * 4 - 2
+    settings, films = (
+        settings_of("cascade", work.parameters),
+        work.features["cascade"][0][:, None] / np.float32(255) * 4 - 2,
+    )
     most = settings.augmentation
     moves = v2.RandomAffine(
         most.rotation, (most.shift,) * 2, (1 - most.zoom, 1 + most.zoom), None, v2.InterpolationMode.BILINEAR
@@ -104,7 +112,7 @@ def cascade(work: Work) -> np.ndarray:
 
 def joint(work: Work) -> np.ndarray:
     """With the film's and the table's own networks, which the paper compares it with."""
-    settings, leaves, views = work.parameters.joint, len(work.tree.leaves), work.features["joint"]
+    settings, leaves, views = settings_of("joint", work.parameters), len(work.tree.leaves), work.features["joint"]
     film = np.stack([work.standard(each) for each in views], 1)
     both = np.dstack([film, np.repeat(work.scaled[:, None], len(views), 1)])
 
@@ -124,14 +132,14 @@ def joint(work: Work) -> np.ndarray:
 
 
 def ensemble(work: Work) -> np.ndarray:
-    settings, inputs = work.parameters.ensemble, work.standard(np.hstack(work.features["ensemble"]))
+    settings, inputs = settings_of("ensemble", work.parameters), work.standard(np.hstack(work.features["ensemble"]))
     train, validation = work.parts(inputs, work.labels)
     network = dense(inputs.shape[1], *settings.layers, len(work.tree.leaves))
     return predict(fit(network, train, validation, settings), inputs)
 
 
 def stack(work: Work) -> np.ndarray:
-    settings, known = work.parameters.stack, work.fold.known
+    settings, known = settings_of("stack", work.parameters), work.fold.known
     assert settings
     members = [
         (make_pipeline(StandardScaler(), RidgeClassifier(settings.film_penalty * each.shape[1])), each)
@@ -159,7 +167,7 @@ def stack(work: Work) -> np.ndarray:
 def logistic(work: Work) -> np.ndarray:
     inputs = np.hstack([work.standard(work.features["logistic"][0]), work.scaled])
     train, (held, labels) = work.parts(inputs, work.labels)
-    fits = [LogisticRegression(C=c, max_iter=300).fit(*train) for c in work.parameters.logistic.c]
+    fits = [LogisticRegression(C=c, max_iter=300).fit(*train) for c in settings_of("logistic", work.parameters).c]
     return min(fits, key=lambda each: log_loss(labels, each.predict_proba(held))).predict_proba(inputs)
 
 

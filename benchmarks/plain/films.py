@@ -10,8 +10,8 @@ from pydicom.pixels import apply_modality_lut, apply_voi_lut
 from skimage import exposure, feature, img_as_ubyte, restoration, transform
 from torch.nn import functional
 
-from cxrfusion.pipeline.parameters import Images
 from cxrfusion.features.radiomics import radiomics
+from cxrfusion.pipeline.parameters import Images
 from cxrfusion.prepare.crop import chest_box
 from cxrfusion.prepare.lungs import lung_mask
 

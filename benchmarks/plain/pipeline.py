@@ -11,8 +11,8 @@ from torchvision.transforms import v2
 from benchmarks.plain import films, tables
 from benchmarks.plain.approaches import APPROACHES, Work
 from benchmarks.plain.networks import film_gan
-from cxrfusion.cohort.description import load_description
-from cxrfusion.pipeline import paths
+from benchmarks.plain.project import HERE, settings_of
+from cxrfusion.cohort.description import Cohort
 from cxrfusion.pipeline.parameters import Parameters
 from cxrfusion.prepare.folds import load_folds
 from cxrfusion.synthesis.balance import labels_to_add
@@ -39,32 +39,43 @@ def auroc(works: list[Work], approach: str) -> float:
 
 
 def _features(enhanced: np.ndarray, cropped: np.ndarray, p: Parameters) -> dict[str, list[np.ndarray]]:
-    assert p.stack
-    most = p.joint.augmentation
+    assert settings_of("stack", p)
+    most = settings_of("joint", p).augmentation
     moves = v2.RandomAffine(most.rotation, (most.shift,) * 2, (1 - most.zoom, 1 + most.zoom), most.shear)
     augment = v2.Compose([moves, v2.RandomHorizontalFlip(), v2.RandomVerticalFlip(), v2.ColorJitter(most.brightness)])
-    views = [np.stack([augment(torch.tensor(each)[None])[0] for each in enhanced]) for _ in range(p.joint.views)]
+    views = [
+        np.stack([augment(torch.tensor(each)[None])[0] for each in enhanced])
+        for _ in range(settings_of("joint", p).views)
+    ]
     equalised = np.stack([img_as_ubyte(exposure.equalize_hist(each)) for each in enhanced])
-    small = films.embed(p.model.backbone, enhanced, p.hierarchical.size)
-    members = [(name, enhanced) for name in p.stack.members] + [(name, cropped) for name in p.stack.plain_members]
+    small = films.embed(p.model.backbone, enhanced, settings_of("hierarchical", p).size)
+    members = [(name, enhanced) for name in settings_of("stack", p).members] + [
+        (name, cropped) for name in settings_of("stack", p).plain_members
+    ]
     return {
         "hierarchical": [small],
         "logistic": [small],
-        "risk": [films.embed(p.risk.backbone, enhanced, p.risk.size, "fc6")],
-        "cascade": [np.stack([films.resized(each, p.cascade.size) for each in enhanced])],
-        "joint": [films.embed(p.joint.backbone, each, p.joint.size) for each in (enhanced, *views)],
-        "ensemble": [
-            np.stack([films.descriptors(each, p.ensemble.descriptor_size) for each in enhanced]),
-            *(films.embed(name, equalised, p.ensemble.size) for name in (p.ensemble.resnet, p.ensemble.densenet)),
+        "risk": [films.embed(settings_of("risk", p).backbone, enhanced, settings_of("risk", p).size, "fc6")],
+        "cascade": [np.stack([films.resized(each, settings_of("cascade", p).size) for each in enhanced])],
+        "joint": [
+            films.embed(settings_of("joint", p).backbone, each, settings_of("joint", p).size)
+            for each in (enhanced, *views)
         ],
-        "stack": [films.embed(name, stack, p.stack.size, "zones") for name, stack in members],
+        "ensemble": [
+            np.stack([films.descriptors(each, settings_of("ensemble", p).descriptor_size) for each in enhanced]),
+            *(
+                films.embed(name, equalised, settings_of("ensemble", p).size)
+                for name in (settings_of("ensemble", p).resnet, settings_of("ensemble", p).densenet)
+            ),
+        ],
+        "stack": [films.embed(name, stack, settings_of("stack", p).size, "zones") for name, stack in members],
     }
 
 
 def run(p: Parameters) -> dict[str, float]:
     """It takes cxrfusion's folds, so that the two sides' scores are paired."""
     announce("ingest and images")
-    target, folder = load_description("rsna").targets["diagnosis"], paths.RAW / "rsna"
+    target, folder = Cohort.named("rsna", HERE).description.targets["diagnosis"], HERE.raw / "rsna"
     rows, tree = pd.read_csv(folder / "class_info.csv").drop_duplicates(), target.tree
     labels = rows["class"].str.lower().map(target.leaf_of_spelling).map(tree.leaves.index).to_numpy()
     files = {path.stem: path for path in (folder / "dicom").rglob("*.dcm")}
@@ -76,7 +87,7 @@ def run(p: Parameters) -> dict[str, float]:
     features, works = _features(enhanced, cropped, p), []
     small = np.stack([films.resized(each, p.cgan.size) for each in enhanced])
     announce("impute and synthesis")
-    for fold in load_folds():
+    for fold in load_folds(HERE.folds):
         train, filled = fold.train, tables.impute(table, categories, fold.train, p.impute)
         project, wanted = (
             tables.projection(filled.iloc[train], categories),
@@ -85,7 +96,9 @@ def run(p: Parameters) -> dict[str, float]:
         made = project.transform(tables.synthetic_rows(filled.iloc[train], categories, labels[train], wanted, p.ctgan))
         components, leaves = project.transform(filled), len(tree.leaves)
         draw = film_gan(small[train], conditions(components, labels, leaves)[train], labels[train], p.cgan)
-        drawn = films.embed(p.model.backbone, draw(conditions(made, wanted, leaves)), p.hierarchical.size)
+        drawn = films.embed(
+            p.model.backbone, draw(conditions(made, wanted, leaves)), settings_of("hierarchical", p).size
+        )
         given = features, table.to_numpy(), project[0].transform(filled), components, (drawn, made, wanted)
         works.append(Work(p, tree, fold, labels, np.arange(len(labels)), *given))
     found = {}
