@@ -27,6 +27,7 @@ if __name__ == "__main__":
             "split": {"holdout": 0.3},
             "approaches": sys.argv[2:],
             "stack": {"members": DEFAULTS.sections["stack"]["members"][:1], "size": 56},
+            "risk": {"backbone": "vgg11"},
             "joint": {"alone": False},
             "ensemble": {"features": ["sift", "gist", "lbp", "hog", "glcm", "radiomics", "densenet"]},
         }

@@ -36,7 +36,7 @@ TINY = {
     "ctgan": {"steps": 20, "batch_size": 32, "width": 16},
     "cgan": {"size": 32, "steps": 10},
     "hierarchical": {"size": 32, "small_size": 32, "hidden": 16, "epochs": 6},
-    "risk": {"backbone": "vgg11", "size": 32, "trees": 10, "inner_folds": 2},
+    "risk": {"backbone": "vgg_tiny", "size": 32, "trees": 10, "inner_folds": 2},
     "cascade": {"size": 32, "filters": 8, "layers": [32], "epochs": 8},
     "joint": {"backbone": "regnetx_002", "size": 32, "clinical_blocks": [16], "epochs": 8, "clinical_epochs": 8},
     "ensemble": {

@@ -117,7 +117,7 @@ def test_the_paper_preset_keeps_the_comments_and_runs_with_every_comparator(tmp_
         ctgan={"pac": 2},
         cgan={"width": 4},
         hierarchical={"epochs": 1},
-        risk={"step": 2000},
+        risk={"step": 100},
         cascade={"epochs": 1},
         joint={"epochs": 1},
         ensemble={"epochs": 1, "descriptor_size": 32, "fine_tuning": {"epochs": 1}},

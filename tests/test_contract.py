@@ -1,16 +1,19 @@
 """What every approach in the registry must do, which includes the rules of evidence."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import get_args
 
 import numpy as np
 import pandas as pd
 import pytest
 from projects import DEFAULTS, EVERY_APPROACH, Project, contents
+from safetensors.numpy import load
 
 from cxrfusion.approaches.ensemble import Classifier
 from cxrfusion.features.extractor import Weights
 from cxrfusion.models.attention import grad_cam
+from cxrfusion.models.classifiers import unpack
 from cxrfusion.models.fitted import FoldModel
 from cxrfusion.models.registry import APPROACHES
 from cxrfusion.models.sources import load_inputs, load_known, load_plan
@@ -105,11 +108,23 @@ def tampered(finished, tmp_path_factory):
     return project.run("impute", "train", skip=("audit", "samples"))
 
 
+def fitted(folder):
+    """skops writes addresses in memory into its files, so a stored classifier is known by its answers instead."""
+    files = contents(folder)
+    state = load(files.pop(Path("state.safetensors")))
+    if "estimator" in state:
+        classifier = unpack(state["estimator"])
+        state["estimator"] = classifier.predict_proba(
+            np.random.default_rng(0).normal(size=(99, classifier.n_features_in_))
+        )
+    return files | {name: array.tobytes() for name, array in state.items()}
+
+
 @every_approach
 def test_changing_the_test_cases_changes_nothing_fitted(finished, tampered, approach):
     before, after = (each.layout.models / approach for each in (finished, tampered))
-    assert contents(before / FIRST) == contents(after / FIRST) != {}
-    assert contents(before / "repeat0-fold1") != contents(after / "repeat0-fold1")
+    assert fitted(before / FIRST) == fitted(after / FIRST) != {}
+    assert fitted(before / "repeat0-fold1") != fitted(after / "repeat0-fold1")
 
 
 def test_the_gans_see_neither_test_nor_validation_patients(finished, tampered, project):
@@ -162,9 +177,9 @@ def test_a_saved_model_predicts_the_same_for_each_case_alone(finished, tmp_path,
     assert np.ptp(expected, axis=0).max() > 0
     np.testing.assert_allclose(loaded.probabilities(test), expected, atol=1e-6)
     np.testing.assert_allclose(loaded.probabilities(test.take(np.array([3]))), expected[[3]], atol=1e-4)
-    maps = grad_cam(loaded.learner, test.take(np.arange(3)), np.arange(3))
+    maps = grad_cam(loaded.learner, test.take(np.arange(8)), expected[:8].argmax(axis=1))
     if approach in CONVOLUTIONAL and "classifier" not in changes:
-        assert maps.shape == (3, 64, 64) and maps.min() >= 0 and np.ptp(maps) > 0
+        assert maps.shape == (8, 64, 64) and maps.min() >= 0 and np.ptp(maps) > 0
     else:
         assert maps is None
 

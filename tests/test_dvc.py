@@ -18,6 +18,7 @@ pytestmark = pytest.mark.slow
 PROGRAMS = Path(sys.executable).parent
 # No environment is activated: dvc and cxrfusion are called by their paths.
 ENVIRONMENT = os.environ | {"PATH": os.defpath}
+ADMISSION = "targets: {admission: {column: admitted, classes: {home: [N], admitted: [Y]}}}"
 AFTER_TRAINING = {"evaluate", "explain", "report"}
 
 
@@ -95,7 +96,7 @@ def test_after_a_kill_the_next_run_gives_the_same_model(study):
             time.sleep(0.005)
         os.killpg(run.pid, signal.SIGKILL)
     assert started.exists() and not (study.root / "data/predictions/hierarchical.csv").exists()
-    shell("dvc repro --no-run-cache train@hierarchical", study.root)
+    shell(f"dvc {' '.join(command)}", study.root)
     assert contents(study.layout.models) == before
 
 
@@ -118,6 +119,10 @@ def test_the_readmes_own_cohort_is_drafted_checked_run_and_scored_with_her_own_e
     study.set(approaches=["stack", "bayes"], modalities=["table"], estimators={"bayes": {"class": "hers.Bayes"}})
     for command in readme_commands()[3:]:
         shell(command.replace("/path/to/export", str(export)).replace("/path/to/new", "data/raw/demo"), study.root)
+        if "draft" in command:  # she corrects it
+            (study.root / "cohorts/mine.yaml").write_text(
+                (study.root / "cohorts/mine.yaml").read_text().partition("targets:")[0] + ADMISSION
+            )
     assert "simulated" not in study.metrics("summary")["stack"] and study.metrics("summary")["bayes"]["auroc"] > 0.55
     assert pd.read_csv(study.root / "data/new.csv")["predicted"].count() > 200
 

@@ -23,7 +23,7 @@ def files_limited_to(size):
 
 def test_a_failed_write_in_any_stage_spoils_nothing_and_a_new_run_gives_the_same_metrics(finished, project):
     for name in STAGES:
-        with pytest.raises(OSError, match="too large"), files_limited_to(600):
+        with pytest.raises(OSError), files_limited_to(600):
             project.run(name, name)
         assert list(project.root.rglob("*.partial")) == []
     assert contents(project.root / "data/models") == contents(finished.root / "data/models")

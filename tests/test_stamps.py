@@ -73,7 +73,7 @@ def test_another_version_of_a_library(stale_after, monkeypatch):
     def upgrade(_):
         monkeypatch.setattr(rule, "_version", lambda name: "99" if name == "python-gdcm" else real(name))
 
-    assert stale_after(upgrade) == {"ingest", "report"}
+    assert stale_after(upgrade) == {"simulate", "ingest", "report"}
 
 
 def test_every_library_in_a_stamp_has_a_version(tmp_path):

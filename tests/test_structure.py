@@ -36,7 +36,11 @@ def test_the_pipeline_is_short_names_no_source_and_states_its_release():
 def test_a_stage_runs_its_method_on_its_stamp_and_lists_the_parameters_that_it_reads(name):
     stage = STAGES[name]
     assert f"study.{name}(" in stage.script.read_text() and stage.reads[0] == Layout(ROOT).stamp(stage.name)
-    (method,) = (node for node in ast.walk(MODULES[PACKAGE / "study.py"]) if getattr(node, "name", "") == name)
+    (method,) = (
+        node
+        for node in ast.walk(MODULES[PACKAGE / "study.py"])
+        if isinstance(node, ast.FunctionDef) and node.name == name
+    )
     code = ast.unparse(method)
     if name == "report":
         code = "".join(path.read_text() for path in PACKAGE.glob("report/*.py"))

@@ -80,6 +80,8 @@ class TestARun:
 
         for name in ("ingest", "features", "train", "evaluate", "explain"):
             watch(name, getattr(Study, name))
+        run(root)
+        assert ran.pop() == ("ingest",)  # the table is a copy, but gives the same cases
         first = run(root)
         assert ran == []
         monkeypatch.setitem(OWN, "forest", RandomForestClassifier(11))

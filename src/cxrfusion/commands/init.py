@@ -24,15 +24,21 @@ def _names(patterns: tuple[str, ...]) -> list[str]:
     return [path.relative_to(TEMPLATE).as_posix() for pattern in patterns for path in sorted(TEMPLATE.glob(pattern))]
 
 
+def _is_project(folder: Path) -> bool:
+    """Whether cxrfusion made it. In any other folder, no file is replaced."""
+    if (folder / "dvc.yaml").exists():
+        return b"stages/plan.py" in (folder / "dvc.yaml").read_bytes()
+    return any(b"from cxrfusion" in script.read_bytes() for script in folder.glob("stages/*.py"))
+
+
 def _merged(folder: Path) -> tuple[dict[str, bytes], list[str]]:
     """The content that the project's two YAML files should have, where they exist, and what was done to them."""
     pipeline, parameters = folder / "dvc.yaml", folder / "params.yaml"
     release = current = release_of(load_commented(TEMPLATE / pipeline.name))
     upgrades = {}
     if pipeline.exists():
-        if not isinstance(own := load_commented(pipeline), dict) or "stages" not in own:
-            raise InputError(f"{pipeline} has no stages. Delete it to get a new one.")
-        release, upgrades[pipeline] = release_of(own), upgraded_pipeline(pipeline, TEMPLATE / pipeline.name)
+        release = release_of(load_commented(pipeline))
+        upgrades[pipeline] = upgraded_pipeline(pipeline, TEMPLATE / pipeline.name)
     if parameters.exists():
         upgrades[parameters] = upgraded_parameters(parameters, TEMPLATE / parameters.name, release, current)
     contents = {path.name: text.encode() if text else path.read_bytes() for path, (text, _) in upgrades.items()}
@@ -41,7 +47,7 @@ def _merged(folder: Path) -> tuple[dict[str, bytes], list[str]]:
 
 def _write_files(folder: Path) -> list[str]:
     """Returns the names that were written or removed."""
-    is_project = any(b"from cxrfusion" in script.read_bytes() for script in folder.glob("stages/*.py"))
+    is_project = _is_project(folder)
     merged, said = _merged(folder) if is_project else ({}, [])
     backup, written = folder / "data/replaced" / f"{datetime.now():%Y-%m-%d-%H%M%S}", []
     for name in _IGNORES:

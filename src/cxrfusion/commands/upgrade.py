@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from cxrfusion.commands.edits import commented_text, detached, load_commented
-from cxrfusion.pipeline.errors import InputError
 
 # Each default that has changed: the last release that had the old one, and that value.
 _EARLIER_DEFAULTS = {"impute.replace_outliers": ((0, 2, 0), True)}
@@ -42,8 +41,8 @@ def _carry(own: Any, new: MutableMapping[str, Any], release: Release, above: str
 def upgraded_parameters(own: Path, template: Path, release: Release, current: Release) -> tuple[str | None, list[str]]:
     """The new file's text, or None if hers needs no change, and sentences that say what it differs in."""
     content, values = load_commented(template), load_commented(own)
-    if not isinstance(values, dict):
-        raise InputError(f"{own} holds no parameters. Delete it to get the defaults.")
+    if not isinstance(values, dict) or "approaches" not in values:
+        return None, [f"Kept your {own.name}, which is not cxrfusion's. This version's is {template}."]
     found = list(_carry(values, content, release))
     if release == current and all(kind == "kept" for kind, _ in found):
         return None, []

@@ -111,12 +111,7 @@ class TrunkNetwork(nn.Module):
         if self.output == "pooled":
             return self.network.forward_head(feature_map, pre_logits=True)
         layers = self.network.pre_logits
-        # timm writes the layer as a 7 x 7 convolution, which takes a CPU many times as long as the same matrix product.
-        pooled, weight = (
-            each.permute(0, 2, 3, 1).flatten(1)
-            for each in (nn.functional.adaptive_avg_pool2d(feature_map, 7), layers.fc1.weight)
-        )
-        fc6 = nn.functional.linear(pooled, weight, layers.fc1.bias).relu()[..., None, None]
+        fc6 = layers.fc1(nn.functional.adaptive_avg_pool2d(feature_map, 7)).relu()
         if self.output == "fc6":
             return fc6.flatten(1)
         fc7 = layers.fc2(fc6).relu().flatten(1)

@@ -35,7 +35,9 @@ def claim(layout: Layout, outputs: Iterable[Path]) -> None:
     if (layout.root / "stages/plan.py").is_file() or layout.receipts.is_dir():
         return
     if taken := [
-        path for path in (*outputs, layout.inputs, layout.training, layout.given, layout.cache) if path.exists()
+        path
+        for path in (*outputs, layout.inputs, layout.training, layout.given, layout.cache)
+        if path.exists() and layout.raw not in path.parents
     ]:
         raise InputError(f"a study in {layout.root} would replace {taken[0]}. Give it a folder of its own.")
     add_ignore_rules(layout.data / ".gitignore", b"*\n")  # the folder may lie in a repository, now or later
