@@ -98,7 +98,9 @@ def test_a_link_to_a_withdrawn_film_is_counted_and_stops_nothing(mine, tmp_path)
 
 def test_a_dropped_approach_leaves_nothing_behind_but_the_users_copies(project):
     shutil.copytree(project.root / "data/models/risk", project.root / "data/models/kept")
+    (project.root / "data/inputs/export.csv").touch()
     project.set(approaches=["stack"]).run(last="plan")
+    assert (project.root / "data/inputs/export.csv").exists()
     left = {
         name: sorted(each.name for each in (project.root / "data" / name).iterdir())
         for name in ("models", "predictions")
@@ -229,14 +231,21 @@ def test_init_overwrites_nothing_but_still_ignores_patient_data(tmp_path):
     assert "analytics = false" in (tmp_path / ".dvc/config").read_text()
 
 
-def test_the_ablation_grid(finished):
-    def factors(approach):
-        config = load_plan(approach, finished.layout).candidates[0]
-        return list(factors_of(create(config), finished.parameters, finished.cases).values())
+def test_init_refuses_a_folder_whose_files_a_run_would_replace(tmp_path):
+    (tmp_path / "data/images").mkdir(parents=True)
+    with pytest.raises(SystemExit, match="would replace .*images"):
+        main(["init", str(tmp_path)])
+    assert not (tmp_path / "dvc.yaml").exists()
 
-    cells = grid(factors("hierarchical"), full=False)
-    assert len(cells) == 3 + 4 + 2 + 2 and cells["without north"] == {"split": {"train_sites": ["south"]}}
-    # Without films the backbone makes no difference, and the baseline is no cell.
-    assert len(grid(factors("hierarchical"), full=True)) == (4 * 2 + 1) * 5 * 3 - 1
-    assert grid(factors("stack"), full=False)["without regnetx_002 (plain)"] == {"stack": {"plain_members": []}}
-    assert list(grid(factors("cascade"), full=False)) == ["without north", "without south"]
+
+def test_the_ablation_grid(finished):
+    def cells(name, full=False):
+        approach = create(load_plan(name, finished.layout).candidates[0])
+        return grid(approach, factors_of(approach, finished.parameters, finished.cases), full)
+
+    assert len(cells("hierarchical")) == 3 + 4 + 2 + 2
+    # Without films the trunks make no difference, and the baseline is no cell.
+    assert len(cells("hierarchical", full=True)) == (4 * 2 + 1) * 5 * 3 - 1
+    assert len(cells("stack", full=True)) == (3 * 2 + 1) * 3 - 1
+    assert cells("stack")["without regnetx_002 (plain)"] == {"stack": {"plain_members": []}}
+    assert list(cells("cascade").values()) == [{"split": {"train_sites": [site]}} for site in ("south", "north")]

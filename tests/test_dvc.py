@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from dvc.repo import Repo
 from projects import ROOT, TINY, Project, contents
 
-from cxrfusion import Study
+from cxrfusion import InputError, Study
 
 pytestmark = pytest.mark.slow
 PROGRAMS = Path(sys.executable).parent
@@ -70,6 +71,11 @@ def test_dvc_stops_while_python_has_the_project_and_takes_nothing_from_it(study)
     assert contents(study.layout.plan) == before
 
 
+def test_python_stops_between_two_of_dvcs_stages(study):
+    with Repo(str(study.root)) as repository, repository.lock, pytest.raises(InputError, match="another run"):
+        Study(study.root).run()
+
+
 def test_a_backbone_reruns_only_what_it_affects(study):
     experiment, diff = readme_commands()[:2]
     ran = stages_run(shell(experiment, study.root))
@@ -115,8 +121,8 @@ def test_a_users_files_outlive_the_demo_and_a_checkout_gets_its_own_demo_back(st
 
 def test_the_readmes_own_cohort_is_drafted_checked_run_and_scored_with_her_own_estimator(study, tmp_path):
     export = Project.new(tmp_path, simulate={"seed": 2}).run("simulate", "simulate").root / "data/raw/demo"
-    (study.root / "hers.py").write_text("from sklearn.naive_bayes import GaussianNB\nclass Bayes(GaussianNB): pass")
-    study.set(approaches=["stack", "bayes"], modalities=["table"], estimators={"bayes": {"class": "hers.Bayes"}})
+    (study.root / "features.py").write_text("from sklearn.naive_bayes import GaussianNB\nclass Bayes(GaussianNB): pass")
+    study.set(approaches=["stack", "bayes"], modalities=["table"], estimators={"bayes": {"class": "features.Bayes"}})
     for command in readme_commands()[3:]:
         shell(command.replace("/path/to/export", str(export)).replace("/path/to/new", "data/raw/demo"), study.root)
         if "draft" in command:  # she corrects it

@@ -7,13 +7,14 @@ import sys
 import pytest
 from projects import ROOT, Project
 
-from cxrfusion import Study
+from cxrfusion import Study, planning
 from cxrfusion.pipeline import stamps as rule
 from cxrfusion.planning import stamps
 
 
 def stamped(project):
     rule._module.cache_clear()
+    planning._study.cache_clear()
     study = Study(project.root)
     return stamps(study.layout, study.request)
 
@@ -32,6 +33,7 @@ def stale_after(tmp_path, monkeypatch):
 
     yield stale
     rule._module.cache_clear()
+    planning._study.cache_clear()
 
 
 @pytest.mark.parametrize(
@@ -60,11 +62,20 @@ def test_an_edit_to_the_code(stale_after, file, expected):
         ({"synthesis": {"method": "none"}}, {"ctgan", "cgan", "train@hierarchical"}),
         ({"cgan": {"steps": 3}}, {"cgan", "train@hierarchical"}),
         ({"audit": {"shortcut": 0.7}}, {"audit"}),
-        ({"estimators": {"forest": {"settings": {"n_estimators": 3}}}}, {"train@forest"}),
+        ({"estimators": {"forest": {"settings": {"n_estimators": 3}}}}, {"train@forest", "explain"}),
     ],
 )
 def test_a_change_of_parameters(stale_after, changes, expected):
     assert stale_after(lambda project: project.set(**changes)) == expected
+
+
+def test_an_edit_to_one_method_of_study(stale_after, monkeypatch):
+    def edit(_):
+        path = rule.PACKAGE / "study.py"
+        path.write_text(path.read_text().replace('metric("split")', 'metric("folds")'))
+        monkeypatch.setattr(planning, "_STUDY", path)
+
+    assert stale_after(edit) == {"split"}
 
 
 def test_another_version_of_a_library(stale_after, monkeypatch):

@@ -1,5 +1,6 @@
 """The library as a notebook uses it: DataFrames, the user's own classifiers, and neither git nor DVC."""
 
+import importlib
 import json
 import re
 import shutil
@@ -14,9 +15,13 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from projects import ROOT, TINY, contents
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.feature_selection import SelectKBest
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.feature_selection import SelectKBest, mutual_info_classif
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
@@ -40,7 +45,11 @@ def described(table):
     return yaml.safe_load(DESCRIPTION) | {"table": table}
 
 
-OWN = {"same": LogisticRegression(C=1, max_iter=300), "forest": RandomForestClassifier(10), "timid": Timid(C=0.001)}
+OWN = {
+    "same": LogisticRegression(C=1, max_iter=300),
+    "forest": RandomForestClassifier(10),
+    "timid": Timid(C=0.001, class_weight={"died": 3}),
+}
 
 
 def run(root, table=None, **changes):
@@ -121,6 +130,11 @@ class TestARun:
     [
         HistGradientBoostingClassifier(max_iter=3),
         XGBClassifier(n_estimators=3),
+        GradientBoostingClassifier(n_estimators=3),
+        KNeighborsClassifier(),
+        GridSearchCV(LinearSVC(), {"C": [1, 2]}, cv=KFold(2)),
+        CalibratedClassifierCV(LinearSVC(), cv=2),
+        MLPClassifier(2, tol=1),
         make_pipeline(SelectKBest(k=2), LinearSVC()),
     ],
 )
@@ -133,7 +147,7 @@ def test_usual_classifiers_are_stored_and_open_without_trust(classifier):
 def test_a_function_that_could_do_harm_is_refused():
     from sklearn.datasets import fetch_openml
 
-    for function in (shutil.rmtree, fetch_openml):
+    for function in (shutil.rmtree, fetch_openml, np.memmap):
         with pytest.raises(InputError, match=function.__name__):
             unpack(pack(FunctionTransformer(function)))
 
@@ -145,12 +159,14 @@ def test_a_function_that_could_do_harm_is_refused():
         ({"approaches": [LogisticRegression]}, "cannot be made.*instance"),
         ({"approaches": [make_pipeline(FunctionTransformer(lambda x: x), LinearSVC())]}, "without pickle"),
         ({"approaches": ["own"], "estimators": {"own": {"class": "sklearn.svm.SVM"}}}, "'own' cannot be made"),
-        ({"estimators": {"stack": LinearSVC()}}, "name that is taken"),
+        ({"approaches": ["stack"], "estimators": {"stack": LinearSVC()}}, "name that is taken"),
+        ({"estimators": {"own": LinearSVC()}}, "would not run"),
+        ({"cohort": described(patients(9, 0).assign(id=1e17))}, "too large"),
         ({"splits": {"folds": 3}}, "Did you mean 'split'"),
         ({"split": {"fold": 3}}, "'split.fold' is not a known key"),
         ({"cohort": described("absent.csv")}, "absent.csv does not exist"),
         ({"cohort": described([1, 2])}, "the table is a list"),
-        ({"cohort": described(patients(9, 0)) | {"images": "data/images"}}, "would write in"),
+        ({"cohort": described(patients(9, 0)) | {"images": "data"}}, "would write in"),
     ],
 )
 def test_a_mistake_stops_the_run_before_any_work(tmp_path, changes, message):
@@ -159,12 +175,44 @@ def test_a_mistake_stops_the_run_before_any_work(tmp_path, changes, message):
     assert not (tmp_path / "data/cases").exists()
 
 
+def test_her_own_code_is_stamped_as_it_is_loaded(tmp_path, monkeypatch):
+    def stamp(classifier):
+        Study(tmp_path / "study").configure(described(patients(9, 0)), [classifier]).plan()
+        return next((tmp_path / "study/data/plan").glob("train@*")).read_text()
+
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (tmp_path / "picking.py").write_text("def pick(rows): return rows")
+    (tmp_path / "choosy.py").write_text(
+        "from sklearn.svm import LinearSVC\nimport picking\n"
+        "class Choosy(LinearSVC):\n    def fit(self, rows, labels): return super().fit(picking.pick(rows), labels)"
+    )
+    module = importlib.import_module("choosy")
+    first = stamp(earlier := module.Choosy())
+    (tmp_path / "picking.py").write_text("def pick(rows): return rows[:, :1]")
+    assert stamp(module.Choosy()) == first
+    importlib.reload(module.picking)
+    second = stamp(earlier)
+    assert stamp(importlib.reload(module).Choosy()) == second != first
+    with pytest.raises(InputError, match="has been redefined"):
+        stamp(earlier)
+
+
+def test_methods_states_every_setting_that_is_no_default(tmp_path):
+    classifier = make_pipeline(SelectKBest(mutual_info_classif), XGBClassifier(subsample=0.5))
+    Study(tmp_path).configure(described(patients(9, 0)), [classifier]).plan()
+    sentence = json.loads((tmp_path / "data/plan/train@Pipeline.json").read_text())["plan"]["sentence"]
+    assert "SelectKBest(score_func=mutual_info_classif)" in sentence and "subsample=0.5" in sentence
+    assert "None" not in sentence
+
+
 def test_a_folder_with_the_users_own_data_is_left_alone(tmp_path):
-    (tmp_path / "data/images").mkdir(parents=True)
+    Study(tmp_path).plan()
+    (tmp_path / "data/images").mkdir()
     (tmp_path / "data/images/film.dcm").write_text("hers")
     with pytest.raises(InputError, match="would replace .*images"):
         Study(tmp_path).run()
-    assert list(contents(tmp_path).values()) == [b"hers"]
+    assert list(contents(tmp_path / "data/images").values()) == [b"hers"]
 
 
 def test_a_second_run_on_a_folder_in_use_stops(tmp_path, monkeypatch):
@@ -181,7 +229,7 @@ def test_a_second_run_on_a_folder_in_use_stops(tmp_path, monkeypatch):
 @given(st.lists(st.floats(-1e20, 1e20) | st.integers(0, 10**6).map(lambda n: n / 1000), min_size=1), st.booleans())
 def test_a_dataframes_numbers_are_read_as_they_are_whatever_its_text_uses(values, comma):
     decimal = "comma" if comma else None
-    table = as_table(pd.DataFrame({"number": values, "text": "36,6"}), decimal)
+    table = as_table(pd.DataFrame({"number": values, "text": "36,6"}), "id", decimal)
     (numbers, _), _ = read_numbers([table.column(name, "") for name in table.header], decimal)
     assert numbers.tolist() == values
 

@@ -33,6 +33,8 @@ def test_her_changes_stay_and_the_rest_is_brought_up_to_date(earlier, capsys):
     (root / "cohorts/demo.yaml").write_text("hers")
     pipeline = yaml.safe_load((root / "dvc.yaml").read_text())
     pipeline["stages"]["mine"] = {"cmd": "echo", "deps": ["metrics/summary.json"]}
+    hers = {"vars": [{"folder": "extra", "python": "python"}], "artifacts": {"model": {"path": "data/models"}}}
+    pipeline |= hers
     (root / "dvc.yaml").write_text(yaml.safe_dump(pipeline))
     before = (root / "params.yaml").read_bytes()
     main(["init", str(root)])
@@ -42,7 +44,13 @@ def test_her_changes_stay_and_the_rest_is_brought_up_to_date(earlier, capsys):
     assert "risk" not in found.tuning.space and float(found.sections["hierarchical"]["learning_rate"]) == 1e-5
     assert found.impute == DEFAULTS.impute and "impute.replace_outliers is now false" in said and "split.folds" in said
     assert contents(root / "stages") == contents(ROOT / "stages") and not (root / "src/cxrfusion").exists()
-    stages = yaml.safe_load((root / "dvc.yaml").read_text())["stages"]
+    new = yaml.safe_load((root / "dvc.yaml").read_text())
+    assert (new["vars"][0]["python"], new["vars"][1], new["artifacts"]) == (
+        "python",
+        {"folder": "extra"},
+        hers["artifacts"],
+    )
+    stages = new["stages"]
     assert stages.pop("mine") and stages == yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
     assert (root / "cohorts/demo.yaml").read_text() == "hers"
     assert next(root.glob("data/replaced/*/params.yaml")).read_bytes() == before

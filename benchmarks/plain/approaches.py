@@ -140,7 +140,6 @@ def ensemble(work: Work) -> np.ndarray:
 
 def stack(work: Work) -> np.ndarray:
     settings, known = settings_of("stack", work.parameters), work.fold.known
-    assert settings
     members = [
         (make_pipeline(StandardScaler(), RidgeClassifier(settings.film_penalty * each.shape[1])), each)
         for each in work.features["stack"]

@@ -39,7 +39,6 @@ def auroc(works: list[Work], approach: str) -> float:
 
 
 def _features(enhanced: np.ndarray, cropped: np.ndarray, p: Parameters) -> dict[str, list[np.ndarray]]:
-    assert settings_of("stack", p)
     most = settings_of("joint", p).augmentation
     moves = v2.RandomAffine(most.rotation, (most.shift,) * 2, (1 - most.zoom, 1 + most.zoom), most.shear)
     augment = v2.Compose([moves, v2.RandomHorizontalFlip(), v2.RandomVerticalFlip(), v2.ColorJitter(most.brightness)])

@@ -11,5 +11,10 @@ from cxrfusion.pipeline.parameters import Parameters
 HERE = Layout(Path())
 
 
+_SETTINGS: dict[str, Any] = {}  # they are asked for inside timed loops, and a process has one params.yaml
+
+
 def settings_of(approach: str, parameters: Parameters) -> Any:
-    return create(configure(approach, parameters, ["image", "table"])).settings
+    if approach not in _SETTINGS:
+        _SETTINGS[approach] = create(configure(approach, parameters, ["image", "table"])).settings
+    return _SETTINGS[approach]

@@ -9,6 +9,7 @@ from typing import Any
 from cxrfusion.cohort.inventory import cohort_stamp
 from cxrfusion.models.plan import plan_features, plan_training
 from cxrfusion.models.registry import create
+from cxrfusion.pipeline.claim import require_apart
 from cxrfusion.pipeline.graph import Stage, stages
 from cxrfusion.pipeline.layout import PACKAGE, Layout
 from cxrfusion.pipeline.stamps import code_stamp, digest_of, imports_in
@@ -17,12 +18,13 @@ from cxrfusion.request import Request
 from cxrfusion.synthesis.plan import SynthesisPlan
 
 Stamp = dict[str, Any]
+_STUDY = PACKAGE / "study.py"
 
 
 @functools.cache
 def _study() -> tuple[dict[str, ast.FunctionDef], set[str]]:
     """The methods of `Study`, and what its module imports for them all."""
-    body = ast.parse((PACKAGE / "study.py").read_bytes()).body
+    body = ast.parse(_STUDY.read_bytes()).body
     (study,) = (node for node in body if isinstance(node, ast.ClassDef))
     methods = {node.name: node for node in study.body if isinstance(node, ast.FunctionDef)}
     return methods, imports_in(node for node in body if isinstance(node, ast.Import | ast.ImportFrom))
@@ -46,6 +48,8 @@ def stamps(layout: Layout, request: Request) -> dict[str, Stamp]:
     found = {stage.name: _stamp(stage, request) for stage in stages(layout, parameters) if stage.method != "plan"}
     # The demo's files are written later, and have no links for DVC to miss.
     files = None if request.is_demo else cohort_stamp(cohort)
+    if files:
+        require_apart(cohort.sources().values(), stages(layout, parameters))
     found["ingest"] |= {"description": digest_of(cohort.description.model_dump_json()), "files": files}
 
     plans = [
@@ -53,10 +57,10 @@ def stamps(layout: Layout, request: Request) -> dict[str, Stamp]:
         for name in parameters.approaches
     ]
     approaches = {plan.approach: create(plan.candidates[0]) for plan in plans if not plan.skipped}
-    synthesis = SynthesisPlan()
-    for approach in approaches.values():
-        if approach.wants_synthetic_cases():
-            synthesis = SynthesisPlan(modalities=approach.config.modalities, max_ratio=parameters.synthesis.max_ratio)
+    wanted = sorted(
+        {seen for each in approaches.values() if each.wants_synthetic_cases() for seen in each.config.modalities}
+    )
+    synthesis = SynthesisPlan(modalities=wanted, max_ratio=parameters.synthesis.max_ratio if wanted else None)
     for name in ("ctgan", "cgan"):
         found[name]["plan"] = synthesis.model_dump()
     for plan in plans:

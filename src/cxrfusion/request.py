@@ -1,7 +1,9 @@
 """What a study is asked to do: params.yaml and a cohort's description, with whatever was passed in Python."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,6 @@ from cxrfusion.cohort.description import Cohort, Description
 from cxrfusion.models.plan import check_approaches
 from cxrfusion.pipeline.documents import as_written, read_yaml, validate
 from cxrfusion.pipeline.errors import InputError
-from cxrfusion.pipeline.graph import stages
 from cxrfusion.pipeline.layout import TEMPLATE, Layout
 from cxrfusion.pipeline.parameters import Parameters
 from cxrfusion.pipeline.storage import atomic
@@ -23,19 +24,27 @@ def _merged(base: Any, changes: Any) -> Any:
     return base | {key: _merged(base.get(key), value) for key, value in changes.items()}
 
 
-def _named(approaches: Any, classifiers: dict[str, Any]) -> list[str]:
-    """Each classifier that has no name yet is put into `classifiers` under that of its class."""
-    names, listed = [], approaches if isinstance(approaches, list | tuple) else [approaches]
-    for approach in listed:
-        if isinstance(approach, str):
-            names.append(approach)
-            continue
-        kind = getattr(approach, "__name__", type(approach).__name__)
-        free = (f"{kind}{f'_{number}' * (number > 1)}" for number in range(1, len(classifiers) + len(listed) + 2))
-        own = [name for name, known in classifiers.items() if known is approach]
-        names.append(own[0] if own else next(name for name in free if name not in classifiers))
-        classifiers[names[-1]] = approach
-    return names
+def _sorted_out(approaches: Any, estimators: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The two keys as params.yaml would have them, and by name the classifiers that were passed as objects."""
+    entries = {name: dict(each) if isinstance(each, Mapping) else {"class": each} for name, each in estimators.items()}
+    names = []
+    if isinstance(approaches, Mapping):
+        raise InputError(
+            "'approaches' is a list. To name a classifier, pass estimators={NAME: CLASSIFIER} and list NAME."
+        )
+    for approach in approaches if isinstance(approaches, list | tuple) else [approaches] * (approaches is not None):
+        if not isinstance(approach, str):
+            kind = getattr(approach, "__name__", type(approach).__name__)
+            options = chain(entries, [kind], (f"{kind}_{number}" for number in count(2)))
+            name = next(
+                each for each in options if entries.setdefault(each, {"class": approach}).get("class") is approach
+            )
+        names.append(approach if isinstance(approach, str) else name)
+    objects = {name: each["class"] for name, each in entries.items() if not isinstance(each.get("class", ""), str)}
+    if unlisted := [name for name in objects if name not in names]:
+        raise InputError(f"the estimator '{unlisted[0]}' would not run. List its name under 'approaches'.")
+    entries |= {name: entries[name] | {"class": type(each).__qualname__} for name, each in objects.items()}
+    return {"estimators": entries} | ({} if approaches is None else {"approaches": names}), objects
 
 
 @dataclass(frozen=True)
@@ -48,16 +57,13 @@ class Request:
 
     @classmethod
     def of(cls, layout: Layout, cohort: Any, approaches: Any, changes: dict[str, Any]) -> "Request":
-        entries = changes.get("estimators") or {}
-        classifiers = {name: entry for name, entry in entries.items() if not isinstance(entry, Mapping)}
-        changes = changes | ({} if approaches is None else {"approaches": _named(approaches, classifiers)})
-        changes |= {} if cohort is None else {"cohort": GIVEN if isinstance(cohort, Mapping) else cohort}
-        entries = entries | {name: {"class": type(each).__qualname__} for name, each in classifiers.items()}
-        changes |= {"estimators": entries} if entries else {}
-
+        listed, classifiers = _sorted_out(approaches, changes.get("estimators") or {})
+        name = {} if cohort is None else {"cohort": GIVEN if isinstance(cohort, Mapping) else cohort}
         file = layout.params if layout.params.exists() else Layout(TEMPLATE).params
-        source = f"{file.name}{', with the arguments given' * bool(changes)}"
-        parameters = validate(_merged(read_yaml(file), as_written(changes)), Parameters, source)
+        source = f"{file.name}{', with the arguments given' * bool(changes or name)}"
+        parameters = validate(_merged(read_yaml(file), as_written(changes | listed | name)), Parameters, source)
+        if parameters.estimators.keys() - classifiers.keys() and str(layout.root) not in sys.path:
+            sys.path.append(str(layout.root))  # a class that is named may be in a module of the project's own
         check_approaches(parameters)
         if not isinstance(cohort, Mapping):
             named = Cohort.named(parameters.cohort, layout)
@@ -66,18 +72,11 @@ class Request:
         frame = None if isinstance(cohort.get("table"), str | Path | None) else cohort["table"]
         own_file = {} if frame is None else {"table": (layout.given / "table.csv").relative_to(layout.root)}
         description = validate(as_written({**cohort, **own_file}), Description, "the cohort's description")
-        for name in filter(None, (description.images, description.masks, description.table if frame is None else None)):
-            path = (layout.root / name).resolve()
-            outputs = (each.resolve() for stage in stages(layout, parameters) for each in stage.writes)
-            if any(path.is_relative_to(each) or each.is_relative_to(path) for each in outputs):
-                raise InputError(
-                    f"the study would write in {path}, which is the cohort's. Give it a folder of its own."
-                )
         table = None
         if frame is not None:
             from cxrfusion.cohort.tables.frames import as_csv
 
-            table = as_csv(frame, description.decimal)
+            table = as_csv(frame, description)
         return cls(parameters, Cohort(GIVEN, description, layout.root), False, classifiers, table)
 
     def write_table(self) -> None:

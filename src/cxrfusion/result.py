@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from cxrfusion.features.extractor import Weights
+from cxrfusion.models.plan import configure
+from cxrfusion.models.registry import create
 from cxrfusion.pipeline.errors import InputError, suggestion
 from cxrfusion.pipeline.layout import Layout
 from cxrfusion.pipeline.storage import content_digest, read_json
@@ -16,6 +18,11 @@ if TYPE_CHECKING:
     from cxrfusion.prediction.model import Model
 
 
+def _state(name: str, layout: Layout, request: Request) -> object:
+    approach = create(configure(name, request.parameters, [], request.classifiers.get(name)))
+    return content_digest(layout.models / name), approach.fingerprint()
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     scores: pd.DataFrame  # a row for each approach, with the columns of summary.json
@@ -23,12 +30,12 @@ class Result:
     report: Path
     _layout: Layout = field(repr=False)
     _request: Request = field(repr=False)
-    _digests: dict[str, str] = field(repr=False)  # of each model's folder, as this run left it
+    _digests: dict[str, object] = field(repr=False)  # each model's `_state`, as this run left it
 
     @classmethod
     def of(cls, layout: Layout, request: Request) -> "Result":
         scores = pd.DataFrame(summary := read_json(layout.metric("summary"))).T.infer_objects().rename_axis("approach")
-        digests = {name: content_digest(layout.models / name) for name in summary}
+        digests = {name: _state(name, layout, request) for name in summary}
         recommended = read_json(layout.metric("verdict"))["recommended"]
         return cls(scores, recommended, layout.report / "index.html", layout, request, digests)
 
@@ -41,9 +48,9 @@ class Result:
         if name not in self._digests:
             raise InputError(f"this run has no approach '{name}'. {suggestion(name, self._digests)}")
         folder, weights = self._layout.models / name, self._request.parameters.model.weights
-        if content_digest(folder) != self._digests[name]:
+        if _state(name, self._layout, self._request) != self._digests[name]:
             raise InputError(
-                f"a later run has replaced or removed {folder}. Take a model before the next run, "
-                "or give each run a folder of its own."
+                f"a later run has replaced or removed {folder}, or its code has changed. "
+                "Take a model straight after its run, or give each run a folder of its own."
             )
         return Model(SavedModel.load(folder, Weights(folder=weights, root=self._layout.root), None, trusted=True))

@@ -6,9 +6,9 @@ the code that it runs.
 
 import functools
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self
 
 from cxrfusion.cohort.description import Cohort
 from cxrfusion.pipeline import cluster
@@ -25,16 +25,20 @@ if TYPE_CHECKING:
     from cxrfusion.request import Request
     from cxrfusion.result import Result
 
-Method = TypeVar("Method", bound=Callable[..., None])
+Arguments = ParamSpec("Arguments")
+StageMethod = Callable[Concatenate["Study", Arguments], None]
 
 
-def _stage(method: Method) -> Method:
+def _stage(method: StageMethod[Arguments]) -> StageMethod[Arguments]:
     @functools.wraps(method)
-    def claimed(study: "Study", *arguments: str) -> None:
+    def claimed(study: "Study", /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> None:
         with study._claimed():
-            method(study, *arguments)
+            for stage in stages(study.layout, study.parameters):
+                if stage.method == method.__name__:
+                    stage.mark_started(study.layout)
+            method(study, *arguments, **keywords)
 
-    return cast(Method, claimed)
+    return claimed
 
 
 class Study:
@@ -45,7 +49,7 @@ class Study:
 
     def __init__(self, root: str | Path) -> None:
         self.layout = Layout(Path(root).expanduser().absolute())
-        self._lock = Lock(self.layout.data)
+        self._lock = Lock(self.layout.data / ".lock", self.layout.root)
         self._request: Request | None = None
 
     def configure(self, cohort: Any = None, approaches: Any = None, **parameters: Any) -> Self:
@@ -64,7 +68,9 @@ class Study:
         from cxrfusion.result import Result
 
         self.configure(cohort, approaches, **parameters)
-        with self._claimed():
+        # Between two of DVC's stages only its own lock is held.
+        dvc = Lock(self.layout.root / ".dvc/tmp/lock", self.layout.root)
+        with self._claimed(), dvc.held() if (self.layout.root / ".dvc").is_dir() else nullcontext():
             self.plan()
             for stage in stages(self.layout, self.parameters):
                 is_idle = stage.method == "plan" or (stage.method == "simulate" and not self.request.is_demo)
@@ -87,7 +93,7 @@ class Study:
 
     @contextmanager
     def _claimed(self) -> Iterator[None]:
-        claim(self.layout, (path for stage in stages(self.layout, self.parameters) for path in stage.writes))
+        claim(self.layout, stages(self.layout, self.parameters))
         with unwinding(), self._lock.held(), cluster.allowed(self.layout.data):
             yield
 
@@ -260,7 +266,7 @@ class Study:
         from cxrfusion.report.style import save_all, styled
 
         layout, seed, trained = self.layout, self.parameters.seed, Trained.load(self.layout, self.parameters.approaches)
-        found = explain(trained, layout, seed, alone=bool(self.request.classifiers))
+        found = explain(trained, layout, seed)
         measures = {name: explanation.measures for name, explanation in found.items()}
         write_metrics(layout.metric("explanations"), measures, trained.cases.simulated)
         with styled():

@@ -4,6 +4,7 @@ import itertools
 import re
 import shutil
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -35,11 +36,6 @@ _MOST_SITES = 3
 Levels = dict[str, Changes]  # by name
 
 
-def _modalities(approach: Approach) -> Levels:
-    seen = approach.config.modalities
-    return {f"{each} alone": {"modalities": [each]} for each in seen if len(seen) > 1}
-
-
 def _sites(parameters: Parameters, cases: Cases) -> Levels:
     at_sites = (
         cases.frame["site"]
@@ -52,28 +48,30 @@ def _sites(parameters: Parameters, cases: Cases) -> Levels:
 
 
 def factors_of(approach: Approach, parameters: Parameters, cases: Cases | None) -> dict[str, Levels]:
-    sites = _sites(parameters, cases) if cases else {}
-    return approach.ablations() | {"modalities": _modalities(approach), "site": sites}
+    alone = {name: {"modalities": each.modalities} for name, each in approach.config.each_modality_alone().items()}
+    return approach.ablations() | {"modalities": alone, "site": _sites(parameters, cases) if cases else {}}
 
 
-def grid(factors: Sequence[Levels], full: bool) -> Levels:
+def grid(approach: Approach, factors: dict[str, Levels], full: bool) -> Levels:
     """Every cell but the baseline, by name."""
     if not full:
-        return {name: changes for levels in factors for name, changes in levels.items()}
-    combinations = itertools.product(*([("", {}), *levels.items()] for levels in factors))
-    cells = {}
+        return {name: changes for levels in factors.values() for name, changes in levels.items()}
+    cells, combinations = {}, itertools.product(*([("", {}), *levels.items()] for levels in factors.values()))
     for chosen in itertools.islice(combinations, 1, None):
+        names = {factor: name for factor, (name, _) in zip(factors, chosen, strict=True) if name}
         merged = {key: value for _, changes in chosen for key, value in changes.items()}
-        if not ("model" in merged and merged.get("modalities") == ["table"]):  # without films, no trunk matters
-            cells[", ".join(name for name, _ in chosen if name)] = merged
+        own = create(approach.config.changed(merged.get("modalities"))).ablations()
+        if all(name in own.get(factor, [name]) for factor, name in names.items()):  # without films, no trunk matters
+            cells[", ".join(names.values())] = merged
     return cells
 
 
 def _key(layout: Layout, approach: str, changes: Changes) -> str:
     """Stands for all that a cell's predictions depend on, so that a rerun resumes only what is still valid."""
     request = Request.of(layout, None, [approach], changes)
-    found, needed = stamps(layout, request), upstream(list(stages(layout, request.parameters)), f"train@{approach}")
-    return digest_of([found[name] for name in found if name in needed])[:16]
+    # Where the GANs matter, their stamps are in that of training.
+    needed = upstream(list(stages(layout, request.parameters)), f"train@{approach}") - {"ctgan", "cgan"}
+    return digest_of([stamp for name, stamp in stamps(layout, request).items() if name in needed])[:16]
 
 
 def _table(finished: dict[str, Trained], failed: dict[str, str], parameters: Parameters) -> pd.DataFrame:
@@ -130,15 +128,18 @@ def run(approach: str | None, only: Sequence[str] | None, full: bool) -> None:
                 f"'{name}' has no factor '{factor}'; --approach names another. {suggestion(factor, known)}"
             )
 
-    with Lock(home).held():
+    with Lock(home / ".lock", home).held():
         workspace, failed = Workspace(layout, parameters.cohort, home / "workspace"), {}
-        finished = {BASELINE: _result(BASELINE, {}, name, workspace, home / _key(layout, name, {}))}
+        key = partial(_key, workspace.layout, name)
+        finished = {BASELINE: _result(BASELINE, {}, name, workspace, home / (first := key({})))}
         factors = factors_of(varied, parameters, finished[BASELINE].cases)
-        for cell, changes in grid([factors[each] for each in dict.fromkeys(only or factors)], full).items():
+        for cell, changes in grid(varied, {each: factors[each] for each in only or factors}, full).items():
             try:
-                finished[cell] = _result(cell, changes, name, workspace, home / _key(layout, name, changes))
+                finished[cell] = _result(cell, changes, name, workspace, home / key(changes))
             except InputError as error:
                 failed[cell] = str(error)
+        if key({}) != first:
+            raise InputError("the cohort's files or the weights changed while the cells ran. Run the command again.")
         workspace.remove()
     table, path = _table(finished, failed, parameters), layout.metrics / "ablations.csv"
     write_csv(path, table)

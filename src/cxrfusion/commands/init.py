@@ -6,9 +6,12 @@ from pathlib import Path
 
 from cxrfusion.commands.edits import load_commented
 from cxrfusion.commands.upgrade import release_of, upgraded_parameters, upgraded_pipeline
+from cxrfusion.pipeline.claim import require_free
 from cxrfusion.pipeline.errors import InputError
 from cxrfusion.pipeline.git import add_ignore_rules, call, require_author
-from cxrfusion.pipeline.layout import TEMPLATE
+from cxrfusion.pipeline.graph import stages
+from cxrfusion.pipeline.layout import TEMPLATE, Layout
+from cxrfusion.pipeline.parameters import load_parameters
 from cxrfusion.pipeline.storage import atomic
 
 _HERS = ("cohorts/demo.yaml", "data/raw/README.md")  # written once
@@ -48,6 +51,8 @@ def _merged(folder: Path) -> tuple[dict[str, bytes], list[str]]:
 def _write_files(folder: Path) -> list[str]:
     """Returns the names that were written or removed."""
     is_project = _is_project(folder)
+    if not is_project:
+        require_free(layout := Layout(folder), stages(layout, load_parameters(Layout(TEMPLATE).params)))
     merged, said = _merged(folder) if is_project else ({}, [])
     backup, written = folder / "data/replaced" / f"{datetime.now():%Y-%m-%d-%H%M%S}", []
     for name in _IGNORES:

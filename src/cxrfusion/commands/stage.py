@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 def own_process() -> Iterator[None]:
     """Turns a user's mistake into one message."""
     collect_seldom()
-    sys.path.append(str(Path.cwd()))  # for an estimator in a module of the project's own
+    # The user's estimator may be in a module of the project's, which a stage script of the same name must not hide.
+    sys.path[:] = [*(each for each in sys.path if Path(each) != Path.cwd() / "stages"), str(Path.cwd())]
     with plain_errors(), unwinding():
         yield
 

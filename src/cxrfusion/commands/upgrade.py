@@ -52,12 +52,24 @@ def upgraded_parameters(own: Path, template: Path, release: Release, current: Re
 
 
 def upgraded_pipeline(own: Path, template: Path) -> tuple[str | None, list[str]]:
-    """Like `upgraded_parameters`, for dvc.yaml. Stages that she has added stay."""
-    content, earlier = load_commented(template), load_commented(own)
-    added = {name: detached(stage) for name, stage in earlier["stages"].items() if name not in content["stages"]}
-    content["stages"].update(added)
-    if content == earlier:
+    """Like `upgraded_parameters`, for dvc.yaml. The stages, variables, plots and other keys that she has added stay."""
+    content, earlier, kept = load_commented(template), detached(load_commented(own)), []
+    ours = content["vars"][0]
+    for entry in earlier.pop("vars", ()):
+        if isinstance(entry, dict):
+            entry.pop("release", None)
+            ours["python"] = entry.pop("python", ours["python"])
+        content["vars"] += [entry] * bool(entry)
+    for key, entries in earlier.items():
+        if key == "stages":
+            kept = [name for name in entries if name not in content[key]]
+            content[key].update({name: entries[name] for name in kept})
+        elif key == "plots":
+            content[key] += [entry for entry in entries if entry not in content[key]]
+        else:
+            content[key] = entries
+    if content == load_commented(own):
         return None, []
-    if not added:
+    if content == load_commented(template):
         return template.read_text("utf-8"), []
-    return commented_text(content), [f"Kept your stages {', '.join(added)}."]
+    return commented_text(content), [f"Kept what you added to {own.name}{': ' * bool(kept)}{', '.join(kept)}."]

@@ -13,13 +13,25 @@ from cxrfusion.pipeline.layout import Layout
 from cxrfusion.pipeline.storage import atomic, remove
 
 # With what git tracks. The lock and the metrics are there so that finished stages stay finished.
-_COPIED = ("dvc.*", "params.yaml", ".*ignore", ".dvc/config", "stages/*", "cohorts/*", "metrics/*", "plots/*.csv")
+_COPIED = (
+    "*.py",
+    "dvc.*",
+    "params.yaml",
+    ".*ignore",
+    ".dvc/config",
+    "stages/*",
+    "cohorts/*",
+    "metrics/*",
+    "plots/*.csv",
+)
 
 
 class Workspace:
     def __init__(self, project: Layout, cohort: str, root: Path) -> None:
         self._project, self._cohort, self.layout = project, cohort, Layout(root)
+        self._parameters = project.params.read_bytes()  # she may go on working, and change them
         self.remove()
+        self._make()
 
     def remove(self) -> None:
         remove(self.layout.root)
@@ -47,12 +59,10 @@ class Workspace:
     def experiment(self, title: str, *changes: Changes) -> str | None:
         """Run as far as the scores, and list the experiment in the project. Returns why it failed, if it did."""
         root = self.layout.root
-        if not root.is_dir():
-            self._make()
-        shutil.copyfile(self._project.params, self.layout.params)
         for each in changes:
             change_parameters(each, self.layout.params)
         done = call(root, "dvc", "exp", "run", "--name", title, "evaluate", check=False)
+        self.layout.params.write_bytes(self._parameters)
         if done.returncode:
             lines = done.stderr.strip().splitlines() or ["it was stopped"]
             return next((line.removeprefix("error: ") for line in lines if line.startswith("error: ")), lines[-1])

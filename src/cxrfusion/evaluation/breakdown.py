@@ -62,7 +62,7 @@ def _contributions(results: Results, whole: Headline, parts: dict[str, Headline]
     """For each member and modality of a blend: its share of the evidence, its own scores, and the loss without it."""
     shares: dict[str, dict[str, float]] = {"members": defaultdict(float), "modalities": defaultdict(float)}
     for fold in results.folds:
-        for title, member in fold.findings.members.items():
+        for title, member in fold.record.members.items():
             for kind, name in (("members", title), ("modalities", member.modality)):
                 shares[kind][name] += member.share / len(results.folds)
 
@@ -100,12 +100,12 @@ def details(results: Results, cases: Cases, folds: list[Fold]) -> Details:
         found[f"{cases.focus}_spread_over_repeats"] = {
             name: np.std([one[name] for one in each], ddof=1) for name in each[0]
         }
-    chosen = [each.findings.chosen for each in results.folds]
+    chosen = [each.record.chosen for each in results.folds]
     if any(chosen):
         found["chosen"] = {fold.name: each for fold, each in zip(folds, chosen, strict=True)}
     if variants := [name for name in results.folds[0].variants if all(name in each.variants for each in results.folds)]:
         found["variants"] = {name: headline(pool(results, cases, folds, name)) for name in variants}
-    if results.folds[0].findings.members:
+    if results.folds[0].record.members:
         found["contributions"] = _contributions(results, headline(pooled), found.pop("variants", {}))
     if len(folds[0].external):
         external = pool_external(results, cases, folds)

@@ -119,13 +119,8 @@ def _explain(results: Results, cases: Cases, folds: list[Fold], layout: Layout, 
     return Explanation(Reliance(**measures), attention)
 
 
-def explain(trained: Trained, layout: Layout, seed: int, alone: bool) -> dict[str, Explanation]:
-    """Permutation importance of each column and modality, and Grad-CAM, for every approach that ran.
-
-    `alone` keeps the work in this process, which may be the only one that knows a model's class.
-    """
-    ran = trained.ran
+def explain(trained: Trained, layout: Layout, seed: int) -> dict[str, Explanation]:
+    """Permutation importance of each column and modality, and Grad-CAM, for every approach that ran."""
     work = partial(_explain, cases=trained.cases, folds=trained.folds, layout=layout, seed=seed)
-    return dict(
-        zip((each.approach for each in ran), spread(work, ran, "Explaining", alone, accelerated=True), strict=True)
-    )
+    sent = iter(list(spread(work, [each for each in trained.ran if not each.local], "Explaining", accelerated=True)))
+    return {each.approach: work(each) if each.local else next(sent) for each in trained.ran}

@@ -1,7 +1,6 @@
 """Passing films through a frozen trunk."""
 
 import functools
-import weakref
 import zlib
 from collections.abc import Iterator
 
@@ -16,28 +15,22 @@ from cxrfusion.pipeline.arrays import Floats
 from cxrfusion.pipeline.runtime import device, has_bfloat16, mixed_precision
 from cxrfusion.prepare.films import Films
 
-_IN_USE = weakref.WeakValueDictionary[tuple[Trunk, int, str], torch.nn.Module]()
-
 
 @functools.lru_cache(maxsize=2)
 def frozen(trunk: Trunk, size: int, weights: Weights, output: str) -> torch.nn.Module:
-    """The last two are kept, and so is any that its caller holds on to."""
-    if (held := _IN_USE.get((trunk, size, output))) is not None:
-        return held
     network = ZoneNetwork(trunk, size, weights) if output == ZONES else TrunkNetwork(trunk, size, weights, output)
     network.requires_grad_(False).eval().to(device())
     if has_bfloat16() if trunk.bfloat16 is None else trunk.bfloat16:  # once, rather than for every batch
         for layer in network.modules():
             if isinstance(layer, torch.nn.Conv2d | torch.nn.Linear):
                 layer.bfloat16()
-    _IN_USE[trunk, size, output] = network
     return network
 
 
-def embed(extractor: Extractor, films: Films, weights: Weights) -> Iterator[Floats]:
-    """Yield a vector for each film."""
+def embed(extractor: Extractor, films: Films, weights: Weights, network: torch.nn.Module | None) -> Iterator[Floats]:
+    """Yield a vector for each film. `network` is the extractor's `frozen`, if the caller keeps one."""
     assert extractor.trunk
-    network = frozen(extractor.trunk, extractor.size, weights, extractor.output)
+    network = network or frozen(extractor.trunk, extractor.size, weights, extractor.output)
     size = GPU_BATCH if device().type == "cuda" else CPU_BATCH
     for start in range(0, len(films), size):
         rows = np.arange(start, min(start + size, len(films)))

@@ -10,10 +10,15 @@ from cxrfusion.pipeline.arrays import Floats
 from cxrfusion.pipeline.errors import InputError
 from cxrfusion.pipeline.storage import as_array
 
-# A stored model may hold these packages' classes, beyond what skops trusts itself, and functions that only compute.
-_TRUSTED_CLASSES = ("sklearn.", "imblearn.", "xgboost.", "lightgbm.", "scipy.sparse.", "scipy.interpolate.", "numpy.")
-_TRUSTED_FUNCTIONS = ("sklearn.feature_selection.", "sklearn.metrics.", "sklearn.utils.validation.")
-_TRUSTED_OTHERS = ("collections.OrderedDict", "collections.defaultdict", "functools.partial")
+# Beyond the estimators that skops trusts itself, a stored model may hold what these modules define. They only compute.
+_TRUSTED = (
+    *(f"sklearn.{each}" for each in ("_loss.", "calibration.", "ensemble.", "feature_selection.", "metrics.", "tree.")),
+    *(f"sklearn.{each}" for each in ("gaussian_process.", "model_selection.", "neighbors.", "neural_network.")),
+    *("sklearn.utils._bunch.", "scipy.sparse._csr.", "scipy.interpolate._bsplines."),
+    *(f"imblearn.{each}" for each in ("combine.", "ensemble.", "over_sampling.", "pipeline.", "under_sampling.")),
+    *("xgboost.sklearn.", "xgboost.core.Booster", "lightgbm.sklearn.", "lightgbm.basic.Booster"),
+    *("collections.OrderedDict", "collections.defaultdict", "numpy.dtype"),
+)
 
 
 def class_probabilities(classifier: Any, matrix: Floats) -> Floats:
@@ -38,11 +43,10 @@ def pack(fitted: Any) -> np.ndarray:
 
 
 def _is_trusted(name: str) -> bool:
-    if name in _TRUSTED_OTHERS or not name.startswith(_TRUSTED_CLASSES):
-        return name in _TRUSTED_OTHERS
+    if not name.startswith(_TRUSTED):
+        return False
     found = pkgutil.resolve_name(name)  # a module also offers whatever it has imported, so its true home decides
-    home = f"{getattr(found, '__module__', '')}."
-    return home.startswith(_TRUSTED_CLASSES if isinstance(found, type) else _TRUSTED_FUNCTIONS)
+    return f"{getattr(found, '__module__', '')}.{getattr(found, '__name__', '')}".startswith(_TRUSTED)
 
 
 def unpack(stored: np.ndarray, trusted: bool = False) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from cxrfusion.cohort.tree import LabelTree
 from cxrfusion.features.extractor import Extractor, Trunk
 from cxrfusion.models.configuration import Configuration
-from cxrfusion.models.findings import Findings
+from cxrfusion.models.fit_record import FitRecord
 from cxrfusion.pipeline.arrays import Floats
 from cxrfusion.pipeline.documents import SectionT, validate
 from cxrfusion.pipeline.errors import InputError
@@ -75,6 +75,10 @@ class Approach(ABC, Generic[SectionT]):
         """Stands for any code outside this package that its results depend on."""
         return None
 
+    def stays_in_process(self) -> bool:
+        """Whether it has code that a worker would lack, or have another version of."""
+        return False
+
     def trunk(self, name: str) -> Trunk:
         return self.config.trunks.get(name) or Trunk.unpinned(name)
 
@@ -98,7 +102,7 @@ class Learner(ABC, Generic[SectionT]):
 
     def __init__(self, approach: Approach[SectionT]) -> None:
         self.approach, self.settings = approach, approach.settings
-        self.findings = Findings()
+        self.record = FitRecord()
 
     def fit(self, known: "KnownCases") -> Self:
         self.tree = known.tree

@@ -31,7 +31,7 @@ def _choose(candidates: list[Configuration], known: KnownCases) -> FoldModel:
         return next(models)
     best = min(models, key=lambda model: case_losses(known.validation.labels, model.held_out).mean())
     chosen = best.approach.config.settings
-    best.learner.findings.chosen["tuned"] = {
+    best.learner.record.chosen["tuned"] = {
         key: value for key, value in chosen.items() if value != candidates[0].settings.get(key)
     }
     return best
@@ -55,7 +55,7 @@ def _fit_fold(fold: Fold, plan: TrainingPlan, cases: Cases, layout: Layout, mode
         model.calibration.apply(whole),
         model.probabilities(inputs.take(fold.external)),
         {name: FoldModel.fit(config, known).probabilities(test) for name, config in plan.variants.items()} | parts,
-        model.learner.findings,
+        model.learner.record,
     )
 
 
@@ -67,6 +67,7 @@ def cross_validate(plan: TrainingPlan, cases: Cases, folds: list[Fold], layout: 
         create(plan.candidates[0]),
         partial(_fit_fold, plan=plan, cases=cases, layout=layout, models=models),
     )
+    local = approach.stays_in_process()
     return Results(
         plan.approach,
         plan.decision,
@@ -75,13 +76,14 @@ def cross_validate(plan: TrainingPlan, cases: Cases, folds: list[Fold], layout: 
         untrained=any(trunk.sha256 == UNTRAINED for trunk in approach.config.trunks.values()),
         calibrated=approach.calibrated,
         is_reference=approach.is_reference,
+        local=local,
         imputed=approach.takes_imputed,
         synthetic=approach.wants_synthetic_cases(),
         filmless=len(folds[0].filmless) * (approach.tolerates_gaps and approach.sees_table),
         shown={each.key: each.output for each in approach.extractors() if approach.shows_features},
         modalities=approach.config.modalities,
         weights=plan.weights.folder,
-        folds=list(spread(work, folds, f"Training {plan.approach}", accelerated=True)),
+        folds=list(map(work, folds) if local else spread(work, folds, f"Training {plan.approach}", accelerated=True)),
     )
 
 

@@ -1,27 +1,24 @@
 """The user's own scikit-learn classifier as an approach, on frozen film features and the prepared table."""
 
-import hashlib
 import inspect
 import pkgutil
-import sys
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
-import cloudpickle
+import numpy as np
 from ruamel.yaml import YAML, YAMLError
 from sklearn.base import clone, is_classifier
 
-from cxrfusion.features.extractor import Extractor
 from cxrfusion.models.classifiers import class_probabilities, pack, unpack
-from cxrfusion.models.contract import Approach, Learner, State, trunk_words
+from cxrfusion.models.contract import Learner, State
+from cxrfusion.models.fingerprint import Fingerprint
+from cxrfusion.models.flat import FlatApproach, FlatLearner
 from cxrfusion.models.inputs import Inputs, KnownCases
-from cxrfusion.models.standardiser import Standardiser
 from cxrfusion.pipeline.arrays import Floats
 from cxrfusion.pipeline.errors import InputError, brief
 from cxrfusion.pipeline.parameters import Estimator, Parameters
-from cxrfusion.pipeline.storage import content_digest
 
 
 def _typed(value: Any) -> Any:
@@ -41,6 +38,27 @@ def _built(entry: dict[str, Any]) -> Any:
     return pkgutil.resolve_name(entry["class"])(**_typed(entry.get("settings") or {}))
 
 
+def _words(value: Any) -> str:
+    """Like `repr`, but with every setting that is not a default, and no address in memory."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_words, value))}]"
+    if isinstance(value, type) or not hasattr(value, "get_params"):
+        return getattr(value, "__name__", None) or re.sub(r" at 0x\w+", "", " ".join(repr(value).split()))
+    defaults = {name: _words(each.default) for name, each in inspect.signature(type(value)).parameters.items()}
+    settings = {name: _words(each) for name, each in value.get_params(deep=False).items()}
+    changed = (f"{name}={text}" for name, text in settings.items() if text != defaults.get(name, "None"))
+    return f"{type(value).__name__}({', '.join(changed)})"
+
+
+def _classes(classifier: Any) -> list[Any]:
+    parts = (classifier, *classifier.get_params().values())
+    return [
+        each if inspect.isfunction(each) else type(each)
+        for each in parts
+        if inspect.isfunction(each) or hasattr(each, "get_params")
+    ]
+
+
 @contextmanager
 def _blamed(name: str, fault: str) -> Iterator[None]:
     try:
@@ -51,7 +69,7 @@ def _blamed(name: str, fault: str) -> Iterator[None]:
         raise InputError(f"the estimator '{name}' {fault}: {type(error).__name__}: {brief(error)}") from error
 
 
-class OwnEstimator(Approach[Estimator]):
+class OwnEstimator(FlatApproach[Estimator]):
     settings_type = Estimator
 
     @classmethod
@@ -66,57 +84,65 @@ class OwnEstimator(Approach[Estimator]):
                 raise InputError(f"the estimator '{name}' is a {type(made).__name__}, which is no classifier.")
         return made
 
-    def extractors(self) -> list[Extractor]:
-        return [Extractor(trunk=self.trunk(self.settings.backbone), size=self.settings.size)] * self.sees_films
-
     def describe(self, parameters: Parameters) -> str:
-        seen = self.what_it_sees(trunk_words(self.settings.backbone, self.settings.size))
-        return f"{' '.join(repr(self.unfitted()).split())} on {seen}"
+        return f"{_words(self.unfitted())} on {self.seen}"
 
     def fingerprint(self) -> object:
-        """The classifier's settings, and the version or else the source of each module that it comes from."""
-        made = self.unfitted()
-        with _blamed(self.config.approach, "cannot be stored without pickle. Give it no lambda or local class"):
-            unpack(pack(made), trusted=True)
-        parts = [each if inspect.isroutine(each) else type(each) for each in (made, *made.get_params().values())]
-        classes = [base for each in parts for base in getattr(each, "__mro__", [each])]
-        modules = {each.__module__ for each in classes if each.__module__} - {"__main__"}
-        found = {}
-        for name in sorted(each for each in modules if each.partition(".")[0] not in sys.stdlib_module_names):
-            package, file = sys.modules[name.partition(".")[0]], getattr(sys.modules[name], "__file__", None)
-            found[name] = [str(getattr(package, "__version__", "")), file and content_digest(Path(file))]
-        # cloudpickle takes in the code of a class that a notebook defines. Its bytes are only hashed.
-        return found, self.config.given is not None and hashlib.sha256(cloudpickle.dumps(made)).hexdigest()
+        name, made = self.config.approach, self.unfitted()
+        with _blamed(name, "cannot be stored without pickle. Give it no lambda or local class"):
+            stored = unpack(pack(made), trusted=True)
+        if _classes(stored) != _classes(made):  # a stored model finds its classes by name
+            raise InputError(f"a class of the estimator '{name}' has been redefined. Make it again, and run again.")
+        return Fingerprint(made).digest
+
+    def stays_in_process(self) -> bool:
+        return Fingerprint(self.unfitted()).has_own_code
 
     def learner(self) -> Learner:
         return _EstimatorLearner(self)
 
 
-class _EstimatorLearner(Learner[Estimator]):
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """For what draws from NumPy's global generator, such as a shuffling splitter."""
+    before = np.random.get_state()
+    np.random.seed(seed)
+    try:
+        yield
+    finally:
+        np.random.set_state(before)
+
+
+class _EstimatorLearner(FlatLearner[Estimator]):
     approach: OwnEstimator
 
-    def _design(self, inputs: Inputs) -> Floats:
-        return self._scaler.beside_table(inputs, self.approach.extractors())
+    def _adapted(self, classifier: Any, seed: int) -> Any:
+        """With each unset seed set, and class weights that name their leaves given by label."""
+        changes: dict[str, Any] = {}
+        for key, value in classifier.get_params().items():
+            if key.endswith("random_state") and value is None:
+                changes[key] = seed
+            elif key.endswith("class_weight") and isinstance(value, dict):
+                labels = {leaf: label for label, leaf in enumerate(self.tree.leaves)}
+                changes[key] = {labels.get(leaf, leaf): weight for leaf, weight in value.items()}
+        return classifier.set_params(**changes) if changes else classifier
 
     def _fit(self, known: KnownCases) -> None:
-        self._scaler = Standardiser.fit(known.train.inputs.extracted(self.approach.extractors()))
-        self._model = self.approach.unfitted()
-        settings = self._model.get_params().items()
-        unseeded = [key for key, value in settings if key.split("__")[-1] == "random_state" and value is None]
-        with _blamed(self.approach.config.approach, "could not be fitted"):
-            self._model.set_params(**dict.fromkeys(unseeded, known.seed))
-            self._model.fit(self._design(known.train.inputs), known.train.labels)
+        super()._fit(known)
+        with _blamed(self.approach.config.approach, "could not be fitted"), _seeded(known.seed):
+            self._model = self._adapted(self.approach.unfitted(), known.seed)
+            self._model.fit(self.matrix(known.train.inputs), known.train.labels)
 
     def _probabilities(self, inputs: Inputs) -> Floats:
-        with _blamed(self.approach.config.approach, "could not predict"):
-            given = class_probabilities(self._model, self._design(inputs))
+        with _blamed(self.approach.config.approach, "could not predict"), _seeded(0):
+            given = class_probabilities(self._model, self.matrix(inputs))
             return given[:, [list(self._model.classes_).index(label) for label in range(len(self.tree.leaves))]]
 
     def state(self) -> State:
         with _blamed(self.approach.config.approach, "cannot be stored without pickle"):
-            return vars(self._scaler) | {"estimator": pack(self._model)}
+            return super().state() | {"estimator": pack(self._model)}
 
     def _restore(self, state: State) -> None:
-        self._scaler = Standardiser(state["mean"], state["scale"])
+        super()._restore(state)
         with _blamed(self.approach.config.approach, "needs the libraries and classes that it was trained with"):
             self._model = unpack(state["estimator"], self.approach.config.trusted)

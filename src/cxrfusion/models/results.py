@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.models.findings import Findings
+from cxrfusion.models.fit_record import FitRecord
 from cxrfusion.pipeline.arrays import Floats
 from cxrfusion.pipeline.layout import Layout
 from cxrfusion.pipeline.parameters import DecisionRule, Modality
@@ -24,7 +24,7 @@ class FoldResult:
     test: Floats
     external: Floats
     variants: dict[str, Floats] = field(default_factory=dict)  # on the test cases
-    findings: Findings = field(default_factory=Findings)
+    record: FitRecord = field(default_factory=FitRecord)
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Results:
     untrained: bool = False  # whether its trunks started from random weights
     calibrated: bool = False  # as Approach.calibrated
     is_reference: bool = False  # as Approach.is_reference
+    local: bool = False  # as Approach.stays_in_process
     imputed: bool = False  # whether it took the table from the impute stage
     synthetic: bool = False  # whether it took what the GANs made
     filmless: int = 0  # the rows without a film that it learnt from
@@ -47,7 +48,7 @@ class Results:
 
     def save(self, root: Path) -> None:
         with atomic(root / self.approach, folder=True) as scratch:
-            folds = [{"variants": list(fold.variants), "findings": fold.findings} for fold in self.folds]
+            folds = [{"variants": list(fold.variants), "record": fold.record} for fold in self.folds]
             write_json(scratch / "results.json", vars(self) | {"folds": folds})
             for number, fold in enumerate(self.folds):
                 variants = {f"variant{index}": each for index, each in enumerate(fold.variants.values())}
@@ -64,7 +65,7 @@ class Results:
             variants = {name: arrays[f"variant{index}"] for index, name in enumerate(fold["variants"])}
             folds.append(
                 FoldResult(
-                    **{part: arrays[part] for part in _PARTS}, variants=variants, findings=Findings(**fold["findings"])
+                    **{part: arrays[part] for part in _PARTS}, variants=variants, record=FitRecord(**fold["record"])
                 )
             )
         return cls(**about | {"folds": folds})

@@ -36,8 +36,8 @@ class SavedModel:
             manifest = Manifest.load(folder)
             if manifest.skipped:
                 raise InputError(f"{folder} holds no model: '{manifest.approach}' was skipped, as {manifest.skipped}.")
-            if fold and fold not in manifest.folds:
-                raise InputError(f"{folder} has no fold '{fold}'. {suggestion(fold, manifest.folds)}")
+            if fold is not None and fold not in manifest.folds:
+                raise InputError(f"{folder} has no fold '{fold}'. {suggestion(str(fold), manifest.folds)}")
             tree = LabelTree.of(manifest.tree)
             folds = []
             for place in (folder / name for name in ([fold] if fold else manifest.folds)):
@@ -81,7 +81,7 @@ class SavedModel:
                 from cxrfusion.features.embed import frozen
 
                 self._networks[extractor] = frozen(extractor.trunk, extractor.size, self.weights, extractor.output)
-            features[extractor.key] = extract(extractor, inputs.films, self.weights)
+            features[extractor.key] = extract(extractor, inputs.films, self.weights, self._networks.get(extractor))
         return replace(inputs, features=features)
 
     def for_fold(self, index: int, inputs: Inputs) -> Inputs:

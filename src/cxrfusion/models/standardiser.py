@@ -1,15 +1,10 @@
 """Film features on the scale of the training cases'."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cxrfusion.features.extractor import Extractor
 from cxrfusion.pipeline.arrays import Floats
-
-if TYPE_CHECKING:
-    from cxrfusion.models.inputs import Inputs
 
 REACH = 10  # standard deviations; a unit that hardly ever fires would otherwise swamp the rest when it does
 
@@ -34,7 +29,3 @@ class Standardiser:
         values = np.subtract(matrix, self.mean, dtype=self.mean.dtype)
         values /= self.scale
         return values.clip(-reach, reach, out=values)
-
-    def beside_table(self, inputs: "Inputs", extractors: list[Extractor]) -> Floats:
-        """(cases, columns): the film's features standardised, then the prepared table."""
-        return np.hstack([self.apply(inputs.extracted(extractors)), inputs.scaled], dtype=float)

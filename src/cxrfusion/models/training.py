@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cxrfusion.models.findings import Curve
+from cxrfusion.models.fit_record import Curve
 from cxrfusion.pipeline.arrays import Ints
 from cxrfusion.pipeline.parameters import Schedule
 from cxrfusion.pipeline.runtime import device, mixed_precision, progress

@@ -33,12 +33,19 @@ class Stage:
         paths = [path for path in self.reads + self.writes if path.parent != layout.raw or path == layout.demo]
         return digest_of(*map(content_digest, paths))
 
-    def is_done(self, layout: Layout) -> bool:
-        receipt = layout.receipts / self.name
-        return receipt.is_file() and receipt.read_text() == self._state(layout)
+    def receipt(self, layout: Layout) -> Path:
+        """It is there once the stage has started, and holds its state once a run has finished it."""
+        return layout.receipts / self.name
+
+    def mark_started(self, layout: Layout) -> None:
+        if not self.receipt(layout).exists():
+            write_text(self.receipt(layout), "")
 
     def mark_done(self, layout: Layout) -> None:
-        write_text(layout.receipts / self.name, self._state(layout))
+        write_text(self.receipt(layout), self._state(layout))
+
+    def is_done(self, layout: Layout) -> bool:
+        return self.receipt(layout).is_file() and self.receipt(layout).read_text() == self._state(layout)
 
 
 @functools.cache

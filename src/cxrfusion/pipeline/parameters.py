@@ -152,13 +152,16 @@ class Augmentation(Section):
     vertical_flip: bool
 
 
-class Estimator(Section):
+class OneTrunk(Section):
+    backbone: str = "resnet18"
+    size: Side = 128
+
+
+class Estimator(OneTrunk):
     """One of the user's own scikit-learn classifiers."""
 
     kind: str = Field(alias="class")
     settings: dict[str, Any] | None = None
-    backbone: str = "resnet18"
-    size: Side = 128
 
 
 class Tuning(Section):

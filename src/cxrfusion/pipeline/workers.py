@@ -70,7 +70,7 @@ def _over_shard(work: Callable[[T], R], shard: list[T]) -> list[R]:
     return list(map(work, shard))
 
 
-def spread_in_shards(
+def spread_items(
     work: Callable[[T], R],
     items: Sequence[Any],
     title: str,

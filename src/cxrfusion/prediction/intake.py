@@ -71,7 +71,7 @@ def _adapted(manifest: Manifest, table: Table, images: Path | None, forms: dict[
 def _table(export: Export, trained: Description) -> Table:
     if isinstance(export.table, str | Path):
         return read_table(Path(export.table), trained.patient, export.sheet)
-    table = as_table(export.table, export.decimal or trained.decimal)
+    table = as_table(export.table, trained.patient, export.decimal or trained.decimal)
     if table.has(trained.patient) or export.images:
         return table
     # Without films to pair, nothing needs the ids.

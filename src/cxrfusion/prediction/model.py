@@ -45,7 +45,7 @@ class Model:
 
 def _open(folder: Place, weights: Place | None, fold: str | None, trusted: bool) -> SavedModel:
     return SavedModel.load(
-        Path(folder), Weights(folder=str(weights) if weights else None, root=Path().absolute()), fold, trusted
+        Path(folder), Weights(folder=str(Path(weights).absolute()) if weights else None), fold, trusted
     )
 
 

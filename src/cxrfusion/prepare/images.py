@@ -14,7 +14,7 @@ from cxrfusion.pipeline.parameters import Images
 from cxrfusion.pipeline.rows import row_writer
 from cxrfusion.pipeline.stamps import code_stamp
 from cxrfusion.pipeline.storage import atomic
-from cxrfusion.pipeline.workers import spread_in_shards
+from cxrfusion.pipeline.workers import spread_items
 from cxrfusion.prepare.enhance import Enhanced, enhance
 from cxrfusion.prepare.films import STACKS
 from cxrfusion.prepare.lungs import every_film_has_mask
@@ -35,7 +35,7 @@ def _enhanced(
 
     def compute(cases: Ints) -> Iterator[Enhanced]:
         work = partial(_enhance_pair, settings=settings, use_masks=use_masks)
-        return spread_in_shards(work, cases.tolist(), "Enhancing films", len(cases) < _WORTH_WORKERS, read)
+        return spread_items(work, cases.tolist(), "Enhancing films", len(cases) < _WORTH_WORKERS, read)
 
     recipe = [settings.model_dump(), use_masks, code_stamp(__name__)]
     return remembered(cache, recipe, len(films), lambda case: digest(*read(case)), compute, vars, Enhanced)

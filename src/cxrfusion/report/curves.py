@@ -50,7 +50,7 @@ def roc_series(pooled: Pooled, tree: LabelTree) -> pd.DataFrame:
 
 def loss_series(results: Results) -> pd.DataFrame:
     """The first fold's curves, one decision after another. Empty for an approach that has no epochs."""
-    curves = results.folds[0].findings.loss if results.folds else {}
+    curves = results.folds[0].record.loss if results.folds else {}
     rows = [
         (name, epoch, train, validation)
         for name, curve in curves.items()
@@ -99,14 +99,14 @@ def by_approach(kind: str, pooled: dict[str, Pooled], tree: LabelTree, title: st
 
 
 def loss_figure(results: list[Results], title: str) -> Figure | None:
-    curves = [(each, name) for each in results if each.folds for name in each.folds[0].findings.loss]
+    curves = [(each, name) for each in results if each.folds for name in each.folds[0].record.loss]
     if not curves:
         return None
     figure, grid = panels(f"Loss by epoch, a line for each fold: {title}", len(curves), 3, (3.6, 2.3))
     for axes, (each, name) in zip(grid, curves, strict=True):
         for number, fold in enumerate(each.folds):
             for part, colour in (("train", "C0"), ("validation", "C1")):
-                values = np.array(getattr(fold.findings.loss[name], part), float)
+                values = np.array(getattr(fold.record.loss[name], part), float)
                 axes.plot(
                     np.arange(len(values)) + 1,
                     values,

@@ -87,7 +87,7 @@ def _approach(run: Run, results: Results) -> str:
 
 def _calibration(run: Run, ran: list[Results]) -> str:
     scaled = [each for each in ran if not each.calibrated]
-    stopped = [each for each in scaled if each.folds[0].findings.loss]
+    stopped = [each for each in scaled if each.folds[0].record.loss]
     rule = "divided by the class shares" if run.parameters.decision == "balanced" else "as they are"
     return _said(
         {

@@ -12,7 +12,7 @@ _MOST_BARS = 28
 
 def ranking_figures(results: Results, title: str) -> dict[str, Figure]:
     """Empty for an approach that makes no such ranking."""
-    rankings = [ranking for fold in results.folds if (ranking := fold.findings.ranking)]
+    rankings = [ranking for fold in results.folds if (ranking := fold.record.ranking)]
     if not rankings:
         return {}
     figure, grid = panels(

@@ -70,4 +70,4 @@ class CascadeLearner(NeuralLearner[Settings]):
                 )
                 own = own.plus(Examples(made, wanted))
             loss = partial(cross_entropy, size=len(decision.branches), balanced=settings.balance != "none")
-            self.findings.loss[decision.name] = fit_network(step, own, held, loss, settings)
+            self.record.loss[decision.name] = fit_network(step, own, held, loss, settings)

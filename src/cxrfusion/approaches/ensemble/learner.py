@@ -54,7 +54,7 @@ class EnsembleLearner(NeuralLearner[Settings]):
 
     def _train(self, known: KnownCases, train: Examples, validation: Examples) -> None:
         loss = partial(cross_entropy, size=len(self.tree.leaves), balanced=False)
-        self.findings.loss = {"leaves": fit_network(self.network, train, validation, loss, self.settings)}
+        self.record.loss = {"leaves": fit_network(self.network, train, validation, loss, self.settings)}
 
     def _fit(self, known: KnownCases) -> None:
         sift = [known.train.inputs.features[each.key] for each in self.approach.extractors() if each.output == "sift"]

@@ -68,7 +68,7 @@ class HierarchicalLearner(NeuralLearner[Settings]):
             reached = np.any([self.tree.decisions[index].branch_of_leaf >= 0 for index in weights], axis=0)
             own, held = (each.where(reached[each.labels]) for each in (train, validation))
             curve = fit_network(self.network, own, held, partial(self._loss, weights), schedule)
-            self.findings.loss[decision.name] = curve
+            self.record.loss[decision.name] = curve
         self.network.active = list(range(len(self.tree.decisions)))
 
     def _loss(self, weights: dict[int, float], labels: Ints) -> Loss:

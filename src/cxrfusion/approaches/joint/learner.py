@@ -65,4 +65,4 @@ class JointLearner(NeuralLearner[Settings]):
             schedule,
             adamax=self.approach.sees_films and self.approach.sees_table,
         )
-        self.findings.loss = {"leaves": curve}
+        self.record.loss = {"leaves": curve}

@@ -10,7 +10,7 @@ from cxrfusion.approaches.risk import Risk, Settings
 from cxrfusion.features.information import mutual_information
 from cxrfusion.models.boosting import boost, boosted_probabilities
 from cxrfusion.models.contract import Learner, State
-from cxrfusion.models.findings import Place, Ranking
+from cxrfusion.models.fit_record import Place, Ranking
 from cxrfusion.models.inputs import Inputs, KnownCases
 from cxrfusion.pipeline.arrays import Floats, Ints
 from cxrfusion.pipeline.storage import as_array
@@ -83,8 +83,8 @@ class RiskLearner(Learner[Settings]):
                 name = self.coding.names[owners[varying[index]]]
                 clinical.setdefault(name, Place(position=position, information=information[index]))
         kept = int((self._columns < len(owners)).sum())
-        self.findings.ranking = Ranking(**sweep, clinical=clinical)
-        self.findings.chosen = {"clinical_kept": kept, "imaging_kept": size - kept}
+        self.record.ranking = Ranking(**sweep, clinical=clinical)
+        self.record.chosen = {"clinical_kept": kept, "imaging_kept": size - kept}
 
     def _probabilities(self, inputs: Inputs) -> Floats:
         return boosted_probabilities(self._model, self._matrix(inputs)[:, self._columns])

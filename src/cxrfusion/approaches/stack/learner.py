@@ -10,7 +10,7 @@ from cxrfusion.approaches.stack import Settings, Stack
 from cxrfusion.approaches.stack.blend import Blend, fit_blend, fit_slope
 from cxrfusion.approaches.stack.members import BoostedTable, FilmMember, LinearTable, Member
 from cxrfusion.models.contract import Learner, State
-from cxrfusion.models.findings import MemberShare
+from cxrfusion.models.fit_record import MemberShare
 from cxrfusion.models.inputs import Inputs, KnownCases, Labelled
 from cxrfusion.pipeline.arrays import Bools, Floats
 from cxrfusion.pipeline.parameters import Modality
@@ -73,7 +73,7 @@ class StackLearner(Learner[Settings]):
         self._blends = self._blends_of(self._everyone, self._fit_on_all)
         weights = self._blends[self._everyone].weights
         sizes = weights * self._held_out[:, self._present.all(axis=0)].std(axis=1).mean(axis=1)
-        self.findings.members = {
+        self.record.members = {
             title: MemberShare(modality=modality, share=size / max(sizes.sum(), 1e-12))
             for title, modality, size in zip(self._members, self._modalities, np.nan_to_num(sizes), strict=True)
         }

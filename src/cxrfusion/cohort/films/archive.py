@@ -18,7 +18,7 @@ from cxrfusion.pipeline.arrays import Floats, Pixels
 from cxrfusion.pipeline.cache import digest
 from cxrfusion.pipeline.errors import InputError
 from cxrfusion.pipeline.storage import write_arrays
-from cxrfusion.pipeline.workers import spread_in_shards
+from cxrfusion.pipeline.workers import spread_items
 
 _WORTH_WORKERS = 4000  # files
 
@@ -39,7 +39,7 @@ class Archive:
     ) -> None:
         self._folder, self._scratch, self._max_side, self._cache = folder.absolute(), scratch, max_side, cache
         files, work = list_files(self._folder), partial(read_header, folder=self._folder, keywords=keywords)
-        headers = spread_in_shards(work, files, "Reading headers", len(files) < _WORTH_WORKERS)
+        headers = spread_items(work, files, "Reading headers", len(files) < _WORTH_WORKERS)
         self.headers: dict[str, Header] = {header.name: header for header in headers}
         self.decoded: dict[str, Decoded] = {}
         if not self.headers:

@@ -14,7 +14,7 @@ from cxrfusion.pipeline.arrays import Ints, Pixels
 from cxrfusion.pipeline.cache import Arrays, remembered
 from cxrfusion.pipeline.stamps import code_stamp
 from cxrfusion.pipeline.storage import file_digest
-from cxrfusion.pipeline.workers import spread_in_shards
+from cxrfusion.pipeline.workers import spread_items
 
 _WORTH_WORKERS = 10_000_000  # bytes of films
 
@@ -53,7 +53,7 @@ def working_copies(sources: Sequence[Path], max_side: int, cache: Path | None) -
     def compute(rows: Ints) -> Iterator[Copy | Fault]:
         due = [sources[row] for row in rows]
         alone = sum(path.stat().st_size for path in due) < _WORTH_WORKERS
-        return spread_in_shards(partial(_decode, max_side=max_side), due, "Decoding films", alone)
+        return spread_items(partial(_decode, max_side=max_side), due, "Decoding films", alone)
 
     recipe = [max_side, code_stamp(__name__)]
     return remembered(cache, recipe, len(sources), lambda row: file_digest(sources[row]), compute, _pack, _unpack)

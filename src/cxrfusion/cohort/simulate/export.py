@@ -16,7 +16,7 @@ from cxrfusion.cohort.simulate.shortcuts import plant, with_marker
 from cxrfusion.pipeline.parameters import Simulate
 from cxrfusion.pipeline.runtime import derive_seed
 from cxrfusion.pipeline.storage import scratch_beside
-from cxrfusion.pipeline.workers import spread_in_shards
+from cxrfusion.pipeline.workers import spread_items
 
 _FIRST_VISIT = datetime(2020, 3, 1)
 _TIME = "%Y-%m-%d %H:%M"
@@ -46,7 +46,7 @@ def simulate(settings: Simulate, folder: Path) -> None:
         _untidy(_table(hidden, record, rng), rng).to_csv(scratch / "clinical.csv", index=False, encoding="utf-8-sig")
         exposures = _exposures(hidden, settings.shortcut, rng)
         jobs = [(scratch / "dicom" / f"{each.taken:%Y}" / f"IM{i:06}.dcm", each) for i, each in enumerate(exposures)]
-        list(spread_in_shards(partial(_write, size=settings.film_size), jobs, "Drawing films"))
+        list(spread_items(partial(_write, size=settings.film_size), jobs, "Drawing films"))
         (scratch / "dicom" / "Thumbs.db").write_bytes(STRAY)
         move_in(scratch, folder)
 

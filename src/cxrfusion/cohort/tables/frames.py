@@ -6,21 +6,23 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cxrfusion.cohort.description import Description
 from cxrfusion.cohort.tables.table import Table
 from cxrfusion.pipeline.errors import InputError
 
+_EXACT = 2**53  # a float holds every whole number below this
 
-def _text(cell: object, mark: str) -> str:
+
+def _text(cell: object, mark: str, pad: bool) -> str:
     if not isinstance(cell, float | np.floating):
         return str(cell).strip()
-    if float(cell).is_integer():  # pandas makes floats of ids and codes with a hole
+    if float(cell).is_integer():  # pandas makes floats of ids and codes that have a hole
         return str(int(cell))
     whole, point, decimals = str(cell).partition(".")
-    # With just three decimals, the mark could be taken to separate thousands.
-    return whole + point.replace(".", mark) + decimals + "0" * (len(decimals) == 3)
+    return whole + point.replace(".", mark) + decimals + "0" * (pad and len(decimals) == 3)
 
 
-def as_table(frame: pd.DataFrame, decimal: str | None) -> Table:
+def as_table(frame: pd.DataFrame, patient: str, decimal: str | None) -> Table:
     """Its first row is line 2, as under a header. A named index becomes a column."""
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"the table is a {type(frame).__name__}. Give a pandas DataFrame, or the path of a file.")
@@ -29,15 +31,20 @@ def as_table(frame: pd.DataFrame, decimal: str | None) -> Table:
     if not len(frame):
         raise InputError("the DataFrame has no rows.")
     frame = frame.reset_index([name for name in frame.index.names if name is not None and name not in frame])
+    if patient in frame.select_dtypes("floating") and (frame[patient].abs() >= _EXACT).any():
+        raise InputError(f"column '{patient}' holds floats, too large to keep their last digits. Read it as text.")
+    # Beside text with commas, a point before just three decimals could be taken to separate thousands.
+    words = frame.select_dtypes(exclude=["number", "datetime", "datetimetz"]).astype(str)
+    pad = not decimal and any(column.str.contains(r"\d,\d").any() for _, column in words.items())
     mark, cells = "," if decimal == "comma" else ".", {}
     for position, (_, column) in enumerate(frame.items()):
         cells[position] = [
-            "" if hole else _text(cell, mark) for cell, hole in zip(column.array, column.isna(), strict=True)
+            "" if hole else _text(cell, mark, pad) for cell, hole in zip(column.array, column.isna(), strict=True)
         ]
     header = [" ".join(str(name).split()) for name in frame.columns]
     return Table(Path("the DataFrame"), header, pd.DataFrame(cells, range(2, len(frame) + 2), dtype=object))
 
 
-def as_csv(frame: pd.DataFrame, decimal: str | None) -> bytes:
-    table = as_table(frame, decimal)
+def as_csv(frame: pd.DataFrame, description: Description) -> bytes:
+    table = as_table(frame, description.patient, description.decimal)
     return table.cells.to_csv(index=False, header=table.header, quoting=csv.QUOTE_ALL).encode("utf-8-sig")

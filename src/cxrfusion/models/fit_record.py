@@ -36,7 +36,7 @@ class Ranking(Record):
     clinical: dict[str, Place]
 
 
-class Findings(BaseModel):
+class FitRecord(BaseModel):
     loss: dict[str, Curve] = Field(default_factory=dict)  # by decision
     chosen: dict[str, Any] = Field(default_factory=dict)  # what was settled within the training fold
     members: dict[str, MemberShare] = Field(default_factory=dict)
