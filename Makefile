@@ -27,6 +27,7 @@ install: .venv/installed
 .venv/installed: requirements.txt pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
 	.venv/bin/pip install --requirement requirements.txt --editable '.[dev]'
+	.venv/bin/dvc config --local core.site_cache_dir "$(CURDIR)/.dvc-state"
 	touch $@
 
 # Links each public cohort under DATA into data/raw.

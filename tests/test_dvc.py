@@ -86,6 +86,10 @@ def test_a_backbone_reruns_only_what_it_affects(study):
     assert drawn.count('"rev": "HEAD"') > 100 and drawn.count('"rev": "workspace"') > 100
 
 
+def test_an_experiment_runs_in_a_temporary_checkout(study):
+    assert stages_run(shell("dvc exp run --temp -S seed=3 plan", study.root)) == {"plan"}
+
+
 def test_a_mistake_stops_with_one_message_and_loses_nothing(study):
     cache = set((study.root / ".dvc/cache").rglob("*"))
     shell("git checkout -q . && sed -i 's/site: hospital/site: clinic/' cohorts/demo.yaml", study.root)

@@ -96,6 +96,8 @@ def run(folder: Path) -> None:
     for key, value in _PRIVATE_DVC.items():
         if f"{key.partition('.')[2]} = {value}" not in (folder / ".dvc/config").read_text():
             call(folder, "dvc", "config", key, value)
+    # DVC reads the shared setting from wherever it is, which fails once a queued experiment has changed directory.
+    call(folder, "dvc", "config", "--local", "core.site_cache_dir", str(folder.resolve() / ".dvc-state"))
     # Staged, since a queued experiment runs without the files that git does not know.
     call(folder, "git", "add", "--force", "--", ".dvc/config", ".dvc/.gitignore", *written)
     if is_new:
