@@ -19,7 +19,7 @@ default_cfgs = {"vgg_tiny": vgg.default_cfgs["vgg11"]}  # timm looks for this be
 @register_model
 def vgg_tiny(pretrained=False, **options):
     """A VGG with 256 units in a dense layer. The real ones' 4,096 would take a sixth of the suite's time."""
-    return vgg.VGG([16, "M", 32, "M", 32, "M"], options["num_classes"], options["in_chans"], mlp_ratio=8)
+    return vgg.VGG([16, "M", 32, "M", 32, "M"], options["num_classes"], options["in_chans"], mlp_ratio=1 / 16)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -61,13 +61,15 @@ def test_a_cluster_gives_the_same_models_though_a_worker_and_then_a_node_die(clu
             if busy and not killed and (remote.root / "data/ctgan.partial").exists():
                 killed.append(busy[0])
                 busy[0].kill()
-            if len(busy) == 2 and len(killed) == 1 and (remote.root / "data/models/hierarchical.partial").exists():
+            node = max(named(cluster, "raylet"), key=psutil.Process.create_time)
+            is_past_rows = (remote.root / "data/ctgan").exists()
+            if len(killed) == 1 and is_past_rows and set(busy) & set(node.children(recursive=True)):
                 for process in (*cluster.children(recursive=True), *run.children(recursive=True)):
                     with suppress(psutil.Error):
                         addresses |= {
                             end.ip for each in process.net_connections() for end in (each.laddr, each.raddr) if end
                         }
-                killed.append(max(named(cluster, "raylet"), key=psutil.Process.create_time))
+                killed.append(node)
                 killed[1].kill()
             time.sleep(0.05)
     assert run.returncode == 0 and len(killed) == 2

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -75,8 +76,9 @@ def test_true_labels_are_learnt(learnt, approach):
 
 def test_on_shuffled_labels_the_verdict_is_that_nothing_beats_chance(shuffled, tmp_path, capsys):
     project = shuffled.copy(tmp_path / "project").run("explore", "explore")
-    (project.root / "metrics/explanations.json").write_text("{}")
-    assert project.run("report").metrics("verdict")["above_chance"] is False
+    with mock.patch("cxrfusion.evaluation.explanation.explain", return_value={}):
+        project.run("explain")
+    assert project.metrics("verdict")["above_chance"] is False
     assert "Nothing clearly beats chance" in capsys.readouterr().out
 
 
@@ -177,9 +179,11 @@ def test_a_saved_model_predicts_the_same_for_each_case_alone(finished, tmp_path,
     assert np.ptp(expected, axis=0).max() > 0
     np.testing.assert_allclose(loaded.probabilities(test), expected, atol=1e-6)
     np.testing.assert_allclose(loaded.probabilities(test.take(np.array([3]))), expected[[3]], atol=1e-4)
-    maps = grad_cam(loaded.learner, test.take(np.arange(8)), expected[:8].argmax(axis=1))
+    # On so small a film a map is one cell, which is often below zero. It cannot be so for every leaf.
+    leaves = np.arange(len(known.tree.leaves))
+    maps = grad_cam(loaded.learner, test.take(0 * leaves), leaves)
     if approach in CONVOLUTIONAL and "classifier" not in changes:
-        assert maps.shape == (8, 64, 64) and maps.min() >= 0 and np.ptp(maps) > 0
+        assert maps.shape == (7, 64, 64) and maps.min() >= 0 and np.ptp(maps) > 0
     else:
         assert maps is None
 

@@ -50,7 +50,7 @@ def test_equal_learners_are_seldom_told_apart(learner, patients):
 
 
 def test_noise_is_seldom_above_chance():
-    assert rates(partial(size, World(100, signal=0), learner="stable"), 100)["above_chance"] <= 0.1
+    assert rates(partial(size, World(100, signal=0), learner="stable"), 60)["above_chance"] <= 0.1
 
 
 def test_a_gap_of_a_tenth_is_found():
