@@ -2,6 +2,7 @@ import os
 
 # The suite runs in a process for each core, so stages keep to one thread and start no workers.
 os.environ |= {"LOKY_MAX_CPU_COUNT": "1", "OMP_NUM_THREADS": "1"}
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of a hundred stage processes compiles the package anew
 
 import pytest
 from filelock import FileLock
@@ -10,7 +11,24 @@ from timm.models import register_model, vgg
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
-LONGEST = ["test_dvc.py", "test_contract.py", "test_cluster.py"]  # they start first, so that no core ends up idle
+# The longest files start first, so that no core ends up idle.
+LONGEST = [
+    f"test_{name}.py"
+    for name in (
+        "dvc",
+        "contract",
+        "cluster",
+        "approaches",
+        "study",
+        "audit",
+        "stack",
+        "interruptions",
+        "predict",
+        "report",
+        "uncertainty",
+        "pretrained",
+    )
+]
 
 
 default_cfgs = {"vgg_tiny": vgg.default_cfgs["vgg11"]}  # timm looks for this beside the constructor
@@ -45,7 +63,7 @@ def finished(tmp_path_factory):
     """A tiny demo with every approach, run to the end. Tests that change it work on a copy."""
     from projects import Project
 
-    return shared(tmp_path_factory, "finished", lambda root: Project.new(root).run())
+    return shared(tmp_path_factory, "finished", lambda root: Project.new(root).run(drawn=True))
 
 
 @pytest.fixture
@@ -58,4 +76,4 @@ def ward(tmp_path_factory):
     """900 patients without films, run to the end."""
     from wards import patients, trained
 
-    return shared(tmp_path_factory, "ward", lambda root: trained(root, patients(900, 0)))
+    return shared(tmp_path_factory, "ward", lambda root: trained(root, patients(900, 0), drawn=True))

@@ -55,6 +55,11 @@ TINY = {
 STAGES = list(dict.fromkeys(stage.method for stage in stages(Layout(ROOT), DEFAULTS)))
 
 
+def undrawn():
+    """Figures are made but not rendered, which is a third of a tiny run."""
+    return mock.patch("cxrfusion.report.style.save")
+
+
 class Project:
     """Runs chosen stages in this process, which spares each its imports."""
 
@@ -78,11 +83,12 @@ class Project:
     def parameters(self):
         return load_parameters(self.root / "params.yaml")
 
-    def run(self, first="plan", last="report", skip=()):
+    def run(self, first="plan", last="report", skip=(), drawn=False):
         study, chosen = Study(self.root), STAGES[STAGES.index(first) : STAGES.index(last) + 1]
         for stage in stages(self.layout, study.parameters):
             if stage.method in chosen and stage.method not in skip:
-                getattr(study, stage.method)(*filter(None, [stage.approach]))
+                with contextlib.nullcontext() if drawn else undrawn():
+                    getattr(study, stage.method)(*filter(None, [stage.approach]))
         return self
 
     def fit(self):

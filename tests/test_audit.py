@@ -30,7 +30,7 @@ def test_a_planted_shortcut_raises_its_own_flag(tmp_path, shortcut):
 @pytest.mark.slow
 @needs_shared
 def test_the_pooled_cohort_is_flagged_for_site_and_background(tmp_path):
-    project = Project.new(tmp_path, cohort="pooled")
+    project = Project.new(tmp_path, cohort="pooled", ingest={"max_side": 128})
     (tmp_path / "data/raw").mkdir(parents=True)
     (tmp_path / "data/raw/pooled").symlink_to(SHARED / "pooled")
     assert {"site", "background"} <= set(flagged(project))

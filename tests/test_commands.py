@@ -238,6 +238,11 @@ def test_init_refuses_a_folder_whose_files_a_run_would_replace(tmp_path):
     assert not (tmp_path / "dvc.yaml").exists()
 
 
+def test_a_factor_that_the_approach_lacks_is_named(mine):
+    with pytest.raises(SystemExit, match="'logistic' has no factor 'synthesis'"):
+        main(["ablate", "--only", "synthesis"])
+
+
 def test_the_ablation_grid(finished):
     def cells(name, full=False):
         approach = create(load_plan(name, finished.layout).candidates[0])

@@ -139,7 +139,6 @@ def test_the_readmes_own_cohort_is_drafted_checked_run_and_scored_with_her_own_e
 
 def test_ablations_of_any_approach_run_on_an_ignored_cohort_and_resume(study):
     before, command = (shell("git status --porcelain", study.root), study.metrics("summary")), "cxrfusion ablate"
-    assert "'stack' has no factor 'synthesis'" in shell(f"{command} --only synthesis", study.root, fails=True)
     assert shell(f"{command} --approach bayes --only site", study.root).count(": running") == 3
     table = pd.read_csv(study.root / "metrics/ablations.csv").set_index("experiment")
     assert list(table.index) == ["baseline", "without north", "without south"]

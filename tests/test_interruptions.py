@@ -4,7 +4,7 @@ import shutil
 from contextlib import contextmanager
 
 import pytest
-from projects import STAGES, contents
+from projects import STAGES, contents, undrawn
 
 from cxrfusion import Study
 
@@ -24,11 +24,12 @@ def files_limited_to(size):
 def test_a_failed_write_in_any_stage_spoils_nothing_and_a_new_run_gives_the_same_metrics(finished, project):
     for name in STAGES:
         with pytest.raises(OSError), files_limited_to(600):
-            project.run(name, name)
+            project.run(name, name, drawn=True)
         assert list(project.root.rglob("*.partial")) == []
     assert contents(project.root / "data/models") == contents(finished.root / "data/models")
     shutil.rmtree(project.root / "data")
     shutil.rmtree(project.root / "metrics")
     shutil.rmtree(project.root / "plots")
-    Study(project.root).run()
+    with undrawn():
+        Study(project.root).run()
     assert contents(project.root / "metrics") == contents(finished.root / "metrics")

@@ -30,7 +30,7 @@ def hostile(tmp_path_factory):
             table["hospital"].replace("south", HOSTILE),
             table["nationality"].replace("SA", "=1+1"),
         )
-    return project.run("ingest")
+    return project.run("ingest", drawn=True)
 
 
 def test_a_flag_leads_the_report_and_ends_the_run(hostile, capsys):

@@ -14,7 +14,7 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from projects import ROOT, TINY, contents
+from projects import ROOT, TINY, contents, undrawn
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_selection import SelectKBest, mutual_info_classif
@@ -55,7 +55,8 @@ OWN = {
 def run(root, table=None, **changes):
     approaches = ["stack", "logistic", *OWN, LinearSVC()]
     table = patients(900, 0) if table is None else table
-    return Study(root).run(described(table), approaches, estimators=OWN, logistic={"c": [1]}, **QUICK | changes)
+    with undrawn():
+        return Study(root).run(described(table), approaches, estimators=OWN, logistic={"c": [1]}, **QUICK | changes)
 
 
 @pytest.fixture(scope="module")

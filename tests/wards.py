@@ -38,9 +38,11 @@ def patients(count, seed):
     )
 
 
-def trained(root, table, last="report", **changes):
+def trained(root, table, last="report", drawn=False, **changes):
     project = Project.new(root, cohort="ward", **{"approaches": APPROACHES} | changes)
     (root / "cohorts/ward.yaml").write_text(DESCRIPTION)
     (root / "data/raw/ward").mkdir(parents=True)
     table.to_csv(root / "data/raw/ward/table.csv", index=False)
-    return project.run(last=last, skip=("simulate",) if last == "report" else ("simulate", "explore", "samples"))
+    return project.run(
+        last=last, drawn=drawn, skip=("simulate",) if last == "report" else ("simulate", "explore", "samples")
+    )
