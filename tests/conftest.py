@@ -7,7 +7,6 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of a hundred stage pr
 import pytest
 from filelock import FileLock
 from hypothesis import settings
-from timm.models import register_model, vgg
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -29,15 +28,6 @@ LONGEST = [
         "pretrained",
     )
 ]
-
-
-default_cfgs = {"vgg_tiny": vgg.default_cfgs["vgg11"]}  # timm looks for this beside the constructor
-
-
-@register_model
-def vgg_tiny(pretrained=False, **options):
-    """A VGG with 256 units in a dense layer. The real ones' 4,096 would take a sixth of the suite's time."""
-    return vgg.VGG([16, "M", 32, "M", 32, "M"], options["num_classes"], options["in_chans"], mlp_ratio=1 / 16)
 
 
 @pytest.hookimpl(tryfirst=True)

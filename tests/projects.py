@@ -7,6 +7,7 @@ from unittest import mock
 
 import pandas as pd
 import pytest
+from timm.models import register_model, vgg
 
 from cxrfusion import Study
 from cxrfusion.cohort.cases import Cases
@@ -53,6 +54,15 @@ TINY = {
     "evaluation": {"resamples": 100},
 }
 STAGES = list(dict.fromkeys(stage.method for stage in stages(Layout(ROOT), DEFAULTS)))
+
+
+default_cfgs = {"vgg_tiny": vgg.default_cfgs["vgg11"]}  # timm looks for this beside the constructor
+
+
+@register_model
+def vgg_tiny(pretrained=False, **options):
+    """A VGG with 256 units in a dense layer. The real ones' 4,096 would take a sixth of the suite's time."""
+    return vgg.VGG([16, "M", 32, "M", 32, "M"], options["num_classes"], options["in_chans"], mlp_ratio=1 / 16)
 
 
 def undrawn():

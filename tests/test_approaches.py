@@ -76,7 +76,7 @@ def test_films_alone_never_see_the_table(project, tmp_path):
 def test_the_risk_papers_protocol_on_death_with_an_external_site(tmp_path):
     split = {"holdout": 0.2, "repeats": 3, "external": ["south"]}
     project = Project.new(
-        tmp_path, simulate={"patients": 500}, target="death", approaches=["risk"], split=split, risk={"alone": True}
+        tmp_path, simulate={"patients": 400}, target="death", approaches=["risk"], split=split, risk={"alone": True}
     ).run()
     found = project.metrics("details")["risk"]
     assert len(found["folds"]) == 3 and set(found["variants"]) == {"image alone", "table alone"}

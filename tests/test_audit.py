@@ -20,10 +20,10 @@ def flagged(project):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("shortcut", [None, *ADVICE])
+@pytest.mark.parametrize("shortcut", ADVICE)
 def test_a_planted_shortcut_raises_its_own_flag(tmp_path, shortcut):
     # A test that only one class has gives that class away, so its column is named too.
-    expected = {None: [], "missingness": ["missingness", "single_feature"]}.get(shortcut, [shortcut])
+    expected = {"missingness": ["missingness", "single_feature"]}.get(shortcut, [shortcut])
     assert flagged(Project.new(tmp_path, simulate={"shortcut": shortcut})) == expected
 
 

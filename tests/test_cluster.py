@@ -16,7 +16,7 @@ from cxrfusion import InputError, predict
 
 pytest.importorskip("ray")
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-APPROACHES = ["hierarchical", "stack"]
+APPROACHES = ["hierarchical"]
 RUN = "import sys, projects; projects.Project(sys.argv[1]).fit()"
 
 

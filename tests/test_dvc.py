@@ -150,14 +150,8 @@ def test_ablations_of_any_approach_run_on_an_ignored_cohort_and_resume(study):
     assert "ablate-without-north" in shell("dvc exp list", study.root)
 
 
-def test_a_film_that_is_withdrawn_behind_a_link_leaves_the_results(study, tmp_path):
-    export, before = study.root / "data/raw/mine", study.metrics("cohort")["cases"]
-    (export / "dicom").rename(tmp_path / "pacs")
-    (export / "dicom").symlink_to(tmp_path / "pacs")
-    shell("dvc repro ingest", study.root)
-    (tmp_path / "pacs" / study.predictions("stack")["film"].iloc[0]).unlink()
-    shell("dvc repro ../dvc.yaml:ingest", study.root / "cohorts")
-    assert study.metrics("cohort")["cases"] == before - 1
+def test_dvc_runs_from_a_subfolder(study):
+    assert len(stages_run(shell("dvc repro ../dvc.yaml:plan", study.root / "cohorts"))) == 1
 
 
 def test_dvc_keeps_the_films_names_inside_the_project(study):

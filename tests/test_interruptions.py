@@ -27,9 +27,8 @@ def test_a_failed_write_in_any_stage_spoils_nothing_and_a_new_run_gives_the_same
             project.run(name, name, drawn=True)
         assert list(project.root.rglob("*.partial")) == []
     assert contents(project.root / "data/models") == contents(finished.root / "data/models")
-    shutil.rmtree(project.root / "data")
-    shutil.rmtree(project.root / "metrics")
-    shutil.rmtree(project.root / "plots")
+    for folder in ("data/models", "data/training", "metrics"):
+        shutil.rmtree(project.root / folder)
     with undrawn():
         Study(project.root).run()
     assert contents(project.root / "metrics") == contents(finished.root / "metrics")

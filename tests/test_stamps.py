@@ -105,6 +105,17 @@ def test_an_edit_to_a_script_or_to_the_users_own_weights(stale_after):
     assert found == {"audit", "features@logistic"}
 
 
+def test_a_film_that_is_withdrawn_behind_a_link(stale_after, tmp_path):
+    def export(project):
+        shutil.copy(ROOT / "cohorts/demo.yaml", project.layout.cohorts / "mine.yaml")
+        for name in ("pacs/a.dcm", "pacs/b.dcm", "project/data/raw/mine/clinical.csv"):
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).touch()
+        (project.set(cohort="mine").layout.raw / "mine/dicom").symlink_to(tmp_path / "pacs")
+
+    assert stale_after(lambda _: (tmp_path / "pacs/a.dcm").unlink(), export) == {"ingest"}
+
+
 def test_planning_imports_nothing_slow(tmp_path):
     shutil.copy(ROOT / "params.yaml", tmp_path)
     blocked = "import sys; sys.modules.update(dict.fromkeys(['torch', 'sklearn', 'pandas', 'xgboost', 'scipy']));"

@@ -44,11 +44,13 @@ def digest_of(*values: Any) -> str:
 def imports_in(nodes: Iterable[ast.AST]) -> set[str]:
     """The dotted names that this code imports, at any depth. Those after `from` may be modules or not."""
     names: set[str] = set()
-    for node in (inner for outer in nodes for inner in ast.walk(outer)):
+    for node in nodes:
         if isinstance(node, ast.Import):
             names |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
             names |= {str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)}
+        elif not isinstance(node, ast.expr):  # which can hold no import, and is most of the tree
+            names |= imports_in(ast.iter_child_nodes(node))
     return names
 
 
