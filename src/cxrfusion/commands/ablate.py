@@ -129,7 +129,7 @@ def run(approach: str | None, only: Sequence[str] | None, full: bool) -> None:
             )
 
     with Lock(home / ".lock", home).held():
-        workspace, failed = Workspace(layout, parameters.cohort, home / "workspace"), {}
+        workspace, failed = Workspace(layout, parameters, home / "workspace"), {}
         key = partial(_key, workspace.layout, name)
         finished = {BASELINE: _result(BASELINE, {}, name, workspace, home / (first := key({})))}
         factors = factors_of(varied, parameters, finished[BASELINE].cases)

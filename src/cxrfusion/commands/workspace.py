@@ -10,6 +10,7 @@ from cxrfusion.commands.edits import change_parameters
 from cxrfusion.models.contract import Changes
 from cxrfusion.pipeline.git import call, require_author
 from cxrfusion.pipeline.layout import Layout
+from cxrfusion.pipeline.parameters import Parameters
 from cxrfusion.pipeline.storage import atomic, remove
 
 # With what git tracks. The lock and the metrics are there so that finished stages stay finished.
@@ -27,11 +28,13 @@ _COPIED = (
 
 
 class Workspace:
-    def __init__(self, project: Layout, cohort: str, root: Path) -> None:
-        self._project, self._cohort, self.layout = project, cohort, Layout(root)
-        self._parameters = project.params.read_bytes()  # she may go on working, and change them
+    def __init__(self, project: Layout, parameters: Parameters, root: Path) -> None:
+        self._project, self._cohort, self.layout = project, parameters.cohort, Layout(root)
         self.remove()
         self._make()
+        if (weights := parameters.model.weights) and not (root / weights).exists():  # such as one under data/
+            change_parameters({"model": {"weights": str((project.root / weights).resolve())}}, self.layout.params)
+        self._parameters = self.layout.params.read_bytes()  # she may go on working, and change her own
 
     def remove(self) -> None:
         remove(self.layout.root)
