@@ -8,6 +8,9 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+from cxrfusion.pipeline.startup import collect_seldom
+
+collect_seldom()
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 # The longest files start first, so that no core ends up idle.

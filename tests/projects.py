@@ -1,7 +1,9 @@
 """Small projects for tests: the repository's own parameters, on a tiny configuration."""
 
 import contextlib
+import functools
 import shutil
+import tempfile
 from pathlib import Path
 from unittest import mock
 
@@ -65,6 +67,13 @@ def vgg_tiny(pretrained=False, **options):
     return vgg.VGG([16, "M", 32, "M", 32, "M"], options["num_classes"], options["in_chans"], mlp_ratio=1 / 16)
 
 
+@functools.cache
+def _tiny_parameters():
+    with tempfile.TemporaryDirectory() as folder:
+        change_parameters(TINY, path := Path(shutil.copy(ROOT / "params.yaml", folder)))
+        return path.read_bytes()
+
+
 def undrawn():
     """Figures are made but not rendered, which is a third of a tiny run."""
     return mock.patch("cxrfusion.report.style.save")
@@ -79,8 +88,8 @@ class Project:
     @classmethod
     def new(cls, root, **changes):
         shutil.copytree(ROOT / "cohorts", Path(root) / "cohorts")
-        shutil.copy(ROOT / "params.yaml", root)
-        return cls(root).set(**TINY).set(**changes)
+        Path(root, "params.yaml").write_bytes(_tiny_parameters())
+        return cls(root).set(**changes) if changes else cls(root)
 
     def copy(self, root):
         return Project(shutil.copytree(self.root, root, symlinks=True))

@@ -56,7 +56,7 @@ def test_a_duplicate_film_stays_in_one_fold(finished):
 @pytest.fixture(scope="module")
 def learnt(tmp_path_factory):
     """Two even classes and more patients, so that chance is a narrow band."""
-    changes = {"simulate": {"patients": 560}, "target": "hospitalisation", "joint": {"alone": False}}
+    changes = {"simulate": {"patients": 700}, "target": "hospitalisation", "joint": {"alone": False}}
     return Project.new(tmp_path_factory.mktemp("learnt"), **changes).run(last="simulate").fit()
 
 

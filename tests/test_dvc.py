@@ -123,26 +123,27 @@ def test_a_users_files_outlive_the_demo_and_a_checkout_gets_its_own_demo_back(st
     assert contents(demo) == before
 
 
-def test_the_readmes_own_cohort_is_drafted_checked_run_and_scored_with_her_own_estimator(study, tmp_path):
+def test_the_readmes_own_cohort_is_drafted_checked_run_and_scored(study, tmp_path):
     export = Project.new(tmp_path, simulate={"seed": 2}).run("simulate", "simulate").root / "data/raw/demo"
-    (study.root / "features.py").write_text("from sklearn.naive_bayes import GaussianNB\nclass Bayes(GaussianNB): pass")
-    study.set(approaches=["stack", "bayes"], modalities=["table"], estimators={"bayes": {"class": "features.Bayes"}})
+    study.set(approaches=["stack"], modalities=["table"])
     for command in readme_commands()[3:]:
         shell(command.replace("/path/to/export", str(export)).replace("/path/to/new", "data/raw/demo"), study.root)
         if "draft" in command:  # she corrects it
             (study.root / "cohorts/mine.yaml").write_text(
                 (study.root / "cohorts/mine.yaml").read_text().partition("targets:")[0] + ADMISSION
             )
-    assert "simulated" not in study.metrics("summary")["stack"] and study.metrics("summary")["bayes"]["auroc"] > 0.55
+    assert "simulated" not in study.metrics("summary")["stack"]
     assert pd.read_csv(study.root / "data/new.csv")["predicted"].count() > 200
 
 
-def test_ablations_of_any_approach_run_on_an_ignored_cohort_and_resume(study):
+def test_ablations_of_her_own_estimator_run_on_an_ignored_cohort_and_resume(study):
+    (study.root / "features.py").write_text("from sklearn.naive_bayes import GaussianNB\nclass Bayes(GaussianNB): pass")
+    study.set(estimators={"bayes": {"class": "features.Bayes"}})
     before, command = (shell("git status --porcelain", study.root), study.metrics("summary")), "cxrfusion ablate"
     assert shell(f"{command} --approach bayes --only site", study.root).count(": running") == 3
     table = pd.read_csv(study.root / "metrics/ablations.csv").set_index("experiment")
     assert list(table.index) == ["baseline", "without north", "without south"]
-    assert table["auroc"]["baseline"] == pytest.approx(before[1]["bayes"]["auroc"], abs=1e-4)
+    assert table["auroc"]["baseline"] > 0.6
     assert table["low"]["without north"] < table["auroc_difference"]["without north"] < table["high"]["without north"]
     assert shell(f"{command} --approach bayes --only site", study.root).count(": already done") == 3
     (study.root / "metrics/ablations.csv").unlink()

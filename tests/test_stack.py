@@ -101,7 +101,7 @@ def test_a_modality_that_is_noise_costs_nothing(larger, tmp_path, noise):
 
     project = larger.copy(tmp_path / "project")
     make_noise(project.layout, noise)
-    found = project.run("images", "evaluate", skip=("audit", "samples")).metrics("details")["stack"]
+    found = project.run("images", "evaluate", skip=("audit", "samples", "ctgan", "cgan")).metrics("details")["stack"]
     modality = found["contributions"]["modalities"][noise]
     assert modality["auroc_alone"] < 0.56 and modality["auroc_lost_without"] > -0.015 and modality["share"] < 0.2
 

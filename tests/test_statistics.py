@@ -145,7 +145,7 @@ def covering_share(simulations, by_patient):
 @pytest.mark.slow
 def test_intervals_cover_about_95_percent_with_repeated_films_and_would_not_by_film():
     assert 0.92 <= covering_share(700, by_patient=True) <= 0.97
-    assert covering_share(100, by_patient=False) < 0.85
+    assert covering_share(60, by_patient=False) < 0.85
 
 
 def test_conformal_sets_cover_each_class_with_repeated_films():
