@@ -86,6 +86,7 @@ def test_rows_on_disk_are_an_ordinary_array(tmp_path, monkeypatch):
     assert isinstance(mapped := on_disk.at(32), np.memmap) and (mapped == expected).all()
 
 
+@pytest.mark.slow
 def test_the_bounded_search_finds_the_duplicates_that_the_full_one_does(monkeypatch):
     originals = [np.uint8(chest(seed, 128) * 255) for seed in range(400)]
     stack = originals + [cv2.resize(each[1:, :-1], (100, 100)) for each in originals[:40]]

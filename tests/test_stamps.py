@@ -54,6 +54,7 @@ def test_an_edit_to_the_code(stale_after, file, expected):
     assert stale_after(lambda _: path.write_text(path.read_text() + "\nEDITED = 1\n")) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "expected"),
     [

@@ -216,6 +216,7 @@ def test_a_folder_with_the_users_own_data_is_left_alone(tmp_path):
     assert list(contents(tmp_path / "data/images").values()) == [b"hers"]
 
 
+@pytest.mark.slow
 def test_a_second_run_on_a_folder_in_use_stops(tmp_path, monkeypatch):
     def meanwhile(*_):
         code = "import sys, cxrfusion; cxrfusion.Study(sys.argv[1]).plan()"

@@ -26,6 +26,7 @@ def test_a_cap_is_kept(counts, ratio):
     assert len(labels_to_add(TREE, np.repeat(range(4), counts), ratio)) <= ratio * sum(counts)
 
 
+@pytest.mark.slow
 def test_ctgan_rows_follow_their_leaf_and_stay_in_range():
     rng = np.random.default_rng(0)
     labels = np.repeat([0, 1, 2], [200, 60, 1])
@@ -40,6 +41,7 @@ def test_ctgan_rows_follow_their_leaf_and_stay_in_range():
     assert (made >= rows.min(0)).all() and (made <= rows.max(0)).all() and set(made[:, 2]) == {0, 1, 2, 3}
 
 
+@pytest.mark.slow
 def test_cgan_films_follow_their_leaf():
     labels = np.repeat([0, 1], 40)
     films = np.random.default_rng(0).integers(60, 90, (80, 40, 40), dtype=np.uint8)

@@ -11,6 +11,8 @@ from projects import DEFAULTS, ROOT, Project, contents
 from cxrfusion.cli import main
 from cxrfusion.pipeline.documents import read_yaml
 
+pytestmark = pytest.mark.slow
+
 
 def git(folder, *words):
     author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
