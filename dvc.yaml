@@ -26,7 +26,7 @@ stages:
     cmd: ${python} stages/ingest.py
     deps: [data/plan/ingest.json, "cohorts/${cohort}.yaml", "data/raw/${cohort}"]
     params: [cohort, target, ingest]
-    outs: [data/cases, data/table.parquet, data/films.npz, data/masks.npz, data/exclusions.csv,
+    outs: [data/cases, data/table.parquet, data/films.npz, data/masks.npz, data/exclusions.csv, data/looked.parquet,
            metrics/cohort.json: {cache: false}]
 
   split:
@@ -136,7 +136,8 @@ stages:
     desc: Gather everything into one offline page, and print the verdict and any flags.
     cmd: ${python} stages/report.py
     deps: [data/plan/report.json, data/cases, data/folds.json, data/images, data/training, data/report/samples,
-           data/report/explanations, plots/evaluate, metrics/cohort.json, metrics/split.json, metrics/impute.json,
+           data/looked.parquet, data/report/explanations, plots/evaluate,
+           metrics/cohort.json, metrics/split.json, metrics/impute.json,
            metrics/ctgan.json, metrics/cgan.json, metrics/audit.json, metrics/explanations.json, metrics/summary.json,
            metrics/verdict.json, metrics/details.json, metrics/pairwise.json, metrics/intervals.json,
            metrics/comparisons.json, metrics/calibration.json, metrics/subgroups.json, metrics/characteristics.csv]

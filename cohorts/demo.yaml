@@ -4,6 +4,7 @@ table: clinical.csv
 images: dicom
 patient: patient_id
 time: visit_time
+window_hours: [-48, 48]
 site: hospital
 readers: [radiologist]
 features:

@@ -78,7 +78,7 @@ def test_what_is_no_frontal_chest_film_is_counted_by_reason(tmp_path, film):
         "file: lateral view": 2,
         "file: CT or another modality than radiography": 1,
         "file: body part other than the chest": 1,
-        "file: not a DICOM, PNG or JPEG file": 1,
+        "file: not a DICOM, PNG, JPEG, TIFF or BMP file": 1,
     }
 
 

@@ -29,8 +29,8 @@ from wards import DESCRIPTION, patients
 from xgboost import XGBClassifier
 
 from cxrfusion import InputError, Study, load_model
-from cxrfusion.cohort.tables.frames import as_table
 from cxrfusion.cohort.tables.numbers import read_numbers
+from cxrfusion.cohort.tables.table import frame_table
 from cxrfusion.features import embed
 from cxrfusion.models.classifiers import pack, unpack
 
@@ -228,12 +228,12 @@ def test_a_second_run_on_a_folder_in_use_stops(tmp_path, monkeypatch):
     Study(tmp_path).plan()
 
 
-@given(st.lists(st.floats(-1e20, 1e20) | st.integers(0, 10**6).map(lambda n: n / 1000), min_size=1), st.booleans())
+@given(st.lists(st.floats(-1e14, 1e14) | st.integers(0, 10**6).map(lambda n: n / 1000), min_size=1), st.booleans())
 def test_a_dataframes_numbers_are_read_as_they_are_whatever_its_text_uses(values, comma):
     decimal = "comma" if comma else None
-    table = as_table(pd.DataFrame({"number": values, "text": "36,6"}), "id", decimal)
-    (numbers, _), _ = read_numbers([table.column(name, "") for name in table.header], decimal)
-    assert numbers.tolist() == values
+    table = frame_table(pd.DataFrame({"number": values, "text": "36,6"}))
+    numbers, _ = read_numbers([table.column(name, "") for name in table.header], decimal)
+    assert numbers.values.tolist() == values
 
 
 def test_a_loaded_model_keeps_its_networks(finished, monkeypatch):

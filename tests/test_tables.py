@@ -11,9 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cxrfusion import InputError
-from cxrfusion.cohort.tables import table
+from cxrfusion.cohort.tables import formats, table
 from cxrfusion.cohort.tables.numbers import read_numbers
 from cxrfusion.cohort.tables.times import read_times
+from cxrfusion.cohort.tables.values import Declared, measured
 from cxrfusion.pipeline.storage import write_csv
 
 CLEAN = "id,CRP [mg/L],größe,oxygen,finding\n007,1.5,170,None,ill\n7,12.25,181,mask,well\n311a,,165.5,NA,ill\n"
@@ -65,8 +66,11 @@ def test_blank_ids_join_nothing_and_unlisted_labels_are_counted_by_spelling(tmp_
 
 
 def numbers(*cells, decimal=None):
-    (values,), notes = read_numbers([pd.Series(cells, name="lab", dtype=object)], decimal)
-    return values.tolist(), notes.get("lab", {})
+    (read,) = read_numbers([pd.Series(cells, name="lab", dtype=object)], decimal)
+    found = measured(read, Declared(), None)
+    if found.faults:
+        raise InputError(found.faults[0].text)
+    return found.values.tolist(), found.counts
 
 
 def test_lab_values_are_read_and_the_odd_ones_counted():
@@ -89,17 +93,15 @@ def test_an_ambiguous_number_is_settled_by_its_column_or_refused():
 def test_any_written_number_reads_back(hundredths, comma, grouped):
     cells = [f"{each / 100:{',' if grouped else ''}.2f}" for each in hundredths]
     cells = [each.translate(str.maketrans(",.", ".,")) for each in cells] if comma else cells
-    assert numbers(*cells)[0] == [each / 100 for each in hundredths]
+    assert read_numbers([pd.Series(cells)])[0].values.tolist() == [each / 100 for each in hundredths]
 
 
 @given(st.text(max_size=20))
 def test_no_text_crashes_a_parser(text):
-    try:
-        value = numbers(text, decimal="point")[0][0]
-        assert np.isnan(value) or abs(value) < 1e30
-        assert len(read_times(pd.Series([text], name="when"), "day_first")) == 1
-    except InputError:
-        pytest.fail("one cell with its form stated is never ambiguous")
+    (read,) = read_numbers([pd.Series([text], name="age")], "point")
+    value = measured(read, Declared(), None).values[0]
+    assert read.fault is None and (np.isnan(value) or abs(value) < 1e30)
+    assert len(read_times(pd.Series([text], name="when"), "day_first")) == 1
 
 
 def test_dates_in_every_form():
@@ -155,7 +157,7 @@ def test_a_fault_is_named(tmp_path, text, keys, message):
 
 @pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_COLUMNS", "MAX_BYTES"])
 def test_a_table_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(table, limit, 2)
+    monkeypatch.setattr(formats if limit == "MAX_BYTES" else table, limit, 2)
     with pytest.raises(InputError, match="limit"):
         ingested(tmp_path, CLEAN, features=FEATURES)
 

@@ -4,7 +4,7 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cxrfusion.cohort.films.pixels import read_film
+    from cxrfusion.cohort.films.decoding import read_film
     from cxrfusion.pipeline.errors import InputError
     from cxrfusion.prediction.model import Model, load_model, predict
     from cxrfusion.result import Result
@@ -15,7 +15,7 @@ _HOMES = {
     "InputError": "pipeline.errors",
     "Result": "result",
     "Study": "study",
-    "read_film": "cohort.films.pixels",
+    "read_film": "cohort.films.decoding",
     **dict.fromkeys(["Model", "load_model", "predict"], "prediction.model"),
 }
 

@@ -23,9 +23,11 @@ def _parser() -> argparse.ArgumentParser:
     command("init", "make a ready DVC project, or bring one up to date").add_argument(
         "folder", type=Path, metavar="DIR"
     )
-    command("draft", "write a first cohorts/NAME.yaml from the files in data/raw/NAME").add_argument(
-        "name", metavar="NAME"
-    )
+    draft = command("draft", "write a first cohorts/NAME.yaml from the files in data/raw/NAME")
+    draft.add_argument("name", metavar="NAME")
+    draft.add_argument("--patient", metavar="COLUMN", help="the column that says who the patient is")
+    draft.add_argument("--label", metavar="COLUMN", help="the column to predict")
+    draft.add_argument("--encoding", help="of a text file that is not UTF-8, UTF-16 or Windows-1252")
     command("check", "read a cohort, train nothing, and list every problem").add_argument("name", metavar="NAME")
     command("preset", "write the papers' own settings into params.yaml").add_argument("name", choices=["paper"])
     command("weights", "save the weights that params.yaml needs, for a machine without a network").add_argument(
@@ -56,7 +58,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     predict.add_argument("--dates", choices=["day_first", "month_first"])
     predict.add_argument("--decimal", choices=["point", "comma"])
-    predict.add_argument("--sheet", help="of an xlsx file")
+    predict.add_argument("--sheet", help="of a workbook")
+    predict.add_argument("--encoding", help="of a text file that is not UTF-8, UTF-16 or Windows-1252")
     predict.add_argument("--trusted", action="store_true", help="let the model run classes from any package")
     return parser
 

@@ -76,7 +76,7 @@ class Request:
         if frame is not None:
             from cxrfusion.cohort.tables.frames import as_csv
 
-            table = as_csv(frame, description)
+            table = as_csv(frame, description.decimal)
         return cls(parameters, Cohort(GIVEN, description, layout.root), False, classifiers, table)
 
     def write_table(self) -> None:

@@ -26,6 +26,7 @@ class Cases:
     filmless: pd.DataFrame = field(default_factory=pd.DataFrame)  # see cohort.filmless: group, label, site, time
     filmless_table: pd.DataFrame = field(default_factory=pd.DataFrame)  # their feature columns
     discards: dict[str, float] = field(default_factory=dict)  # by feature, the share of cells with text but no value
+    units: dict[str, str] = field(default_factory=dict)  # by feature, where the cells or the description state one
 
     @property
     def simulated(self) -> bool:
@@ -51,7 +52,7 @@ class Cases:
         with atomic(folder, folder=True) as scratch:
             for name, file in _FILES.items():
                 getattr(self, name).to_parquet(scratch / file)
-            about = {key: getattr(self, key) for key in ("cohort", "target", "focus", "discards")}
+            about = {key: getattr(self, key) for key in ("cohort", "target", "focus", "discards", "units")}
             write_json(
                 scratch / "target.json",
                 {**about, "tree": self.tree.paths, "description": self.description.model_dump()},

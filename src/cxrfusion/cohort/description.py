@@ -1,5 +1,6 @@
 """cohorts/NAME.yaml: which files and columns make a cohort, and what its targets are."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from cxrfusion.cohort.films.files import is_zipped
 from cxrfusion.cohort.text import fold_label
 from cxrfusion.cohort.tree import ROOT, LabelTree
 from cxrfusion.pipeline.documents import Section, read_document
@@ -21,6 +23,16 @@ def _listed(value: object) -> object:
 
 
 Names = Annotated[list[str], BeforeValidator(_listed)]
+Time = str | tuple[str, str]  # one column, or a date's and a time of day's
+# One list stands for every column.
+Codes = Annotated[
+    dict[str, Names], BeforeValidator(lambda given: {"*": given} if isinstance(given, list | str) else given)
+]
+_WINDOW = 48  # hours
+
+
+def columns_of(time: Time | None) -> list[str]:
+    return [time] if isinstance(time, str) else list(time or ())
 
 
 def _walk(classes: dict[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], list[str]]]:
@@ -38,7 +50,8 @@ class Target(Section):
     column: str
     classes: dict[str, Any]
     where: dict[str, Names] = Field(default_factory=dict)
-    event_time: str | None = None
+    event_time: Time | None = None
+    keep_event_day: bool = False
     first_case_only: bool = False
     focus: str | None = None
 
@@ -81,8 +94,8 @@ class Description(Section):
     features: Features = Features()
     images: str | None = None
     film: str | None = None
-    time: str | None = None
-    window_hours: tuple[float, float] = (-48, 48)
+    time: Time | None = None
+    window_hours: tuple[float, float] | None = None
     view: str | None = None
     site: str | None = None
     age: str | None = None
@@ -92,11 +105,25 @@ class Description(Section):
     sheet: str | None = None
     dates: Literal["day_first", "month_first"] | None = None
     decimal: Literal["point", "comma"] | None = None
+    encoding: str | None = None
+    missing: Codes = Field(default_factory=dict)
+    units: dict[str, str] = Field(default_factory=dict)
+    values: dict[str, dict[str, str | None]] = Field(default_factory=dict)
+    patient_pattern: str | None = None
+    patient_digits: Annotated[int, Field(ge=1, le=64)] | None = None
+    not_patient_ids: Names = Field(default_factory=list)
+    issuer: str | None = None
+    namesakes: Literal["leave_out", "same_patient"] | None = None
+    trusted_films: Names = Field(default_factory=list)
     simulated: bool = False
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
-        if self.window_hours[0] > self.window_hours[1]:
+        try:
+            re.compile(self.patient_pattern or "")
+        except re.error as error:
+            raise ValueError(f"'patient_pattern' is not a regular expression: {error}") from None
+        if self.window_hours and self.window_hours[0] > self.window_hours[1]:
             raise ValueError("'window_hours' must be [earliest, latest]")
         for key in ("film", "view", "masks"):
             if getattr(self, key) and not self.images:
@@ -112,6 +139,10 @@ class Description(Section):
             "table": self.features.numeric or self.features.categorical,
         }
         return [modality for modality, present in has.items() if present]
+
+    def window(self, target: str) -> tuple[float, float]:
+        """Hours from a row's time to its film. An event is predicted from that time, so no later film is admitted."""
+        return self.window_hours or (-_WINDOW, 0 if self.targets[target].event_time else _WINDOW)
 
     def target_name(self, name: str | None) -> str:
         """The target that the `target` parameter asks for; the first if it is null."""
@@ -143,6 +174,6 @@ class Cohort:
         named = {key: getattr(self.description, key) for key in ("table", "images", "masks")}
         found = {key: self.folder / name for key, name in named.items() if name or key == "table"}
         for key, path in found.items():
-            if not (path.is_file() if key == "table" else path.is_dir()):
+            if not (path.is_file() if key == "table" else path.is_dir() or is_zipped(path)):
                 raise InputError(f"{path} does not exist. Correct '{key}' in the cohort's description.")
         return found

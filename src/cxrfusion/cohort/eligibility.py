@@ -6,8 +6,9 @@ import pandas as pd
 from cxrfusion.cohort.description import Target
 from cxrfusion.cohort.films.archive import Archive
 from cxrfusion.cohort.films.duplicates import join_patients, similar_pairs
-from cxrfusion.cohort.films.matching import AFTER_EVENT
+from cxrfusion.cohort.films.matching import AFTER_ROW, late_reason
 from cxrfusion.cohort.ledger import UNLISTED, Ledger
+from cxrfusion.cohort.tables.ids import people_among
 from cxrfusion.cohort.text import NO_VALUE, fold
 from cxrfusion.pipeline.arrays import Ints
 
@@ -21,7 +22,8 @@ def keep_eligible(ledger: Ledger, target: Target, archive: Archive | None, simil
     ledger.drop(~ledger.rows["applies"], "outside the target's 'where'")
     ledger.drop(ledger.rows["leaf"].isna() & (ledger.rows["spelling"] == ""), "no label")
     ledger.drop(ledger.rows["leaf"].isna(), UNLISTED, ledger.rows["spelling"])
-    _drop_after_event(ledger)
+    if target.event_time:
+        _drop_after_event(ledger)
     if ledger.rows.empty:
         return
     ledger.rows["group"] = _groups(ledger.rows, archive, similarity)
@@ -38,7 +40,11 @@ def _drop_after_event(ledger: Ledger) -> None:
     """What was recorded once the outcome had happened cannot predict it."""
     rows = ledger.rows
     latest = rows.filter(["time", "taken"]).max(axis=1)
-    ledger.drop(latest >= rows["event"], AFTER_EVENT)
+    latest = pd.to_datetime(latest)
+    reasons = late_reason(latest.to_numpy(), rows["event"].to_numpy(), rows["event_day"].to_numpy())
+    ledger.drop(latest >= rows["event"], pd.Series(reasons, rows.index))
+    if "is_late" in rows:
+        ledger.drop(ledger.rows["is_late"], AFTER_ROW)
     unplaced = rows["has_event"] & (rows["event"].isna() | latest.isna())
     ledger.drop(unplaced.loc[ledger.rows.index], "not known to precede the event")
 
@@ -49,8 +55,14 @@ def _groups(rows: pd.DataFrame, archive: Archive | None, similarity: float) -> I
         return patients
     names = rows["film"].tolist()
     films = [archive.decoded[name] for name in names]
-    first_with: dict[str, int] = {}
-    equal = [(first_with.setdefault(film.digest, case), case) for case, film in enumerate(films)]
     fingerprints = np.stack([film.fingerprint for film in films])
     alike = similar_pairs(fingerprints, patients, lambda case: archive.pixels(names[case]), similarity)
-    return join_patients(patients, np.concatenate([np.array(equal), alike]))
+    # The films' own ids may know that two of the table's are one person.
+    people = people_among(pd.Series(patients), rows["header_id"].reset_index(drop=True))
+    equal = [_sharing(pd.Series([film.digest for film in films])), _sharing(people)]
+    return join_patients(patients, np.concatenate([*equal, alike]))
+
+
+def _sharing(keys: pd.Series) -> Ints:
+    """(pairs, 2): each position in the index, and the first with the same key."""
+    return np.column_stack([keys.index, keys.index.to_series().groupby(keys).transform("first")]).astype(int)

@@ -18,3 +18,4 @@ class Flow(Record):
     files: int
     views: dict[str, int]
     cells: Mapping[str, dict[str, int]]  # by column, those that were not plain numbers
+    put_right: dict[str, int]  # cases whose film was a negative, or turned

@@ -1,12 +1,12 @@
 """From a raw export to cases. Every row and file ends as a case or as an exclusion with a reason."""
 
-from collections import Counter
-from contextlib import nullcontext, suppress
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
+from cxrfusion.cohort.advice import advice
 from cxrfusion.cohort.assembly import Assembly
 from cxrfusion.cohort.cases import READER, Cases
 from cxrfusion.cohort.description import Cohort, Target
@@ -15,10 +15,14 @@ from cxrfusion.cohort.filmless import filmless_rows, worth_keeping
 from cxrfusion.cohort.films.archive import Archive
 from cxrfusion.cohort.flow import Flow
 from cxrfusion.cohort.ledger import Ledger
-from cxrfusion.cohort.tables.columns import Reading, age_and_sex
-from cxrfusion.cohort.tables.table import read_table
+from cxrfusion.cohort.looked import save_looked
+from cxrfusion.cohort.tables.columns import Reading, age_and_sex, faults_text, require_declared_columns
+from cxrfusion.cohort.tables.faults import Fault
+from cxrfusion.cohort.tables.ids import require_patient
+from cxrfusion.cohort.tables.shape import require_wide, why_empty
+from cxrfusion.cohort.tables.table import Table, read_table
 from cxrfusion.cohort.text import fold
-from cxrfusion.pipeline.errors import InputError
+from cxrfusion.pipeline.errors import InputError, listed
 from cxrfusion.pipeline.layout import Layout
 from cxrfusion.pipeline.parameters import Ingest
 from cxrfusion.pipeline.storage import atomic, write_csv
@@ -31,10 +35,12 @@ class Ingested:
     reading: Reading  # the same by line, with the cells as written and the rows without a film
     assembly: Assembly
     flow: Flow
+    faults: list[Fault]
 
     def save(self, layout: Layout) -> None:
         self.assembly.save_films(layout.films, layout.masks)
         write_csv(layout.exclusions, self.ledger.exclusions)
+        save_looked(self.assembly.archive, layout.looked)
         self.cases.save(layout.cases)
         with atomic(layout.table) as scratch:
             self.table.to_parquet(scratch, index=True)
@@ -47,21 +53,50 @@ class Ingested:
         """For the terminal only, since it names files."""
         lines = [f"{self.cases.title}: {len(self.cases)} cases from {self.flow.patients} patients"]
         lines += [f"  {count:>6}  {leaf}" for leaf, count in self.flow.classes.items()]
+        lines += [f"  {count:>6}  films put right: {change}" for change, count in self.flow.put_right.items()]
         lines += self.ledger.account()
+        lines += ["Cells that were not taken as written:", *cells] if (cells := self._changed_cells()) else []
         if count := len(self.cases.filmless):
             lines.append(f"{count} of the rows left out have values but no film. They are no cases, but may train.")
         return "\n".join(lines)
 
+    def _changed_cells(self) -> list[str]:
+        columns = defaultdict(list)
+        for name, counts in self.flow.cells.items():
+            for kind in counts:
+                columns[kind].append(name)
+        return [
+            f"  {sum(self.flow.cells[name][kind] for name in names):>6}  {kind}: {listed(names)}"
+            for kind, names in columns.items()
+        ]
 
-def ingest(cohort: Cohort, target_name: str | None, scratch: Path, settings: Ingest, cache: Path | None) -> Ingested:
+
+def open_cohort(cohort: Cohort) -> Table:
+    description = cohort.description
+    return read_table(cohort.sources()["table"], description.patient, description.sheet, description.encoding)
+
+
+def ingest(cohort: Cohort, target: str | None, scratch: Path, settings: Ingest, cache: Path | None) -> Ingested:
     """Working copies of the films go to `scratch`, which must outlive the result's `save`."""
+    found = assemble(cohort, open_cohort(cohort), target, scratch, settings, cache)
+    if found.faults:
+        raise InputError(faults_text(found.faults, cohort.description))
+    return found
+
+
+def assemble(
+    cohort: Cohort, table: Table, target_name: str | None, scratch: Path, settings: Ingest, cache: Path | None
+) -> Ingested:
+    """As `ingest`, but columns with two meanings are returned as `faults`."""
     description, sources = cohort.description, cohort.sources()
     name = description.target_name(target_name)
     target = description.targets[name]
-    table = read_table(sources["table"], description.patient, description.sheet)
-    assembly, person = Assembly(table, description, name, target), age_and_sex(description, name, table)
+    require_declared_columns(description, table)
+    assembly = Assembly(table, description, name, target)
+    table, person = assembly.table, age_and_sex(description, name, assembly.table)
     ledger = assembly.ledger
     drop_anonymous(ledger)
+    require_patient(table, ledger.rows["patient"], description, assembly.features.names)
 
     # Films are dealt out before labels are looked at, so that no stay inherits the film of an unlabelled one.
     every_row = ledger.rows.copy()
@@ -80,10 +115,12 @@ def ingest(cohort: Cohort, target_name: str | None, scratch: Path, settings: Ing
             if len(rows)
             else f"no row of {table.path} became a case."
         )
-        raise InputError("\n".join([fault, *ledger.account()]))
+        raise InputError("\n".join([fault, *ledger.account(), *advice(assembly)]))
     bare = filmless_rows(every_row, paired, target, tree.leaves if assembly.features.names else ())
     # Read together, so that both take a column's decimal mark and unit alike.
     reading = assembly.read(rows.index.append(bare.index))
+    require_wide(table, assembly.rows["patient"], reading.values.select_dtypes("number"))
+    faults = reading.faults + _empty_features(assembly, reading.values.loc[rows.index], reading.faults)
     values, bare_values = (reading.values.loc[each.index].reset_index(drop=True) for each in (rows, bare))
     kept = worth_keeping(bare_values, values)
     filmless = bare.assign(label=bare["leaf"].map(tree.leaves.index))[kept][["group", "label", "site", "time"]]
@@ -92,9 +129,12 @@ def ingest(cohort: Cohort, target_name: str | None, scratch: Path, settings: Ing
     frame = rows[["patient", "film", "group", "site", "time", "view", *rows.filter(like=READER)]].reset_index(drop=True)
     frame = frame.assign(label=rows["leaf"].map(tree.leaves.index).to_numpy(), age=float("nan"), sex=None)
     for key, column in person.items():
+        own = assembly.read(rows.index, column)
         # A column that was only guessed, such as ages in bands, must not stop the run.
-        with nullcontext() if getattr(description, key) else suppress(InputError):
-            frame[key] = assembly.read(rows.index, column).values.iloc[:, 0].to_numpy()
+        if getattr(description, key) and not set(column.names) & set(assembly.features.names):
+            faults += own.faults
+        if not own.faults:
+            frame[key] = own.values.iloc[:, 0].to_numpy()
     frame = frame.join(_acquisition(frame["film"], archive))
     flow = Flow(
         cases=len(rows),
@@ -107,12 +147,22 @@ def ingest(cohort: Cohort, target_name: str | None, scratch: Path, settings: Ing
         files=len(archive.headers) if archive else 0,
         views=dict(Counter(rows["view"]).most_common()) if archive else {},
         cells=reading.counts,
+        put_right=Counter(each for changes in assembly.put_right().values() for each in changes),
     )
     filmless, bare_values = (each.reset_index(drop=True) for each in (filmless, bare_values[kept]))
     discards = {name: share for name, share in reading.discarded.mean().items() if share}
     focus = _focus(target, tree.leaves)
-    cases = Cases(cohort.name, name, description, tree, focus, frame, filmless, bare_values, discards)
-    return Ingested(cases, values, reading, assembly, flow)
+    cases = Cases(cohort.name, name, description, tree, focus, frame, filmless, bare_values, discards, reading.units)
+    return Ingested(cases, values, reading, assembly, flow, faults)
+
+
+def _empty_features(assembly: Assembly, values: pd.DataFrame, known: list[Fault]) -> list[Fault]:
+    empty = [name for name in values if name in assembly.features.named and values[name].isna().all()]
+    return [
+        Fault(f"the feature '{name}' is empty in every case. {why_empty(assembly.table, name)}")
+        for name in empty
+        if not any(f"'{name}'" in fault.text for fault in known)
+    ]
 
 
 def _acquisition(films: pd.Series, archive: Archive | None) -> pd.DataFrame:

@@ -2,9 +2,20 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+T = TypeVar("T")
 
 # `None` and `NA` are absent on purpose: they are an oxygen support and a country.
 NO_VALUE = frozenset({"", "?", "n/a", "#n/a", "nan", "null", "pending"})
+BLANKS = NO_VALUE - {"pending"} | {"na", "none", "-", "--", "."}  # how programs and people write an empty cell
+NOT_MEASURED = BLANKS | {"pending", "inf", "-inf", "not done", "not_done", "unknown"}
+SEVERAL = re.compile(r" ?(?:[;|]|(?<!\d),|,(?!\d)) ?")  # what separates the entries of one cell
+
+
+class Number(str):
+    """A cell that its file stores as a number, so its point is a decimal point whatever the other cells have."""
 
 
 def fold(text: str) -> str:
@@ -15,3 +26,25 @@ def fold(text: str) -> str:
 def fold_label(text: str) -> str:
     """As `fold`, and `1.0` is `1`: exports write a column of codes so as soon as it has a hole."""
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", fold(text))
+
+
+def in_order(label: str) -> str:
+    """A folded cell of several entries, the same in whichever order they are written."""
+    return ";".join(sorted(filter(None, SEVERAL.split(label)))) or label
+
+
+def words_of(name: str) -> str:
+    """A column's name as lower-case words: `PatientID` and `patient_id` are both `patient id`."""
+    return fold(re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name))
+
+
+def fits(text: str, pattern: str) -> bool:
+    """Whether folded text fits a pattern. `*` is the only wildcard, since units contain the others."""
+    return bool(re.fullmatch(".*".join(map(re.escape, fold(pattern).split("*"))), text))
+
+
+def entries_for(names: Iterable[str], by_column: Mapping[str, T]) -> list[T]:
+    """What one of a description's mappings says about a column with these names, with wildcards last."""
+    folded = list(map(fold, names))
+    keys = sorted(by_column, key=lambda key: "*" in key)
+    return [by_column[key] for key in keys if any(fits(name, key) for name in folded)]

@@ -9,14 +9,13 @@ from typing import Any
 
 import pandas as pd
 
+from cxrfusion.cohort.advice import advice
 from cxrfusion.cohort.description import Cohort, Description, Features
-from cxrfusion.cohort.ingest import Ingested, ingest
-from cxrfusion.cohort.ledger import UNLISTED
-from cxrfusion.cohort.tables.columns import FeatureColumns, Reading, age_and_sex
-from cxrfusion.cohort.tables.numbers import NOT_MEASURED
+from cxrfusion.cohort.ingest import Ingested, assemble, open_cohort
+from cxrfusion.cohort.tables.columns import FeatureColumns, Reading, age_and_sex, faults_text
 from cxrfusion.cohort.tables.rows import read_rows
-from cxrfusion.cohort.tables.table import Table, read_table
-from cxrfusion.cohort.text import fold
+from cxrfusion.cohort.tables.table import Table
+from cxrfusion.cohort.text import NOT_MEASURED, fold
 from cxrfusion.commands.stage import study_here
 from cxrfusion.evaluation.audit import Auditor, warning
 from cxrfusion.evaluation.metrics import TOO_FEW
@@ -29,23 +28,6 @@ from cxrfusion.pipeline.storage import scratch_beside, write_csv
 from cxrfusion.prepare.split import make_folds
 
 _EXAMPLES = 3
-# By a word of the reason. An exclusion without an entry is what the description asks for.
-_FIXES = {
-    "not found": "Add the file, or correct its name in the table.",
-    "several": "Give the film's path in the 'film' column, or name a 'time' column.",
-    "no film named": "Fill in the film's name.",
-    "no usable film": "Check that the table's ids are the films' PatientID, or name a 'film' column.",
-    "matches no row": "Add its row, if it belongs to the cohort.",
-    "time window": "Check the times, or widen 'window_hours'.",
-    "readable time": "Write the time as a whole date.",
-    "precede": "Give the row and its event a readable time.",
-    "unreadable": "Export the film again.",
-    "blank": "Export the film again.",
-    UNLISTED: "List the spelling under 'classes', if it belongs to one.",
-    "no label": "Fill in the label, if it is known.",
-    "different labels": "Correct the label.",
-    "patient id": "Fill in the id.",
-}
 
 
 @dataclass
@@ -93,56 +75,35 @@ def _usable(description: Description, target: str, table: Table, findings: Findi
     for kind, patterns in description.features:
         for pattern in patterns:
             findings.passes(lambda: names[kind].extend(features(**{kind: [pattern]}).names))  # noqa: B023
-    # A column may be ambiguous alone and clear beside the others, so one is blamed only once all fail together.
-    while True:
-        try:
-            features(**names).read(table.cells.index, [{}] * len(table.cells))
-            break
-        except InputError as error:
-            findings.errors.append(str(error))
-            blamed = {name for each in names.values() for name in each if f"'{name}'" in str(error)}
-            names = {kind: [name for name in each if blamed and name not in blamed] for kind, each in names.items()}
+    if not findings.passes(partial(features, **names)):
+        return None
     can_match = all(key in kept for key in ("film", "time") if description.images)
     return (
         description.model_copy(update=bare | kept | {"features": Features(**names)}) if labelled and can_match else None
     )
 
 
-def _exclusions(found: Ingested) -> list[str]:
-    lines = []
-    for (kind, reason), group in found.ledger.exclusions.groupby(["kind", "reason"]):
-        if fix := next((text for word, text in _FIXES.items() if word in reason), None):
-            if reason == UNLISTED:
-                places = [
-                    f"'{spelling}' ({len(rows)}, from line {rows['line'].iloc[0]})"
-                    for spelling, rows in group.groupby("detail")
-                ]
-            else:
-                places = [
-                    f"line {each.line} {each.film}".strip() if kind == "row" else each.film
-                    for each in group.itertuples()
-                ]
-            most = 5 * _EXAMPLES if reason == UNLISTED else _EXAMPLES
-            lines.append(
-                f"{len(group)} {kind}(s) left out, {reason}: "
-                f"{', '.join(places[:most])}{' and more' * (len(places) > most)}. {fix}"
-            )
-    return lines
-
-
-def _unreadable_cells(reading: Reading) -> pd.DataFrame:
+def _unused_cells(reading: Reading) -> pd.DataFrame:
     cells = [
         (line, name, cell)
         for name, discarded in reading.discarded.items()
         for line, cell in reading.cells.loc[discarded, name].sort_index().items()
         if fold(cell) not in NOT_MEASURED
     ]
-    return pd.DataFrame(cells, columns=["line", "column", "detail"]).assign(kind="cell", reason="not a number")
+    return pd.DataFrame(cells, columns=["line", "column", "detail"]).assign(kind="cell", reason="taken as missing")
 
 
-def _inspect(found: Ingested, parameters: Parameters, findings: Findings, listing: Path) -> None:
-    cases, cells = found.cases, _unreadable_cells(found.reading)
-    findings.warnings += _exclusions(found)
+def _as_read(found: Ingested) -> pd.DataFrame:
+    frame = found.cases.frame[["patient", "film", "label", "group"]]
+    own = frame.assign(label=[found.cases.tree.leaves[label] for label in frame["label"]])
+    return own.join(found.table, rsuffix=" (feature)")
+
+
+def _inspect(found: Ingested, parameters: Parameters, findings: Findings, folder: Path, is_whole: bool) -> None:
+    """`is_whole` says that every entry of the description could be used."""
+    cases, cells = found.cases, _unused_cells(found.reading)
+    findings.errors += [faults_text(found.faults, cases.description)] if found.faults else []
+    findings.warnings += advice(found.assembly)
     for name, group in cells.groupby("column", sort=False):
         places = ", ".join(f"line {each.line} '{each.detail}'" for each in group.head(_EXAMPLES).itertuples())
         findings.warnings.append(
@@ -158,8 +119,12 @@ def _inspect(found: Ingested, parameters: Parameters, findings: Findings, listin
             )
     giveaway = Auditor(cases, parameters.audit, parameters.seed).single_feature(found.table)
     findings.warnings += [warning("single_feature", giveaway)] if giveaway.flagged else []
+    listing, as_read = folder / f"{cases.cohort}.csv", folder / f"{cases.cohort}.cases.csv"
     write_csv(listing, pd.concat([each for each in (found.ledger.exclusions, cells) if len(each)] or [cells]))
     print(found.account(), f"{listing} lists every row, file and cell that was left out.", sep="\n")
+    if is_whole and not found.faults:
+        write_csv(as_read, _as_read(found))
+        print(f"{as_read} has each case as it was read.")
 
 
 def _find_weights(approach: str, parameters: Parameters, description: Description, layout: Layout) -> None:
@@ -183,12 +148,15 @@ def check(name: str, parameters: Parameters, layout: Layout) -> Findings:
         findings.passes(partial(_find_weights, approach, parameters, description, layout))
 
     def read() -> None:
-        table = read_table(cohort.sources()["table"], description.patient, description.sheet)
-        if usable := _usable(description, target, table, findings):
-            with scratch_beside(layout.data / "check", folder=True) as scratch:
-                found = ingest(replace(cohort, description=usable), target, scratch, parameters.ingest, layout.cache)
-                _inspect(found, parameters, findings, layout.data / "check" / f"{name}.csv")
+        table, folder, before = open_cohort(cohort), layout.data / "check", len(findings.errors)
+        if usable := _usable(description, target, table.with_values(description.values), findings):
+            with scratch_beside(folder, folder=True) as scratch:
+                own = replace(cohort, description=usable)
+                found = assemble(own, table, target, scratch, parameters.ingest, layout.cache)
+                _inspect(found, parameters, findings, folder, len(findings.errors) == before)
 
+    for suffix in ("csv", "cases.csv"):  # they would describe an earlier reading
+        (layout.data / "check" / f"{name}.{suffix}").unlink(missing_ok=True)
     findings.passes(read)
     return findings
 

@@ -1,17 +1,21 @@
 """cxrfusion draft: write a first description of a cohort. It goes into git, so it holds no patient's data."""
 
-import json
 import re
 from pathlib import Path
 
+import yaml
+
 from cxrfusion.cohort.ledger import MIN_SHARED
-from cxrfusion.cohort.survey import Survey, survey
-from cxrfusion.pipeline.errors import InputError
+from cxrfusion.cohort.survey.folder import Survey, survey
+from cxrfusion.cohort.survey.roles import OUTCOME, classes_in
+from cxrfusion.cohort.text import SEVERAL
+from cxrfusion.pipeline.errors import InputError, listed
 from cxrfusion.pipeline.layout import Layout
 from cxrfusion.pipeline.storage import write_text
 
 _MEANINGS = {
     "table": "",
+    "encoding": "",
     "images": "searched recursively",
     "masks": "lung masks, by the film's stem",
     "patient": "a patient's rows always stay in one fold",
@@ -20,56 +24,87 @@ _MEANINGS = {
     "view": "only frontal films are kept",
     "site": "for the audit, subgroups and split.external",
 }
+_QUESTIONS = {
+    "table": "Is {} the table of cases? The folder has others.",
+    "images": "Which column names the films in {}? They have no PatientID, so add it as `film`.",
+    "patient": "Is {} the person's id, and not a visit's or a film's?",
+    "time": "Is {} the time to match films by?",
+    "label": "Is {} what you want to predict?",
+}
 
 
-def _quoted(text: str) -> str:
-    is_plain = re.fullmatch(r"[A-Za-z][\w./-]*( [\w./-]+)*", text) and text.lower() != "null"
-    return text if is_plain else json.dumps(text, ensure_ascii=False)
+def _quoted(value: str | list[str]) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_quoted, value))}]"
+    is_plain = re.fullmatch(r"[^\W\d][\w./-]*( [\w./-]+)*", value) and value.lower() != "null"
+    return value if is_plain else yaml.safe_dump(value, default_style='"', allow_unicode=True, width=2**20).strip()
+
+
+def _questions(found: Survey) -> dict[str, str]:
+    return {
+        key: _QUESTIONS[key].format(_quoted(found.keys[key]))
+        + (f" Other candidates: {listed(list(map(_quoted, others)), 8)}" if others else "")
+        for key, others in found.doubts.items()
+    }
 
 
 def _classes(found: Survey) -> list[str]:
-    lines, taken = [], {"root"}
+    lines, taken, classes = [], {"root"}, classes_in(found.spellings)
     for spelling, patients in found.spellings.items():
-        name = re.sub(r"\W+", "_", spelling.casefold()).strip("_") or "class"
+        name = re.sub(r"\W+", "_", spelling.casefold()).strip("_")[:60] or "class"
         while name in taken:
             name += "_"
         taken.add(name)
-        entry = f"{_quoted(name)}: [{_quoted(spelling)}]"
-        lines.append(
-            f"# {entry}  # looks like no label" if spelling in found.placeholders else f"{entry}  # {patients} patients"
-        )
+        entry = f"{_quoted(name)}: {_quoted([spelling])}"
+        lines.append(f"{entry}  # {patients} patients" if spelling in classes else f"# {entry}  # looks like no label")
     if found.rare_spellings:
         lines.append(
-            f"# {found.rare_spellings} more, of under {MIN_SHARED} patients each, are left "
+            f"# {found.rare_spellings} more, mostly of under {MIN_SHARED} patients each, are left "
             "out; `cxrfusion check` lists them."
         )
+    if any(map(SEVERAL.search, classes)):
+        lines.append('# A cell may hold several findings. A spelling such as "*Pneumonia*" takes all that contain one.')
     return lines
 
 
 def description_text(found: Survey, name: str) -> str:
+    asked = {key: [f"# CHECK: {question}"] for key, question in _questions(found).items()}
     lines = [f"# A draft: every line is a guess. Correct it, then run `cxrfusion check {name}`."]
     for key, meaning in _MEANINGS.items():
-        lines += (
-            [f"{key}: {_quoted(found.roles[key])}{f'  # {meaning}' if meaning else ''}"] if key in found.roles else []
-        )
+        if key in found.keys:
+            lines += [*asked.get(key, ()), f"{key}: {_quoted(found.keys[key])}{f'  # {meaning}' if meaning else ''}"]
     if found.doubtful_dates:
         lines.append("# dates: day_first  # the dates fit both orders: keep this line, or write month_first")
+    lines += ["missing:  # these look like codes for no value"] if found.codes else []
+    lines += [f"  {_quoted(each)}: [{', '.join(f'{code:.15g}' for code in own)}]" for each, own in found.codes.items()]
     if any(found.features.values()):
         lines.append("features:  # the models see these columns and no others")
     for kind, names in found.features.items():
         lines += [f"  {kind}:", *(f"    - {_quoted(each)}" for each in names)] if names else []
     lines += ["# Left out of the features:"] if found.left_out else []
-    lines += [f"#   {column}: {reason}" for column, reason in found.left_out.items()]
-    lines += ["targets:", "  diagnosis:", f"    column: {_quoted(found.roles['label'])}"]
+    lines += [f"#   {_quoted(column)}: {reason}" for column, reason in found.left_out.items()]
+    is_outcome = re.search(OUTCOME, " ".join([str(found.keys["label"]), *found.spellings]).casefold())
+    lines += [
+        "targets:",
+        f"  {'outcome' if is_outcome else 'diagnosis'}:",
+        *(f"    {each}" for each in asked.get("label", ())),
+    ]
+    lines += [f"    column: {_quoted(found.keys['label'])}"]
     lines += ["    classes:  # nest these to make a tree, such as pneumonia: {bacterial: [...], viral: [...]}"]
     return "\n".join([*lines, *(f"      {each}" for each in _classes(found)), ""])
 
 
-def run(name: str) -> None:
+def run(name: str, patient: str | None, label: str | None, encoding: str | None) -> None:
     layout = Layout(Path())
     path = layout.cohorts / f"{name}.yaml"
     if path.exists():
         raise InputError(f"{path} exists, and is never overwritten. Move it away to get a new draft.")
-    text = description_text(survey(layout.raw / name), name)
-    write_text(path, text)
+    found = survey(layout.raw / name, patient, label, encoding)
+    write_text(path, description_text(found, name))
     print(f"Wrote {path}. Read it, above all the label and the features, then run `cxrfusion check {name}`.")
+    for reason, count in found.unread.items():
+        print(f"{count} file(s) will be left out, each an {reason}.")
+    for question in _questions(found).values():
+        print(f"  {question}")
+    if found.doubts.keys() & {"patient", "label"}:
+        print("If not, delete the draft, and name the right column with --patient or --label.")

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from cxrfusion.pipeline.errors import InputError
+from cxrfusion.pipeline.errors import InputError, listed
 from cxrfusion.pipeline.git import keep_out_of_git
 from cxrfusion.pipeline.records import write_metrics
 from cxrfusion.pipeline.storage import write_csv
@@ -61,8 +61,7 @@ def run(model: Path, table: Path, out: Path, **options: Any) -> None:
     for note, count in notes.value_counts().head(_MOST_NOTES).items():
         print(f"  {count:>6}  {note}")
     if empty := found.empty_columns:
-        names = ", ".join(empty[:_MOST_NOTES]) + ", ..." * (len(empty) > _MOST_NOTES)
-        print(f"No row has a value in {len(empty)} of the model's columns: {names}")
+        print(f"No row has a value in {len(empty)} of the model's columns: {listed(empty, _MOST_NOTES)}")
     if found.scores is None:
         scores_file.unlink(missing_ok=True)  # it would describe an earlier table
     else:

@@ -47,6 +47,7 @@ class Manifest(Section):
     cohort: str | None = None
     column_discards: dict[str, float] = Field(default_factory=dict)  # as Cases.discards
     column_medians: dict[str, float] = Field(default_factory=dict)
+    column_units: dict[str, str] = Field(default_factory=dict)
 
     @property
     def origin(self) -> str:
@@ -119,6 +120,7 @@ def describe_model(
         column_ranges=column_ranges(table),
         column_medians=table.select_dtypes("number").median().dropna().to_dict(),
         column_discards={name: share for name, share in cases.discards.items() if name in table},
+        column_units=cases.units,
         ingest=ingest,
         images=images,
         needs_masks=radiomics and every_film_has_mask(layout.films, layout.masks),

@@ -18,7 +18,11 @@ def suggestion(word: str, known: Iterable[str], most: int = 12) -> str:
     words = list(known)
     if close := difflib.get_close_matches(word, words, n=1):
         return f"Did you mean '{close[0]}'?"
-    return f"Choose from: {', '.join(words[:most])}{', ...' if len(words) > most else ''}."
+    return f"Choose from: {listed(words, most)}."
+
+
+def listed(words: list[str], most: int = 6) -> str:
+    return ", ".join(words[:most]) + ", ..." * (len(words) > most)
 
 
 def brief(error: Exception) -> str:

@@ -26,6 +26,7 @@ class Layout:
         self.table = data / "table.parquet"
         self.films = data / "films.npz"
         self.masks = data / "masks.npz"
+        self.looked = data / "looked.parquet"
         self.exclusions = data / "exclusions.csv"
         self.folds = data / "folds.json"
         self.imputed = data / "imputed"

@@ -27,7 +27,8 @@ _DISTRIBUTIONS = {
     "dateutil": ["python-dateutil"],
     "imblearn": ["imbalanced-learn"],
     "pandas": ["pandas", "pyarrow"],
-    "pydicom": ["pydicom", "python-gdcm", "pylibjpeg-openjpeg"],
+    "pydicom": ["pydicom", "python-gdcm", "pylibjpeg-openjpeg", "pylibjpeg-libjpeg"],
+    "python_calamine": ["python-calamine"],
     "ray": [],  # where work runs changes nothing
     "ruamel": ["ruamel.yaml"],
     "skimage": ["scikit-image"],

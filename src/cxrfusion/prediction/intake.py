@@ -7,10 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from cxrfusion.cohort.assembly import Assembly
-from cxrfusion.cohort.description import Description, Features
+from cxrfusion.cohort.description import Description, Features, columns_of
 from cxrfusion.cohort.tables.columns import DICOM, Reading
-from cxrfusion.cohort.tables.frames import as_table
-from cxrfusion.cohort.tables.table import Table, read_table
+from cxrfusion.cohort.tables.scales import AS_WRITTEN
+from cxrfusion.cohort.tables.table import Table, frame_table, read_table
+from cxrfusion.cohort.tables.values import Trained
+from cxrfusion.cohort.text import fold
 from cxrfusion.models.inputs import Inputs
 from cxrfusion.models.manifest import Manifest
 from cxrfusion.models.saved import SavedModel
@@ -32,6 +34,7 @@ class Export:
     dates: str | None
     decimal: str | None
     sheet: str | None
+    encoding: str | None
     same_units: Collection[str]
     labelled: bool  # whether to read the labels, if the table has any
 
@@ -45,9 +48,10 @@ class Intake:
     filmless_lines: Sequence[int] = ()
 
 
-def _adapted(manifest: Manifest, table: Table, images: Path | None, forms: dict[str, str], gaps: bool) -> Description:
+def _adapted(manifest: Manifest, table: Table, images: Path | None, export: Export, gaps: bool) -> Description:
     """The training cohort's description, less what prediction can do without."""
     trained = manifest.description
+    forms = {key: value for key in ("dates", "decimal", "sheet") if (value := getattr(export, key))}
     own = [name for name in manifest.columns if not name.startswith(DICOM)]
     absent = [name for name in own if not table.has(name)]
     # A table with none of the columns lists patients who have only a film. One that lacks a few has a mistake in it.
@@ -59,25 +63,28 @@ def _adapted(manifest: Manifest, table: Table, images: Path | None, forms: dict[
         "features": Features(**kinds),
         "site": None,
         "readers": [],
+        "namesakes": trained.namesakes or "leave_out",
+        "trusted_films": [each for each in trained.trusted_films if each == "*"],  # the others name training films
+        "units": dict.fromkeys(export.same_units, AS_WRITTEN) | trained.units,
         "images": images and str(images),
         **forms,
     }
     optional = ["view", *(["time"] if trained.film or not images else []), *([] if images else ["film"])]
-    changes |= {key: None for key in optional if not table.has(getattr(trained, key) or "")}
+    changes |= {key: None for key in optional if not all(map(table.has, columns_of(getattr(trained, key))))}
     validate(trained.model_dump() | forms, Description, "the options")
     return trained.model_copy(update=changes)
 
 
 def _table(export: Export, trained: Description) -> Table:
     if isinstance(export.table, str | Path):
-        return read_table(Path(export.table), trained.patient, export.sheet)
-    table = as_table(export.table, trained.patient, export.decimal or trained.decimal)
+        return read_table(Path(export.table), trained.patient, export.sheet, export.encoding or trained.encoding)
+    table = frame_table(export.table)
     if table.has(trained.patient) or export.images:
         return table
     # Without films to pair, nothing needs the ids.
     cells = table.cells.copy()
     cells[len(table.header)] = list(map(str, range(len(cells))))
-    return Table(table.path, [*table.header, trained.patient], cells)
+    return Table(table.path, [*table.names, [trained.patient]], cells)
 
 
 def _films(manifest: Manifest, assembly: Assembly, masks: Path | None, scratch: Path) -> Films:
@@ -103,8 +110,7 @@ def take_in(model: SavedModel, export: Export, scratch: Path) -> Intake:
         if isinstance(each, str | Path) and not Path(each).exists():
             raise InputError(f"{each} does not exist.")
     table = _table(export, manifest.description)
-    forms = {key: value for key in ("dates", "decimal", "sheet") if (value := getattr(export, key))}
-    description = _adapted(manifest, table, images, forms, gaps)
+    description = _adapted(manifest, table, images, export, gaps)
     target = description.targets[manifest.target]
     has_labels = export.labelled and table.has(target.column) and table.column(target.column, "column").any()
     assembly = Assembly(table, description, manifest.target, target if has_labels else None)
@@ -114,7 +120,13 @@ def take_in(model: SavedModel, export: Export, scratch: Path) -> Intake:
         assembly.pair(images, scratch, manifest.ingest.max_side, None)
         ledger.rows["event"] = assembly.rows["event"]
     bare = every_line.difference(ledger.rows.index) if gaps else every_line[:0]
-    reading = as_trained(model, assembly.read(every_line, allow_text=True))
+    ranges, units = manifest.column_ranges, manifest.column_units
+    reading = assembly.read(
+        every_line, trained={fold(name): Trained(ranges.get(name), units.get(name)) for name in manifest.columns}
+    )
+    if reading.faults:
+        raise InputError("\n  ".join(fault.text for fault in reading.faults))
+    reading = as_trained(model, reading)
     require_usable(model, reading, export.same_units)
     values = reading.values
     has_values = values.notna().any(axis=1)

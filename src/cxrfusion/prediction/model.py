@@ -33,13 +33,14 @@ class Model:
         dates: str | None = None,
         decimal: str | None = None,
         sheet: str | None = None,
+        encoding: str | None = None,
         same_units: Collection[str] = (),
     ) -> pd.DataFrame:
         """A row for each row of the table, with a DataFrame's own index. Labels in it are not read.
 
         The options are those of `cxrfusion.predict`.
         """
-        export = Export(table, images, masks, dates, decimal, sheet, same_units, labelled=False)
+        export = Export(table, images, masks, dates, decimal, sheet, encoding, same_units, labelled=False)
         return score(self._saved, export, coverage, grad_cam).rows
 
 
@@ -67,15 +68,16 @@ def predict(
     dates: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
     same_units: Collection[str] = (),
     trusted: bool = False,
 ) -> Prediction:
     """Score a table of new patients, laid out like the training cohort's, with a model folder.
 
     `weights` is a folder of pretrained weights, `grad_cam` a folder to write a map for each case into, and `fold`
-    one fold model to use instead of the mean of all. `dates`, `decimal` and `sheet` are as in a cohort's description.
-    `same_units` names columns whose unit is right, however far their values lie from the training ones. `trusted`
-    lets a model with the user's own estimator use classes from any package.
+    one fold model to use instead of the mean of all. `dates`, `decimal`, `sheet` and `encoding` are as in a cohort's
+    description. `same_units` names columns whose unit is right, however far their values lie from the training ones.
+    `trusted` lets a model with the user's own estimator use classes from any package.
     """
-    export = Export(table, images, masks, dates, decimal, sheet, same_units, labelled=True)
+    export = Export(table, images, masks, dates, decimal, sheet, encoding, same_units, labelled=True)
     return score(_open(model, weights, fold, trusted), export, coverage, grad_cam)

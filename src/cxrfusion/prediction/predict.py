@@ -126,6 +126,8 @@ def score(model: SavedModel, export: Export, coverage: float, grad_cam: str | Pa
             seen = (
                 np.isin(inputs.films.digests(), model.reference.seen) if inputs.films else np.zeros(len(inputs), bool)
             )
+            for line, changes in assembly.put_right().items():
+                cell_notes[line] += [f"film put right: {each}" for each in changes]
             notes = _notes(model, inputs, seen, [cell_notes[line] for line in lines])
             parts.append(_scored(model, inputs, given, notes, coverage).set_axis(lines))
             if grad_cam:

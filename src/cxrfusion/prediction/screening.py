@@ -7,9 +7,8 @@ import pandas as pd
 from scipy import stats
 
 from cxrfusion.cohort.tables.columns import Reading
-from cxrfusion.cohort.tables.numbers import BLANKS
 from cxrfusion.cohort.tables.ticks import respelt
-from cxrfusion.cohort.text import fold
+from cxrfusion.cohort.text import BLANKS, fold
 from cxrfusion.models.novelty import FEWEST_NEW, is_rescaled
 from cxrfusion.models.saved import SavedModel
 from cxrfusion.pipeline.errors import InputError

@@ -36,11 +36,18 @@ class Picture:
     caption: str = ""
 
 
-Block = Text | Table | Picture
+@dataclass(frozen=True)
+class Gallery:
+    caption: str
+    pictures: dict[str, bytes]  # JPEG files, by their captions
+    folded: bool = False
 
 
-def _address(path: Path, kind: str) -> str:
-    return f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
+Block = Text | Table | Picture | Gallery
+
+
+def _address(content: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def _cell(value: Any) -> tuple[str, str]:
@@ -53,17 +60,20 @@ def _cell(value: Any) -> tuple[str, str]:
 def _prepare(block: Block, figures: Path, tables: Path, simulated: bool) -> dict[str, Any]:
     if isinstance(block, Text):
         return {"kind": "text", **vars(block)}
+    if isinstance(block, Gallery):
+        addresses = {name: _address(content, "image/jpeg") for name, content in block.pictures.items()}
+        return {"kind": "gallery", **vars(block), "pictures": addresses}
     if isinstance(block, Table):
         write_csv(tables / f"{block.name}.csv", block.rows.assign(data="simulated") if simulated else block.rows)
         cells = [[_cell(value) for value in row] for row in block.rows.itertuples(index=False)]
-        address = _address(tables / f"{block.name}.csv", "text/csv")
+        address = _address((tables / f"{block.name}.csv").read_bytes(), "text/csv")
         return {"kind": "table", **vars(block), "header": list(block.rows), "cells": cells, "address": address}
     path = figures / f"{block.name}.svg"
     if isinstance(block.source, Path):
         path.write_bytes(block.source.read_bytes())
     else:
         save(block.source, path)
-    return {"kind": "picture", **vars(block), "address": _address(path, "image/svg+xml")}
+    return {"kind": "picture", **vars(block), "address": _address(path.read_bytes(), "image/svg+xml")}
 
 
 def write_page(title: str, sections: dict[str, list[Block]], folder: Path, simulated: bool) -> None:

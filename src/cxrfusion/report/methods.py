@@ -4,6 +4,7 @@ import platform
 from collections.abc import Iterable
 from importlib.metadata import version
 
+from cxrfusion.cohort.films.faults import SEEN_LATERAL, SEEN_OTHER
 from cxrfusion.models.results import Results
 from cxrfusion.report.run import Run
 
@@ -59,6 +60,13 @@ def _preparation(run: Run) -> str:
             f"contrast-stretched ({images.contrast:g})": images.contrast != 1,
             f"denoised by total variation (weight {images.denoise:g})": bool(images.denoise),
         }
+        if "*" not in run.cases.description.trusted_films:
+            right = " and ".join(f"{count:,} {change}" for change, count in run.flow.put_right.items())
+            refused = sum(count for why, count in run.flow.excluded.items() if why.endswith((SEEN_LATERAL, SEEN_OTHER)))
+            sentences.append(
+                "A small network, trained on drawn pictures alone, screened each film without its label: "
+                f"{right or 'no'} film(s) were put right, and {refused:,} left out as no frontal chest film."
+            )
         sentences.append(f"Frontal films were {', '.join(step for step, done in steps.items() if done)}.")
     if imputing := _names(each for each in run.results if each.imputed):
         folds = run.imputation.folds.values()

@@ -10,7 +10,7 @@ from cxrfusion.models.conformal import fewest_patients
 from cxrfusion.models.losses import case_losses
 from cxrfusion.prepare.films import Films
 from cxrfusion.report import tables
-from cxrfusion.report.blocks import Block, Picture, Table, Text
+from cxrfusion.report.blocks import Block, Gallery, Picture, Table, Text
 from cxrfusion.report.checklist import checklist
 from cxrfusion.report.methods import methods
 from cxrfusion.report.reliability import decision_figure, interval_figure, reliability_figure
@@ -98,6 +98,20 @@ def _cohort(run: Run) -> list[Block]:
             "Cases in each fold",
             tables.listing(run.sizes.folds, "fold", ["train", "validation", "test"]),
             True,
+        ),
+    ]
+
+
+def _looked(run: Run) -> list[Block]:
+    looked = pd.read_parquet(run.layout.looked)
+    if looked.empty:
+        return [Text("No film was a negative or turned, and none was left out for what its pixels show.")]
+    note = "These are shown as they were found. If one is misjudged, list it under 'trusted_films' in the description."
+    return [
+        Text(note, "note"),
+        *(
+            Gallery(f"{finding} ({len(own)})", dict(zip(own["film"], own["picture"], strict=True)), len(own) > 60)
+            for finding, own in looked.groupby("finding")
         ),
     ]
 
@@ -310,7 +324,7 @@ def sections(run: Run) -> dict[str, list[Block]]:
         "Verdict": _verdict(run),
         "Comparison": _comparison(run),
         "Cohort": _cohort(run),
-        "Processed films": films or [Text("The cohort has no films.")],
+        "Processed films": [*films, *_looked(run)] if films else [Text("The cohort has no films.")],
         "Curves": _curves(run),
         "Synthesis": _synthesis(run),
         "Calibration": _calibration(run),

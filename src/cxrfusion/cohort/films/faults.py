@@ -7,6 +7,10 @@ from cxrfusion.pipeline.errors import InputError
 BLANK = "blank film"
 TOO_LARGE = "film over the size limit"
 UNREADABLE = "unreadable film"
+NO_FILM = "not a DICOM, PNG, JPEG, TIFF or BMP file"
+OTHER_FORMAT = "image in a format that is not read"
+SEEN_LATERAL = "lateral view, by its pixels"
+SEEN_OTHER = "no frontal chest film, by its pixels"
 
 
 class FilmError(InputError):

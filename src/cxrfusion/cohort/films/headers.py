@@ -10,33 +10,14 @@ import pydicom
 
 from cxrfusion.cohort.films import views
 from cxrfusion.cohort.films.faults import UNREADABLE, FilmError
+from cxrfusion.cohort.films.files import open_file
+from cxrfusion.cohort.films.kinds import ORIGINAL, Grade, kind_of, text_of
 from cxrfusion.cohort.films.pixels import is_dicom
+from cxrfusion.cohort.text import fold
+from cxrfusion.pipeline.errors import brief
 
-_RADIOGRAPH_MODALITIES = {"CR", "DX", "DR", "RG", "XR", "OT", "SC", ""}
-# Body parts are free text in many languages, so only those known not to be a chest are refused.
-_OTHER_PARTS = frozenset(
-    [
-        "ABDOMEN",
-        "ANKLE",
-        "ARM",
-        "BREAST",
-        "CSPINE",
-        "ELBOW",
-        "EXTREMITY",
-        "FEMUR",
-        "FOOT",
-        "HAND",
-        "HEAD",
-        "HIP",
-        "KNEE",
-        "LEG",
-        "LSPINE",
-        "PELVIS",
-        "SHOULDER",
-        "SKULL",
-        "WRIST",
-    ]
-)
+PERSON = {"IssuerOfPatientID": "issuer", "PatientSex": "sex", "PatientBirthDate": "birth date"}
+_UNSTATED = {"o", "u", "19000101", "00000000", "00010101"}
 _YEARS_IN = {"": 1, "Y": 1, "M": 1 / 12, "W": 7 / 365.25, "D": 1 / 365.25}
 
 
@@ -50,60 +31,59 @@ class Header:
     fault: str | None = None  # why the file cannot be a chest film
     detail: str = ""
     scanner: str = ""
+    grade: Grade = ORIGINAL
+    study: str = ""
+    person: tuple[str, ...] = ("",) * len(PERSON)  # what tells two people with one id apart
+
+    @property
+    def is_usable(self) -> bool:
+        return not self.fault and self.view not in views.NOT_FRONTAL
 
 
 def read_header(path: Path, folder: Path, keywords: tuple[str, ...]) -> Header:
     """`keywords` are the DICOM attributes that the cohort uses as features."""
     name = path.relative_to(folder).as_posix()
     try:
-        if not is_dicom(path):
-            return Header(name)
-        with warnings.catch_warnings(action="ignore"):
-            dataset = pydicom.dcmread(path, force=True, stop_before_pixels=True)
-            scanner = " ".join(_text(dataset, each) for each in ("Modality", "Manufacturer", "ManufacturerModelName"))
-            tags = {keyword: _tag(dataset, keyword) for keyword in keywords}
-            return Header(
-                name,
-                _text(dataset, "PatientID"),
-                _time(dataset),
-                _view(dataset),
-                tags,
-                _fault(dataset),
-                scanner=scanner,
-            )
+        with open_file(path) as file:
+            if not is_dicom(path, file):
+                return Header(name)
+            with warnings.catch_warnings(action="ignore"):
+                return _header(name, pydicom.dcmread(file, force=True, stop_before_pixels=True), keywords)
     except FilmError as error:
         return Header(name, fault=error.reason)
     except Exception as error:  # a damaged header can fail anywhere in the parser
-        return Header(name, fault=UNREADABLE, detail=str(error)[:200])
+        return Header(name, fault=UNREADABLE, detail=brief(error))
 
 
-def _text(dataset: pydicom.Dataset, keyword: str) -> str:
-    value = dataset.get(keyword)
-    return "" if value is None else str(value).strip()
+def _header(name: str, dataset: pydicom.Dataset, keywords: tuple[str, ...]) -> Header:
+    grade, fault = kind_of(dataset)
+    person = (fold(text_of(dataset, keyword)) for keyword in PERSON)
+    return Header(
+        name,
+        text_of(dataset, "PatientID"),
+        _time(dataset),
+        _view(dataset),
+        {keyword: _tag(dataset, keyword) for keyword in keywords},
+        fault,
+        scanner=" ".join(text_of(dataset, each) for each in ("Modality", "Manufacturer", "ManufacturerModelName")),
+        grade=grade,
+        study=text_of(dataset, "StudyInstanceUID"),
+        person=tuple("" if each in _UNSTATED else each for each in person),
+    )
 
 
 def _tag(dataset: pydicom.Dataset, keyword: str) -> str:
-    text = _text(dataset, keyword)
+    text = text_of(dataset, keyword)
     if keyword == "PatientAge" and (age := re.fullmatch(r"(\d+) ?([YMWD]?)", text.upper())):
         return f"{int(age[1]) * _YEARS_IN[age[2]]:.4f}"
     return text
 
 
-def _fault(dataset: pydicom.Dataset) -> str | None:
-    if "Rows" not in dataset:
-        sop_class = dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID")
-        cut_short = sop_class is None or "Image Storage" in sop_class.name
-        return UNREADABLE if cut_short else "DICOM object without an image"
-    if _text(dataset, "Modality").upper() not in _RADIOGRAPH_MODALITIES:
-        return "CT or another modality than radiography"
-    return "body part other than the chest" if _text(dataset, "BodyPartExamined").upper() in _OTHER_PARTS else None
-
-
 def _time(dataset: pydicom.Dataset) -> datetime | None:
     """The most exact time in the header: a date with a time of day wins over a bare date."""
-    stamp = _text(dataset, "AcquisitionDateTime")
+    stamp = text_of(dataset, "AcquisitionDateTime")
     pairs = [(stamp[:8], stamp[8:])] + [
-        (_text(dataset, f"{event}Date"), _text(dataset, f"{event}Time"))
+        (text_of(dataset, f"{event}Date"), text_of(dataset, f"{event}Time"))
         for event in ("Acquisition", "Series", "Study", "Content")
     ]
     for date, time in sorted(pairs, key=lambda pair: not pair[1]):
@@ -117,9 +97,9 @@ def _time(dataset: pydicom.Dataset) -> datetime | None:
 
 
 def _view(dataset: pydicom.Dataset) -> str:
-    codes = [_text(item, "CodeMeaning") for item in dataset.get("ViewCodeSequence") or []]
-    described = [_text(dataset, keyword) for keyword in ("SeriesDescription", "ProtocolName")]
-    for text in (_text(dataset, "ViewPosition"), *codes, *described):
+    codes = [text_of(item, "CodeMeaning") for item in dataset.get("ViewCodeSequence") or []]
+    described = [text_of(dataset, keyword) for keyword in ("SeriesDescription", "ProtocolName")]
+    for text in (text_of(dataset, "ViewPosition"), *codes, *described):
         if (view := views.view_named(text)) != views.UNKNOWN:
             return view
     # Rows that run from front to back, or back to front, are seen from the side.

@@ -1,27 +1,75 @@
 """Giving each row its decoded frontal film, for training and for prediction alike."""
 
+from collections import defaultdict
+
 import pandas as pd
 
 from cxrfusion.cohort.description import Description
 from cxrfusion.cohort.films import views
 from cxrfusion.cohort.films.archive import Archive
-from cxrfusion.cohort.films.matching import Match, match_by_name, match_by_patient
+from cxrfusion.cohort.films.headers import Header
+from cxrfusion.cohort.films.matching import NO_USABLE_FILM, Match, hours_after, is_superseded, match_by_name, nearest
+from cxrfusion.cohort.films.namesakes import HEADER_ID, MISFILED, NAMESAKE, misfiled, own_films
 from cxrfusion.cohort.ledger import Ledger
+from cxrfusion.cohort.tables.ids import id_key, require_zeros
+
+_UNPAIRED = "several films or rows for the patient, and no 'time' to pair them by"
+_MOST_VIEWS = 4  # files of one examination
 
 
-def _match(rows: pd.DataFrame, archive: Archive, description: Description) -> dict[int, Match]:
-    if description.film:
-        return match_by_name(rows["film"], archive.headers)
-    while True:  # a film that fails to decode gives way to the patient's next one
-        usable = [each for each in archive.headers.values() if not each.fault and each.view not in views.NOT_FRONTAL]
-        matches = match_by_patient(rows, usable, description.window_hours if description.time else None)
-        if archive.decode(name for name, fault in matches.values() if not fault):
-            return matches
+def _match_by_patient(
+    rows: pd.DataFrame, archive: Archive, description: Description, window: tuple[float, float]
+) -> tuple[dict[int, Match], dict[str, str]]:
+    """The matches, and why some films were passed over."""
+    names_of: dict[str, list[str]] = defaultdict(list)
+    for name, header in archive.headers.items():
+        names_of[id_key(header.patient)].append(name)
+    names_of.pop("", None)
+    keys = rows["patient"].map(id_key)
+    unclaimed = names_of.keys() - set(keys)
+    require_zeros(rows["patient"][~keys.isin(names_of)].rename(description.patient), unclaimed, "a film has the id")
+    stays_of = keys.groupby(keys).indices
+    columns = {key: rows[key].to_numpy() for key in ("time", "whole_day", "event", "event_day")}
+    lines, matches, passed_over = rows.index.to_numpy(), dict[int, Match](), dict[str, str]()
+
+    def match(patient: str) -> list[Match]:
+        stays, usable = stays_of[patient], [each for name in names_of[patient] if (each := headers[name]).is_usable]
+        is_one = len({film.person for film in usable}) < 2
+        own = usable if is_one else own_films(usable, rows.iloc[stays], description)
+        films: list[Header] = []
+        for film in usable:
+            passed_over.pop(film.name, None)
+            if not (is_one or film in own):
+                passed_over[film.name] = NAMESAKE
+            elif is_superseded(film, own):
+                passed_over[film.name] = f"{film.grade.name} beside its original"
+            else:
+                films.append(film)
+        if not films:
+            return [("", "films of two people under the patient's id" if usable else NO_USABLE_FILM)] * len(stays)
+        if description.time:
+            return nearest({key: column[stays] for key, column in columns.items()}, films, window)
+        return [(films[0].name, None)] if len(films) == len(stays) == 1 else [("", _UNPAIRED)] * len(stays)
+
+    headers, due = archive.headers, list(stays_of)
+    if not description.time:  # only the pixels may tell a patient's frontal film from her lateral
+        archive.decode(name for each in due if 1 < len(names_of[each]) <= _MOST_VIEWS for name in names_of[each])
+    while due:  # a film that fails to decode, or is no frontal chest, gives way to the patient's next one
+        found = {patient: match(patient) for patient in due}
+        for patient, own in found.items():
+            matches.update(zip(lines[stays_of[patient]].tolist(), own, strict=True))
+        archive.decode(name for own in found.values() for name, fault in own if not fault)
+        due = [patient for patient, own in found.items() if any(name and headers[name].fault for name, _ in own)]
+    return matches, passed_over
 
 
-def attach_films(ledger: Ledger, archive: Archive, description: Description) -> None:
+def attach_films(ledger: Ledger, archive: Archive, description: Description, window: tuple[float, float]) -> None:
     """Give each row its frontal film, or drop it. A file that a row claims is counted with that row."""
-    matches, patients = _match(ledger.rows, archive, description), set(ledger.rows["patient"])
+    patients = set(ledger.rows["patient"].map(id_key))
+    if description.film:
+        matches, passed_over = match_by_name(ledger.rows["film"], archive.headers), dict[str, str]()
+    else:
+        matches, passed_over = _match_by_patient(ledger.rows, archive, description, window)
     ledger.rows["film"] = pd.Series({line: name for line, (name, _) in matches.items()}, dtype=object)
     faults = pd.Series({line: fault for line, (_, fault) in matches.items()}, ledger.rows.index, object)
     ledger.drop(faults.notna(), faults)
@@ -29,10 +77,10 @@ def attach_films(ledger: Ledger, archive: Archive, description: Description) -> 
     claimed = set(ledger.rows["film"])
     for name, header in archive.headers.items():
         if name not in claimed:
-            spare = header.patient in patients and not description.film
+            spare = id_key(header.patient) in patients and not description.film
             unmatched = "not the nearest film within the time window" if spare else "matches no row"
-            reason = header.fault or (header.view if header.view in views.NOT_FRONTAL else unmatched)
-            ledger.drop_file(name, header.patient, reason, header.detail)
+            reason = header.fault or (header.view if header.view in views.NOT_FRONTAL else None)
+            ledger.drop_file(name, header.patient, reason or passed_over.get(name, unmatched), header.detail)
 
     if ledger.rows.empty:
         return
@@ -40,11 +88,15 @@ def attach_films(ledger: Ledger, archive: Archive, description: Description) -> 
     def from_header(attribute: str) -> pd.Series:
         return ledger.rows["film"].map(lambda name: getattr(archive.headers[name], attribute))
 
+    if description.film and HEADER_ID not in description.not_patient_ids:
+        ledger.drop(misfiled(ledger.rows, archive.headers, patients), MISFILED)
     stated = ledger.rows["view"]
     ledger.rows["view"] = stated.where(stated != views.UNKNOWN, from_header("view"))
     ledger.drop(ledger.rows["view"].isin(views.NOT_FRONTAL), ledger.rows["view"])
     archive.decode(ledger.rows["film"])
     ledger.drop(from_header("fault").notna(), from_header("fault"), from_header("detail"))
-    taken = pd.to_datetime(from_header("time"), errors="coerce")
-    ledger.rows["taken"] = taken
-    ledger.rows["time"] = ledger.rows["time"].where(ledger.rows["time"].notna(), taken)
+    rows, taken = ledger.rows, pd.to_datetime(from_header("time"), errors="coerce")
+    hours = hours_after(rows["time"].to_numpy(), rows["whole_day"].to_numpy(), taken.to_numpy())
+    rows["taken"], rows["is_late"] = taken, hours > window[1]
+    rows["time"] = rows["time"].where(rows["time"].notna(), taken)
+    rows["header_id"] = from_header("patient") if HEADER_ID not in description.not_patient_ids else ""

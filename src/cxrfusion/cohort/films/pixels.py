@@ -1,42 +1,50 @@
-"""Decoding a film. Every film leaves here 2-D, float32 in [0, 1], with bone bright."""
+"""Decoding a film. Every film leaves here 2-D, float32 in [0, 1], as its file says that it should be shown."""
 
+import importlib.util
+import re
+import struct
 import warnings
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pydicom
 from PIL import Image, ImageOps
-from pydicom.multival import MultiValue
-from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi, pixel_array
-from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
+from pydicom import uid
+from pydicom.pixels import pixel_array
 
-from cxrfusion.cohort.films.faults import BLANK, TOO_LARGE, UNREADABLE, FilmError
-from cxrfusion.pipeline.arrays import Bools, Floats
+from cxrfusion.cohort.films.display import Arrangement, arrangement, displayed, spanned
+from cxrfusion.cohort.films.faults import BLANK, NO_FILM, OTHER_FORMAT, TOO_LARGE, UNREADABLE, FilmError
+from cxrfusion.cohort.films.files import open_file
+from cxrfusion.pipeline.arrays import Floats
 from cxrfusion.pipeline.errors import brief
 
 MAX_PIXELS = 64_000_000  # the largest detectors give about 20 million
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-_PICTURE_MAGIC = (b"\x89PNG", b"\xff\xd8\xff")
+_PICTURES = {"PNG": rb"\x89PNG", "JPEG": rb"\xff\xd8\xff", "TIFF": rb"II[*+]\0|MM\0[*+]", "BMP": rb"BM.{4}\0{4}"}
+_PICTURE_MAGIC = re.compile(b"|".join(_PICTURES.values()), re.DOTALL)
 _BARE_DICOM_MAGIC = (b"\x02\x00", b"\x08\x00")  # without a preamble, a file opens with one of these groups
+_OTHER_IMAGES = re.compile(r"\.(nii|raw|mh[ad]|nrrd|img|hdr|np[yz]|h5|mat|pdf|gif|webp|jp2|heic|p[gp]m|7z|rar)(\.gz)?$")
 
 
-def is_dicom(path: Path) -> bool:
-    """Whether a file is DICOM rather than PNG or JPEG, by its content. Anything else is a FilmError."""
-    with path.open("rb") as file:
-        start = file.read(132)
-    if start[128:] == b"DICM" or start.startswith(_BARE_DICOM_MAGIC):
+def is_dicom(path: Path, file: IO[bytes]) -> bool:
+    """Whether a file is DICOM rather than a picture, by its content. Anything else is a FilmError."""
+    start = file.read(132)
+    file.seek(0)
+    other = _OTHER_IMAGES.search(path.name.lower())
+    if start[128:] == b"DICM" or (start.startswith(_BARE_DICOM_MAGIC) and not other):
         return True
-    if start.startswith(_PICTURE_MAGIC):
+    if _PICTURE_MAGIC.match(start):
         return False
-    raise FilmError(path, "not a DICOM, PNG or JPEG file")
+    raise FilmError(path, f"{OTHER_FORMAT} ({other[0]})" if other else NO_FILM)
 
 
-def read_film(path: str | Path) -> Floats:
-    """A DICOM, PNG or JPEG film as a 2-D float32 array in [0, 1], bone bright and upright."""
-    path = Path(path)
+def decode(path: Path) -> tuple[Floats, Arrangement]:
+    """The film, and how its stored pixels were moved."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            film = _read_dicom(path) if is_dicom(path) else _read_picture(path)
+        with warnings.catch_warnings(action="ignore"), open_file(path) as file:
+            film, moved = (
+                _read_dicom(path, file) if is_dicom(path, file) else (_read_picture(path, file), Arrangement())
+            )
     except FilmError:
         raise
     except Image.DecompressionBombError as error:
@@ -45,7 +53,7 @@ def read_film(path: str | Path) -> Floats:
         raise FilmError(path, UNREADABLE, brief(error)) from error
     if not film.max() > film.min():
         raise FilmError(path, BLANK)
-    return film.astype(np.float32, copy=False)
+    return moved.of(film.astype(np.float32, copy=False)), moved
 
 
 def _require_size(path: Path, height: int, width: int) -> None:
@@ -53,71 +61,40 @@ def _require_size(path: Path, height: int, width: int) -> None:
         raise FilmError(path, TOO_LARGE, f"{width} x {height}; the limit is {MAX_PIXELS:,} pixels")
 
 
-def _stretch(values: Floats, low: float, high: float) -> Floats:
-    return np.clip((values - np.float32(low)) / np.float32(max(high - low, 1e-12)), 0, 1)
-
-
-def _read_picture(path: Path) -> Floats:
-    with Image.open(path, formats=["PNG", "JPEG"]) as opened:
+def _read_picture(path: Path, file: IO[bytes]) -> Floats:
+    with Image.open(file, formats=list(_PICTURES)) as opened:
         _require_size(path, opened.height, opened.width)
         picture = ImageOps.exif_transpose(opened)
-    if picture.mode.startswith(("I", "F")):
+    if picture.mode.startswith(("I", "F")) or (picture.mode == "L" and not picture.has_transparency_data):
         grey = np.asarray(picture, np.float32)
     else:
         both = np.asarray(picture.convert("RGBA").convert("LA"), np.float32)
         grey = both[..., 0] * (both[..., 1] > 0)
-    return _stretch(grey, grey.min(), grey.max())
+    return spanned(grey, grey)
 
 
-def _read_dicom(path: Path) -> Floats:
-    dataset = pydicom.dcmread(path, force=True, defer_size="1 MB")
+def _decoder(path: Path, dataset: pydicom.Dataset) -> str:
+    """The plugin that pydicom must use, or "" for any. Refuses what would fail obscurely, or end the process."""
+    syntax = dataset.file_meta.TransferSyntaxUID
+    if syntax in uid.JPEGLSTransferSyntaxes:
+        start = dataset.PixelData.index(b"\xff\xf7", dataset.PixelData.index(b"\xff\xd8"))
+        bits, *size = struct.unpack_from(">BHH", dataset.PixelData, start + 4)
+        if size != [dataset.Rows, dataset.Columns] or bits > dataset.BitsAllocated:
+            raise FilmError(path, UNREADABLE, "its header and its JPEG-LS stream give different sizes")
+    if syntax != uid.JPEGExtended12Bit or dataset.BitsStored <= 8:
+        return ""
+    if not importlib.util.find_spec("libjpeg"):
+        raise FilmError(path, "12-bit JPEG, which needs `pip install pylibjpeg-libjpeg`")
+    return "pylibjpeg"
+
+
+def _read_dicom(path: Path, file: IO[bytes]) -> tuple[Floats, Arrangement]:
+    dataset = pydicom.dcmread(file, force=True, stop_before_pixels=True)
     _require_size(path, dataset.Rows, dataset.Columns)
+    file.seek(0)
+    dataset = pydicom.dcmread(file, force=True)
     if "TransferSyntaxUID" not in dataset.file_meta:
         implicit = dataset.original_encoding[0]
-        dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian if implicit else ExplicitVRLittleEndian
-    stored = pixel_array(dataset, index=0)
-    photometric = dataset.get("PhotometricInterpretation", "MONOCHROME2")
-    if photometric == "PALETTE COLOR":
-        stored = apply_color_lut(stored, dataset)
-    if stored.ndim == 3:
-        grey = stored[..., :3].astype(np.float32) @ _LUMA
-        return _stretch(grey, grey.min(), grey.max())
-
-    body = _not_padding(stored, dataset)
-    film = _displayed(apply_modality_lut(stored, dataset), body, dataset)
-    # PresentationLUTShape INVERSE restates MONOCHROME1; it does not invert a second time.
-    if photometric == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE":
-        film = 1 - film
-    return film * body
-
-
-def _not_padding(stored: np.ndarray, dataset: pydicom.Dataset) -> Bools:
-    value = dataset.get("PixelPaddingValue")
-    if isinstance(value, int):
-        limit = dataset.get("PixelPaddingRangeLimit", value)
-        low, high = np.sort(np.array([value, limit]).astype(stored.dtype))
-        body = (stored < low) | (stored > high)
-        if body.any():
-            return body
-    return np.ones(stored.shape, bool)
-
-
-def _numbers(value: object) -> list[float]:
-    values = value if isinstance(value, MultiValue) else [value]
-    return [float(each) if isinstance(each, int | float) else np.nan for each in values]
-
-
-def _displayed(values: np.ndarray, body: Bools, dataset: pydicom.Dataset) -> Floats:
-    """Apply the VOI LUT or the first usable window; without either, span the values that are there."""
-    if dataset.get("VOILUTSequence"):
-        values, windows = apply_voi(values.round().astype(np.int64), dataset), []
-    else:
-        windows = list(zip(_numbers(dataset.get("WindowCenter")), _numbers(dataset.get("WindowWidth")), strict=False))
-    values = values.astype(np.float32)
-    shown = values[body]
-    for centre, width in windows:
-        low, high = centre - width / 2, centre + width / 2 - 1
-        # A window left over from another bit depth saturates the film, or squeezes it into a few greys.
-        if width > 1 and ((shown > low) & (shown < high)).mean() > 0.1 and np.ptp(shown) > width / 10:
-            return _stretch(values, low, high)
-    return _stretch(values, shown.min(), shown.max())
+        dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
+    stored = pixel_array(dataset, index=0, decoding_plugin=_decoder(path, dataset))
+    return displayed(stored, dataset), arrangement(dataset)

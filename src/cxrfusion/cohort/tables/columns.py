@@ -1,16 +1,20 @@
 """The columns that a description allows the models to see, typed."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import partial
 
 import pandas as pd
 from pydicom.datadict import keyword_dict
 
-from cxrfusion.cohort.description import Description, Features
-from cxrfusion.cohort.tables.numbers import BLANKS, read_numbers
+from cxrfusion.cohort.description import Description, Features, columns_of
+from cxrfusion.cohort.tables.faults import Fault, explained
+from cxrfusion.cohort.tables.levels import read_levels
+from cxrfusion.cohort.tables.numbers import read_numbers
 from cxrfusion.cohort.tables.table import Table
-from cxrfusion.cohort.text import NO_VALUE, fold, fold_label
+from cxrfusion.cohort.tables.values import Declared, Trained, measured
+from cxrfusion.cohort.text import BLANKS, entries_for, fold, fold_label
 from cxrfusion.pipeline.errors import InputError, suggestion
 
 DICOM = "dicom."
@@ -24,6 +28,8 @@ class Reading:
     values: pd.DataFrame  # floats with NaN, or folded text with None
     discarded: pd.DataFrame  # whether a cell says something, yet gives no value
     counts: dict[str, Counter[str]]  # by column, of the cells that were not plain numbers
+    units: dict[str, str] = field(default_factory=dict)  # by column, where that is known
+    faults: list[Fault] = field(default_factory=list)  # while there are any, the values must not be used
 
 
 class FeatureColumns:
@@ -32,10 +38,11 @@ class FeatureColumns:
     def __init__(self, description: Description, target: str, table: Table) -> None:
         self._description, self._table = description, table
         self._kinds: dict[str, str] = {}
+        self.named: set[str] = set()  # those that no wildcard chose
         reserved = _reserved(description, target)
         for kind, patterns in description.features:
             for pattern in patterns:
-                for name in self._names(pattern, f"features.{kind}"):
+                for name in self._names(pattern, kind):
                     if fold(name) in reserved:
                         raise InputError(
                             f"features.{kind}: '{pattern}' selects '{name}', which is {reserved[fold(name)]} "
@@ -43,10 +50,13 @@ class FeatureColumns:
                         )
                     if self._kinds.setdefault(name, kind) != kind:
                         raise InputError(f"features: '{name}' is both numeric and categorical. List it once.")
+                    self.named |= {name} if table.has(pattern) else set()
 
-    def _names(self, pattern: str, key: str) -> list[str]:
+    def _names(self, pattern: str, kind: str) -> list[str]:
+        key = f"features.{kind}"
         if not pattern.startswith(DICOM):
-            return [str(column.name) for column in self._table.matching(pattern, key)]
+            names = self._table.matching(pattern, key)
+            return [half for name in names for half in self._table.halves(name)] if kind == "numeric" else names
         keyword = pattern.removeprefix(DICOM)
         if keyword not in keyword_dict:
             raise InputError(f"{key}: '{keyword}' is not a DICOM keyword. {suggestion(keyword, keyword_dict)}")
@@ -62,8 +72,15 @@ class FeatureColumns:
     def keywords(self) -> tuple[str, ...]:
         return tuple(name.removeprefix(DICOM) for name in self._kinds if name.startswith(DICOM))
 
-    def read(self, lines: pd.Index, tags: list[dict[str, str]], allow_text: bool = False) -> Reading:
-        """These lines' cells, and their films' DICOM tags. `allow_text` lets a column of numbers be mostly text."""
+    def _declared(self, name: str) -> Declared:
+        names, description = self._table.names_of(name), self._description
+        codes, units = entries_for(names, description.missing), entries_for(names, description.units)
+        given = (new for entry in entries_for(names, description.values) for new in entry.values() if new)
+        folded = frozenset(fold_label(code) for entry in codes for code in entry)
+        return Declared(folded, [] in codes, frozenset(map(fold_label, given)), next(iter(units), None))
+
+    def read(self, lines: pd.Index, tags: list[dict[str, str]], trained: Mapping[str, Trained] | None) -> Reading:
+        """These lines' cells, and their films' DICOM tags. For new patients, `trained` is given, by folded name."""
         cells = {
             name: pd.Series([each.get(name.removeprefix(DICOM), "") for each in tags], lines, object, name)
             if name.startswith(DICOM)
@@ -71,19 +88,44 @@ class FeatureColumns:
             for name in self._kinds
         }
         numeric = [cells[name] for name, kind in self._kinds.items() if kind == "numeric"]
-        from_table, counts = read_numbers(
-            [c for c in numeric if not c.name.startswith(DICOM)], self._description.decimal, allow_text
-        )
-        from_films, film_counts = read_numbers([c for c in numeric if c.name.startswith(DICOM)], "point", allow_text)
-        numbers = {column.name: column for column in from_table + from_films}
-        values = {name: numbers[name] if name in numbers else _categories(cells[name]) for name in cells}
-        discarded = {name: _discarded(cells[name], values[name]) for name in cells}
+        numbers = read_numbers([each for each in numeric if not each.name.startswith(DICOM)], self._description.decimal)
+        numbers += read_numbers([each for each in numeric if each.name.startswith(DICOM)], "point")
+        found = {
+            name: measured(each, self._declared(name), None if trained is None else trained.get(fold(name), Trained()))
+            for each in numbers
+            for name in [str(each.cells.name)]
+        }
+        values = {
+            name: found[name].values if name in found else read_levels(cells[name], self._declared(name).codes)
+            for name in cells
+        }
+        discarded = {name: _discarded(cells[name], values[name], self._declared(name)) for name in cells}
         frame = partial(pd.DataFrame, index=lines)
-        return Reading(frame(cells), frame(values), frame(discarded), counts | film_counts)
+        return Reading(
+            frame(cells),
+            frame(values),
+            frame(discarded),
+            {name: each.counts for name, each in found.items() if each.counts},
+            {name: each.unit for name, each in found.items() if each.unit},
+            [fault for each in found.values() for fault in each.faults],
+        )
 
 
-def _discarded(cells: pd.Series, values: pd.Series) -> pd.Series:
-    return cells.isin([cell for cell in cells[values.isna()].unique() if fold(cell) not in BLANKS])
+def faults_text(faults: list[Fault], description: Description) -> str:
+    return explained(faults, description.model_dump(include={"missing", "units", "values"}))
+
+
+def _discarded(cells: pd.Series, values: pd.Series, declared: Declared) -> pd.Series:
+    silent = BLANKS | declared.codes
+    return cells.isin([cell for cell in cells[values.isna()].unique() if fold_label(cell) not in silent])
+
+
+def require_declared_columns(description: Description, table: Table) -> None:
+    """A misspelt name under one of these keys would leave its column unsettled, and say nothing."""
+    for key in ("missing", "units", "values"):
+        for name in getattr(description, key):
+            if not name.startswith(DICOM):
+                table.matching(name, key)
 
 
 def age_and_sex(description: Description, target: str, table: Table) -> dict[str, FeatureColumns]:
@@ -104,15 +146,10 @@ def age_and_sex(description: Description, target: str, table: Table) -> dict[str
 
 def _reserved(description: Description, name: str) -> dict[str, str]:
     target = description.targets[name]
-    roles = {
+    roles: dict[str | None, str] = {
         description.patient: "the patient's id",
         description.film: "the film's name",
-        target.event_time: "the time of the outcome",
+        **dict.fromkeys(columns_of(target.event_time), "the time of the outcome"),
         target.column: f"the label of target '{name}'",
     }
     return {fold(column): role for column, role in roles.items() if column}
-
-
-def _categories(column: pd.Series) -> pd.Series:
-    levels = {cell: None if fold(cell) in NO_VALUE else fold_label(cell) for cell in column.unique()}
-    return pd.Series([levels[cell] for cell in column], column.index, object)

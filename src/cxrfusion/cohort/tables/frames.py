@@ -1,50 +1,48 @@
-"""A DataFrame as cells of text, so that it is read by the same code as any other table."""
+"""Typed values as cells of text, so that every table is read by the same code."""
 
 import csv
-from pathlib import Path
+import io
+import re
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from cxrfusion.cohort.description import Description
-from cxrfusion.cohort.tables.table import Table
+from cxrfusion.cohort.tables.header import Row
+from cxrfusion.cohort.text import Number
 from cxrfusion.pipeline.errors import InputError
 
-_EXACT = 2**53  # a float holds every whole number below this
+_EXACT = 1e15  # a spreadsheet keeps 15 digits
 
 
-def _text(cell: object, mark: str, pad: bool) -> str:
-    if not isinstance(cell, float | np.floating):
-        return str(cell).strip()
-    if float(cell).is_integer():  # pandas makes floats of ids and codes that have a hole
-        return str(int(cell))
-    whole, point, decimals = str(cell).partition(".")
-    return whole + point.replace(".", mark) + decimals + "0" * (pad and len(decimals) == 3)
+def cell_text(value: object) -> str:
+    if not isinstance(value, float | np.floating):
+        return str(value).strip()
+    if abs(float(value)) >= _EXACT:
+        return f"{value:.14E}"  # so that an id is seen to have lost its last digits
+    # Ids and codes become floats as soon as their column has a hole.
+    return str(int(value)) if float(value).is_integer() else Number(value)
 
 
-def as_table(frame: pd.DataFrame, patient: str, decimal: str | None) -> Table:
-    """Its first row is line 2, as under a header. A named index becomes a column."""
+def frame_rows(frame: pd.DataFrame) -> Iterator[Row]:
+    """The header, and then the rows from line 2. A named index becomes a column."""
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"the table is a {type(frame).__name__}. Give a pandas DataFrame, or the path of a file.")
     if frame.columns.nlevels > 1:
         raise InputError("the DataFrame's columns have several levels. Give each column one name.")
-    if not len(frame):
-        raise InputError("the DataFrame has no rows.")
     frame = frame.reset_index([name for name in frame.index.names if name is not None and name not in frame])
-    if patient in frame.select_dtypes("floating") and (frame[patient].abs() >= _EXACT).any():
-        raise InputError(f"column '{patient}' holds floats, too large to keep their last digits. Read it as text.")
-    # Beside text with commas, a point before just three decimals could be taken to separate thousands.
-    words = frame.select_dtypes(exclude=["number", "datetime", "datetimetz"]).astype(str)
-    pad = not decimal and any(column.str.contains(r"\d,\d").any() for _, column in words.items())
-    mark, cells = "," if decimal == "comma" else ".", {}
-    for position, (_, column) in enumerate(frame.items()):
-        cells[position] = [
-            "" if hole else _text(cell, mark, pad) for cell, hole in zip(column.array, column.isna(), strict=True)
-        ]
-    header = [" ".join(str(name).split()) for name in frame.columns]
-    return Table(Path("the DataFrame"), header, pd.DataFrame(cells, range(2, len(frame) + 2), dtype=object))
+    columns = [
+        [str(name), *("" if hole else cell_text(cell) for cell, hole in zip(cells.array, cells.isna(), strict=True))]
+        for name, cells in frame.items()
+    ]
+    return enumerate(map(list, zip(*columns, strict=True)), start=1)
 
 
-def as_csv(frame: pd.DataFrame, description: Description) -> bytes:
-    table = as_table(frame, description.patient, description.decimal)
-    return table.cells.to_csv(index=False, header=table.header, quoting=csv.QUOTE_ALL).encode("utf-8-sig")
+def as_csv(frame: pd.DataFrame, decimal: str | None) -> bytes:
+    rows = [cells for _, cells in frame_rows(frame)]
+    # Beside commas, a point before just three decimals could be taken to separate thousands.
+    if decimal == "comma" or any(re.search(r"\d,\d", cell) for cells in rows for cell in cells if "," in cell):
+        rows = [[cell + "0" * (isinstance(cell, Number) and cell[-4:-3] == ".") for cell in cells] for cells in rows]
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
+    return text.getvalue().encode("utf-8-sig")

@@ -1,109 +1,104 @@
-"""Numeric columns as laboratories write them."""
+"""Numbers as laboratories write them: with bounds, flags, units and either decimal mark."""
 
 import math
 import re
-from collections import Counter
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from cxrfusion.cohort.text import NO_VALUE, fold
-from cxrfusion.pipeline.errors import InputError
+from cxrfusion.cohort.tables.faults import Fault, place
+from cxrfusion.cohort.tables.units import unit_named
+from cxrfusion.cohort.text import Number, fold
 
 Mark = Literal["point", "comma"]
 
 LARGEST = 1e30  # beyond this the models' 32-bit arithmetic overflows
-_FEW_WORDS = 4  # so many remarks among a handful of new patients do not make a column text
-BLANKS = NO_VALUE - {"pending"} | {"na", "none", "-", "--", "."}  # how programs and people write an empty cell
-NOT_MEASURED = BLANKS | {"pending", "inf", "-inf", "not done", "not_done", "unknown"}
+_BOUND = r"[<>]=?|=[<>]|[≤≥⩽⩾]|(?:less|greater|more|lower|higher) than(?: or equal to)?|below|above|under|over"
+_FLAG = r"[↑↓⬆⬇▲▼*!#]+|[(\[]?\b(?:hh?|ll?|hi|lo|high|low|abnormal|crit|critical)\b[)\]]?|\([anc]\)"
+_RANGE = r"[(\[] ?(?:[<>≤≥] ?|[\d.,]+ ?- ?)[\d.,]+ ?[)\]]"  # the reference range, after a result
+_FLAGS = re.compile(rf"^(?:(?:{_FLAG}) ?)+|(?: ?(?:{_FLAG}|{_RANGE}|(?<=\d)(?:hh?|ll?)\b))+$")
 _CELL = re.compile(
-    r"(?P<bound>[<>]=?|[≤≥])? ?(?P<sign>[+-])?(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.,]?)"
-    r"(?P<exponent>e[+-]?\d+)? ?(?P<unit>[%°a-zμ][^\d<>]*\d?)?"
+    rf"(?P<bound>{_BOUND})? ?(?P<sign>[+-])?(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.,]?)(?P<exponent>e[+-]?\d+)? ?"
+    r"(?P<open>\+| ?(?:or|and) (?:over|older|more|above|less|under))? ?"
+    r"(?P<unit>[x×*] ?10[\^*e]?\d+ ?/ ?\w+|(?:[%°]|/?[^\W\d])[^\d<>]*\d?)?"  # noqa: RUF001
 )
 _FORM: dict[Mark, re.Pattern[str]] = {
     "point": re.compile(r"(\d*|[1-9]\d{0,2}([,' ]\d{3})+)(\.\d*)?"),
     "comma": re.compile(r"(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d*)?"),
 }
+_PLAIN = re.compile(r"-?[0-9]{1,15}(\.(?![0-9]{3}$)[0-9]+)?")
+_HIGHEST_GRADE = 4  # a dipstick's `2+` is no number
+
+
+class _Cell(NamedTuple):
+    point: float = math.nan  # what it means under that decimal mark, if it fits
+    comma: float = math.nan
+    bound: bool = False
+    unit: str = ""
 
 
 @dataclass(frozen=True)
-class _Reading:
-    values: dict[Mark, float]  # what the cell means under each decimal mark that it fits
-    bound: bool = False
-    unit: str | None = None
+class Numbers:
+    """One column, indexed by line."""
+
+    cells: pd.Series  # as written
+    values: pd.Series  # NaN where a cell is no number
+    units: pd.Series  # "" where a cell names none
+    bounds: int  # cells such as `<0.5`, which are taken as their limit
+    fault: Fault | None
 
 
-def _read(cell: str) -> _Reading:
-    match = _CELL.fullmatch(fold(cell).replace("\N{MINUS SIGN}", "-"))
+def _read(cell: str) -> _Cell:
+    if plain := _PLAIN.fullmatch(cell):
+        return _Cell(value := float(cell), math.nan if plain[1] and not isinstance(cell, Number) else value)
+    if isinstance(cell, Number):
+        return _Cell(float(cell), float(cell))
+    text = fold(cell).replace("\N{MINUS SIGN}", "-").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    # The L of `mg/L` is no flag.
+    match = _CELL.fullmatch(_FLAGS.sub(lambda flag: flag[0][:1] * text[: flag.start()].endswith("/"), text))
     if not match:
-        return _Reading({})
-    values = {}
+        return _Cell()
+    values = []
     for mark, form in _FORM.items():
-        if form.fullmatch(match["digits"]):
-            plain = re.sub("[,' ]" if mark == "point" else "[.' ]", "", match["digits"]).replace(",", ".")
-            value = float((match["sign"] or "") + plain + (match["exponent"] or ""))
-            if abs(value) < LARGEST:
-                values[mark] = value
-    return _Reading(values, bool(match["bound"]), match["unit"])
+        digits = re.sub("[,' ]" if mark == "point" else "[.' ]", "", match["digits"]).replace(",", ".")
+        written = (match["sign"] or "") + digits + (match["exponent"] or "")
+        value = float(written) if form.fullmatch(match["digits"]) else math.nan
+        is_grade = match["open"] == "+" and value <= _HIGHEST_GRADE
+        values.append(value if abs(value) < LARGEST and not is_grade else math.nan)
+    return _Cell(values[0], values[1], bool(match["bound"] or match["open"]), unit_named(match["unit"] or ""))
 
 
-def _marks_shown(readings: dict[str, _Reading]) -> set[Mark]:
-    return {next(iter(each.values)) for each in readings.values() if len(each.values) == 1}
+def _marks_shown(read: pd.DataFrame) -> set[Mark]:
+    fitting = read[list(_FORM)].notna()
+    return {mark for mark in _FORM if (fitting[mark] & ~fitting.all(axis=1)).any()}
 
 
-def read_numbers(
-    columns: list[pd.Series], decimal: Mark | None = None, allow_text: bool = False
-) -> tuple[list[pd.Series], dict[str, Counter[str]]]:
-    """Each column as floats, and for each a count of the cells that were not plain numbers.
-
-    `1,234` is settled by `decimal`, else by the rest of its column, else by the other columns. A column that is
-    mostly text is an error, unless `allow_text`.
-    """
-    readings = [{cell: _read(cell) for cell in column.unique()} for column in columns]
-    in_table: set[Mark] = set().union(*map(_marks_shown, readings))
-    numbers, notes = [], {}
-    for column, read in zip(columns, readings, strict=True):
-        values, counts = _settle(column, read, {decimal} if decimal else _marks_shown(read) or in_table, allow_text)
-        numbers.append(column.map(values).astype(float))
-        if counts:
-            notes[str(column.name)] = counts
-    return numbers, notes
+def _settle(column: pd.Series, codes: np.ndarray, read: pd.DataFrame, marks: set[Mark]) -> Numbers:
+    first, second = ("comma", "point") if marks == {"comma"} else ("point", "comma")
+    values, fault = read[first].fillna(read[second]), None
+    for cell, point, comma in read.loc[(read["point"] - read["comma"]).abs() > 0, list(_FORM)].itertuples():
+        if len(marks) > 1 or (not marks and "," in cell):
+            fault = Fault(
+                f"{place(column, column == cell)} could be {min(point, comma):g} or {max(point, comma):g}. "
+                "Set 'decimal: point' or 'decimal: comma' in the cohort's description (predict: --decimal)."
+            )
+            break
+    numbers, units = (
+        pd.Series(each.to_numpy()[codes], column.index, name=column.name)
+        for each in (values.astype(float), read["unit"].where(values.notna(), ""))
+    )
+    return Numbers(column, numbers, units, int((read["bound"] & values.notna()).to_numpy()[codes].sum()), fault)
 
 
-def _settle(
-    column: pd.Series, readings: dict[str, _Reading], marks: set[Mark], allow_text: bool
-) -> tuple[dict[str, float], Counter[str]]:
-    def place(cell: str) -> str:
-        return f"column '{column.name}', line {(column == cell).idxmax()}: '{cell}'"
-
-    units = {each.unit: cell for cell, each in readings.items() if each.values and each.unit not in (None, "h", "l")}
-    if len(units) > 1:
-        first, second = list(units.values())[:2]
-        raise InputError(f"{place(second)} is in another unit than '{first}'. Give the column one unit.")
-
-    values: dict[str, float] = {}
-    counts: Counter[str] = Counter()
-    unreadable = []
-    for cell, count in column.value_counts(sort=False).items():
-        reading = readings[cell]
-        meanings = set(reading.values.values())
-        if len(meanings) > 1:
-            if len(marks) > 1 or (not marks and "," in cell):
-                raise InputError(
-                    f"{place(cell)} could be {min(meanings):g} or {max(meanings):g}. "
-                    "Set 'decimal: point' or 'decimal: comma' in the cohort's description (predict: --decimal)."
-                )
-            meanings = {reading.values[next(iter(marks), "point")]}
-        values[cell] = meanings.pop() if meanings else math.nan
-        if reading.values and reading.bound:
-            counts["bound taken as its value"] += count
-        elif not reading.values and cell:
-            counts["text taken as missing"] += count
-            unreadable += [cell] * count if fold(cell) not in NOT_MEASURED else []
-    readable = column.map(values).notna().sum()
-    if not allow_text and len(unreadable) > max(readable, len(column) / 2, _FEW_WORDS):
-        raise InputError(
-            f"{place(unreadable[0])} is not a number, like most of the column. List it under 'categorical'."
-        )
-    return values, counts
+def read_numbers(columns: list[pd.Series], decimal: Mark | None = None) -> list[Numbers]:
+    """`1,234` is settled by `decimal`, else by the rest of its column, else by the other columns."""
+    distinct = [pd.factorize(column) for column in columns]
+    readings = [pd.DataFrame(list(map(_read, cells)), cells, _Cell._fields) for _, cells in distinct]
+    shown = list(map(_marks_shown, readings))
+    in_table: set[Mark] = set().union(*shown)
+    return [
+        _settle(column, codes, read, {decimal} if decimal else own or in_table)
+        for column, (codes, _), read, own in zip(columns, distinct, readings, shown, strict=True)
+    ]

@@ -1,19 +1,41 @@
 """The columns that say who a row is, when, where, and with which label."""
 
+import re
+from collections.abc import Callable
+
 import pandas as pd
 
 from cxrfusion.cohort.cases import READER
-from cxrfusion.cohort.description import Description, Target
+from cxrfusion.cohort.description import Description, Target, Time, columns_of
 from cxrfusion.cohort.films import views
-from cxrfusion.cohort.tables.numbers import NOT_MEASURED
+from cxrfusion.cohort.tables.ids import read_ids
+from cxrfusion.cohort.tables.levels import sex_named
 from cxrfusion.cohort.tables.table import Table
-from cxrfusion.cohort.tables.times import read_times
-from cxrfusion.cohort.text import NO_VALUE, fold, fold_label
+from cxrfusion.cohort.tables.times import read_moments
+from cxrfusion.cohort.text import NO_VALUE, NOT_MEASURED, SEVERAL, fits, fold, fold_label, in_order
 from cxrfusion.pipeline.errors import InputError
 
 # The shares of a reader's entries that may be numbers which name no class, and anything which names none.
 _SLIPS, _UNDECIDED = 0.05, 0.25
 _FEWEST_CALLS = 10  # for one class alone to be no accident
+_DOUBTED = re.compile(r"\b(no|not|non|without|negative|ruled? out|r/o|suspected|possible)\b|\?")
+
+
+def _leaf(label: str, leaves: dict[str, str]) -> str | None:
+    """The leaf that lists a folded label or, failing that, the only one with a pattern that fits it."""
+    listed = {in_order(spelling): leaf for spelling, leaf in leaves.items()} | leaves
+    if (found := listed.get(label) or listed.get(in_order(label))) or label in NO_VALUE:
+        return found
+    patterns = {each: leaf for each, leaf in leaves.items() if "*" in each and each != "*" and fits(label, each)}
+    # "No pneumonia" contains the word too.
+    sure = ";".join(part for part in SEVERAL.split(label) if not _DOUBTED.search(part))
+    fitting = {leaf for each, leaf in patterns.items() if sure == label or fits(sure, each) or _DOUBTED.search(each)}
+    return fitting.pop() if len(fitting) == 1 else None
+
+
+def read_leaves(column: pd.Series, target: Target | None) -> pd.Series:
+    leaves = target.leaf_of_spelling if target else {}
+    return column.map({cell: _leaf(fold_label(cell), leaves) for cell in column.unique()}).astype(object)
 
 
 def _cells(table: Table, column: str | None, key: str) -> pd.Series:
@@ -28,7 +50,7 @@ def _calls(table: Table, reader: str, description: Description, target: Target |
     def strays(each: Target) -> pd.Series:
         """The entries that are no label of this target, if they are too many to be typing errors, or are a score."""
         labels = table.column(each.column, "column").map(fold_label) if table.has(each.column) else ()
-        others = filled[~filled.isin([*each.leaf_of_spelling, *labels])]
+        others = filled[read_leaves(filled, each).isna() & ~filled.isin(labels)]
         numbers = pd.to_numeric(others, errors="coerce")
         is_score = numbers.nunique() > 1 or numbers.count() > _SLIPS * len(filled)
         return others if is_score or len(others) > _UNDECIDED * len(filled) else others[:0]
@@ -43,7 +65,7 @@ def _calls(table: Table, reader: str, description: Description, target: Target |
             f"class, such as '{column[others.index[0]]}' on line {others.index[0]}. List them under 'classes', empty "
             "the cells of films that were not read or, if it is a score, take it out of 'readers'."
         )
-    called = filled.map(target.leaf_of_spelling).dropna()
+    called = read_leaves(filled, target).dropna()
     if called.nunique() == 1 and len(called) >= _FEWEST_CALLS:
         raise InputError(
             f"readers: every call in column '{reader}' is '{called.iloc[0]}', and a blank counts as not read. Write "
@@ -52,29 +74,42 @@ def _calls(table: Table, reader: str, description: Description, target: Target |
     return column
 
 
+def _moments(table: Table, time: Time | None, key: str, description: Description) -> pd.DataFrame:
+    columns = [table.column(name, key) for name in columns_of(time)]
+    return read_moments(columns or [_cells(table, None, key)], description.dates)
+
+
 def read_rows(table: Table, description: Description, target: Target | None) -> pd.DataFrame:
     """Indexed by the line in the file. Without a target, no row has a label."""
     spelling = _cells(table, target.column if target else None, "column")
-    event = _cells(table, target.event_time if target else None, "event_time")
+    time = _moments(table, description.time, "time", description)
+    event = _moments(table, target.event_time if target else None, "event_time", description)
+    kept_day = event["whole_day"] & bool(target and target.keep_event_day)
     applies = pd.Series(True, table.cells.index)
     for column, allowed in target.where.items() if target else ():
         applies &= _cells(table, column, "where").map(fold_label).isin([fold_label(each) for each in allowed])
 
-    def leaves(column: pd.Series) -> pd.Series:
-        return column.map(fold_label).map(target.leaf_of_spelling if target else {}).astype(object)
+    def each_once(column: str | None, key: str, read: Callable[[str], str]) -> pd.Series:
+        cells = _cells(table, column, key)
+        return cells.map({cell: read(cell) for cell in cells.unique()})
 
+    sex = next(filter(table.has, [description.sex or "sex", "gender"]), None)
+    calls = {reader: _calls(table, reader, description, target) for reader in description.readers}
     return pd.DataFrame(
         {
-            "patient": _cells(table, description.patient, "patient"),
+            "patient": read_ids(table.column(description.patient, "patient"), description),
             "film": _cells(table, description.film, "film"),
-            "time": read_times(_cells(table, description.time, "time"), description.dates),
-            "event": read_times(event, description.dates),
-            "has_event": ~event.map(fold).isin(NO_VALUE | {"na", "none", "-"}),
-            "view": _cells(table, description.view, "view").map(views.view_named),
-            "site": _cells(table, description.site, "site").map(fold_label),
+            "time": time["time"],
+            "whole_day": time["whole_day"],
+            "event": event["time"].where(event["filled"]) + pd.to_timedelta(kept_day.astype(int), "D"),
+            "event_day": event["whole_day"] & ~kept_day,
+            "has_event": event["filled"],
+            "view": each_once(description.view, "view", views.view_named),
+            "site": each_once(description.site, "site", fold_label),
+            "sex": each_once(sex, "sex", sex_named),
             "spelling": spelling.map(fold),
-            "leaf": leaves(spelling),
+            "leaf": read_leaves(spelling, target),
             "applies": applies,
-            **{READER + reader: leaves(_calls(table, reader, description, target)) for reader in description.readers},
+            **{READER + reader: read_leaves(column, target) for reader, column in calls.items()},
         }
     )

@@ -1,156 +1,160 @@
 """Reading a clinical table, as it was saved, into cells of text."""
 
-import csv
-import io
 import itertools
-import zipfile
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-import charset_normalizer
 import pandas as pd
 
-from cxrfusion.cohort.tables.header import find_header
-from cxrfusion.cohort.text import fold
+from cxrfusion.cohort.tables.delimited import shifted_row
+from cxrfusion.cohort.tables.formats import open_table
+from cxrfusion.cohort.tables.frames import frame_rows
+from cxrfusion.cohort.tables.header import HEADER_WITHIN, Row, column_names, find_header, rank
+from cxrfusion.cohort.text import entries_for, fits, fold, fold_label
 from cxrfusion.pipeline.errors import InputError, suggestion
 
-MAX_BYTES = 2 * 1024**3
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 20_000
-HEADER_WITHIN = 50  # rows of titles and notes that may stand above the header
-DELIMITERS = ",;\t|"
-
-Row = tuple[int, list[str]]  # the line in the file, and its cells
+UNNAMED = "column {}"  # what a description calls a column without a name, by its place from the left
+_PRESSURES = ("systolic", "diastolic")
+_PRESSURE = re.compile(r"^(\d{2,3}) ?/ ?(\d{2,3})( ?mm ?hg)?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Table:
     path: Path
-    header: list[str]
+    names: list[list[str]]  # for each column, its name and then any others that it answers to
     cells: pd.DataFrame  # text; indexed by the line in the file, columns by position
 
     @cached_property
+    def header(self) -> list[str]:
+        return [name or UNNAMED.format(position + 1) for position, (name, *_) in enumerate(self.names)]
+
+    @cached_property
     def _positions(self) -> dict[str, list[int]]:
-        positions: dict[str, list[int]] = {}
-        for position, name in enumerate(self.header):
-            positions.setdefault(fold(name), []).append(position)
-        positions.pop("", None)
-        return positions
+        own: dict[str, list[int]] = {}
+        others: dict[str, list[int]] = {}
+        for position, (_, *aliases) in enumerate(self.names):
+            own.setdefault(fold(self.header[position]), []).append(position)
+            for alias in set(map(fold, filter(None, aliases))):
+                others.setdefault(alias, []).append(position)
+        return others | own
 
     def has(self, name: str) -> bool:
-        return fold(name) in self._positions
+        return fold(name) in self._positions or self.whole_of(name) != name
+
+    def whole_of(self, name: str) -> str:
+        """The column that a name such as `bp systolic` is half of. Any other name is its own whole."""
+        whole, _, half = name.rpartition(" ")
+        is_half = fold(name) not in self._positions and half in _PRESSURES and fold(whole) in self._positions
+        return whole if is_half else name
+
+    def names_of(self, name: str) -> list[str]:
+        """All that a column answers to."""
+        whole = self.whole_of(name)
+        return [name, whole, *(each for at in self._positions.get(fold(whole), []) for each in self.names[at] if each)]
 
     def column(self, name: str, key: str) -> pd.Series:
         """The cells of the column that the description's `key` calls `name`."""
+        if (whole := self.whole_of(name)) != name:
+            cells, half = self.column(whole, key), _PRESSURES.index(name.rpartition(" ")[2])
+            alone = cells.mask(cells.str.isdigit() & bool(half), "")  # one number alone is the systolic pressure
+            return cells.str.extract(_PRESSURE)[half].fillna(alone).rename(f"{cells.name} {_PRESSURES[half]}")
         found = self._positions.get(fold(name), [])
         if not found:
             raise _no_column(self.path, name, key, self.header)
         if len(found) > 1:
-            raise InputError(f"{self.path} has {len(found)} columns called '{name}'. Rename all but one.")
+            both = [self.header[position] for position in found[:2]]
+            fix = "Rename all but one." if fold(both[0]) == fold(both[1]) else f"Name one, such as '{both[0]}'."
+            raise InputError(f"{self.path} has {len(found)} columns called '{name}'. {fix}")
         return self.cells[found[0]].rename(self.header[found[0]])
 
-    def matching(self, pattern: str, key: str) -> list[pd.Series]:
-        """The columns that a name selects. `*` is the only wildcard, since units contain the others."""
-        if "*" not in pattern or fold(pattern) in self._positions:
-            return [self.column(pattern, key)]
-        glob = fold(pattern).replace("[", "[[]").replace("?", "[?]")
-        if names := [name for name in self._positions if fnmatchcase(name, glob)]:
-            return [self.column(name, key) for name in names]
-        raise _no_column(self.path, pattern, key, self.header)
+    def matching(self, pattern: str, key: str) -> list[str]:
+        """The columns that a name selects: by `*`, or as the heading above several."""
+        positions = self._positions.get(fold(pattern))
+        if positions is None and "*" in pattern:
+            positions = [at for at, (name, *_) in enumerate(self.names) if name and fits(fold(name), pattern)]
+        return [str(self.column(name, key).name) for name in [self.header[at] for at in positions or ()] or [pattern]]
+
+    def halves(self, name: str) -> list[str]:
+        """A column of blood pressures, such as `120/80`, is two."""
+        cells = self.column(name, "features")
+        written = pd.Series(cells.iloc[:5000].unique(), dtype=object)
+        if not written.str.contains("/", regex=False).any():
+            return [name]
+        pairs = written[written.str.contains(r"\d")].str.extract(_PRESSURE).iloc[:, :2].astype(float)
+        is_pressure = ((pairs[0] > pairs[1]) & (pairs[0] >= 50)).mean() > 0.5
+        return [f"{name} {half}" for half in _PRESSURES] if is_pressure else [name]
+
+    def with_values(self, values: Mapping[str, Mapping[str, str | None]]) -> "Table":
+        """The table with each cell that the description's `values` lists replaced."""
+        cells = self.cells.copy(deep=False)
+        for position, name in enumerate(self.header if values else ()):
+            if entries := entries_for(self.names_of(name), values):
+                new = {fold_label(old): each or "" for entry in entries[::-1] for old, each in entry.items()}
+                column = cells[position]
+                cells[position] = column.map({cell: new.get(fold_label(cell), cell) for cell in column.unique()})
+        return replace(self, cells=cells)
 
 
 def _no_column(path: Path, name: str, key: str, header: list[str]) -> InputError:
     hint = suggestion(name, [each[:60] for each in header if each])
-    return InputError(f"{path} has no column '{name}' ('{key}' in the cohort's description). {hint}")
+    source = key if key.startswith("--") else f"'{key}' in the cohort's description"
+    return InputError(f"{path} has no column '{name}' ({source}). {hint}")
 
 
-def read_table(path: Path, patient: str | None, sheet: str | None = None) -> Table:
-    """Read CSV, TSV or xlsx. The header is the fullest early row that has the `patient` column, if that is known."""
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_BYTES // 1024**3} GB for a table.")
-    rows = _sheet_rows(path, patient, sheet) if zipfile.is_zipfile(path) else _text_rows(path, patient)
-    top = list(itertools.islice(rows, HEADER_WITHIN if patient else 5 * HEADER_WITHIN))
-    if not any(any(cells) for _, cells in top):
-        raise InputError(f"{path} is empty.")
-    start = (
-        max(range(len(top)), key=lambda index: _header_rank(top[index][1], patient))
-        if patient
-        else find_header([cells for _, cells in top], HEADER_WITHIN)
-    )
-    if start is None:
-        raise InputError(f"{path} seems to have no header above its patients' rows. Add a row that names the columns.")
-    header = [" ".join(name.split()) for name in top[start][1]]
-    if patient and not _header_rank(header, patient)[0]:
-        raise _no_column(path, patient, "patient", header)
-    if len(header) > MAX_COLUMNS:
-        raise InputError(f"{path} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.")
-
+def _table(path: Path, names: list[list[str]], rows: Iterable[Row], is_text: bool) -> Table:
+    if (width := len(names)) > MAX_COLUMNS:
+        raise InputError(f"{path} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+    quote = "Quote any value that contains the separator."
     body: dict[int, list[str]] = {}
-    for line, cells in itertools.chain(top[start + 1 :], rows):
-        if not any(cells):
-            continue
-        if any(cells[len(header) :]):
-            raise InputError(
-                f"{path}, line {line}: {len(cells)} cells under a header of {len(header)}. "
-                "Quote any value that contains the separator."
-            )
-        body[line] = cells[: len(header)] + [""] * (len(header) - len(cells))
+    for line, cells in rows:
+        if any(cells[width:]):
+            raise InputError(f"{path}, line {line}: {len(cells)} cells under a header of {width}. {quote}")
+        if any(cells):
+            body[line] = cells
         if len(body) > MAX_ROWS:
             raise InputError(f"{path} has more than {MAX_ROWS:,} rows, which is the limit.")
     if not body:
         raise InputError(f"{path} has a header but no rows.")
-    return Table(path, header, pd.DataFrame(list(body.values()), index=list(body), dtype=object))
+    if is_text and (shifted := shifted_row(body, width)):
+        raise InputError(
+            f"{path}, line {shifted[0]}: '{shifted[1]}' seems to be one value, which has pushed the cells after it "
+            f"into the wrong columns. {quote} If the row is right, save the table as xlsx."
+        )
+    even = [cells if len(cells) == width else (cells + [""] * width)[:width] for cells in body.values()]
+    return Table(path, names, pd.DataFrame(even, index=list(body), dtype=object))
 
 
-def _header_rank(cells: list[str], patient: str | None) -> tuple[bool, int]:
-    if patient is None:
-        return False, sum(any(map(str.isalpha, cell)) for cell in cells)
-    return fold(patient) in map(fold, cells), sum(map(bool, cells))
+def frame_table(frame: pd.DataFrame, path: Path = Path("the DataFrame")) -> Table:
+    rows = frame_rows(frame)
+    return _table(path, [[" ".join(name.split())] for name in next(rows, (1, []))[1]], rows, False)
 
 
-def _best_rank(rows: Iterable[list[str]], patient: str | None) -> tuple[bool, int]:
-    top = itertools.islice(rows, HEADER_WITHIN)
-    return max((_header_rank(cells, patient) for cells in top), default=(False, 0))
+def _under_header(path: Path, patient: str | None, rows: Iterator[Row], is_text: bool) -> Table:
+    top = [row for row in itertools.islice(rows, 5 * HEADER_WITHIN) if any(row[1])]
+    if not top:
+        raise InputError(f"{path} is empty.")
+    opening = [cells for _, cells in top]
+    start: int | None = max(range(len(top))[:HEADER_WITHIN], key=lambda index: rank(opening[index], patient))
+    known = patient if patient and rank(opening[start or 0], patient)[0] else None
+    if not known:
+        start, fullest = find_header(opening), opening[start or 0]
+        if start is None and patient:
+            raise _no_column(path, patient, "patient", fullest)
+    if start is None:
+        raise InputError(f"{path} seems to have no header above its patients' rows. Add a row that names the columns.")
+    names, end = column_names(opening, start, known)
+    return _table(path, names, itertools.chain(top[end:], rows), is_text)
 
 
-def _text_rows(path: Path, patient: str | None) -> Iterator[Row]:
-    decoded = charset_normalizer.from_bytes(
-        path.read_bytes(), cp_isolation=["utf_8", "utf_16", "utf_16_le", "cp1252"], threshold=1
-    ).best()
-    text = str(decoded)
-    if decoded is None or "\0" in text:
-        raise InputError(f"{path} is not a readable table. Save it as CSV (UTF-8) or xlsx.")
-    lines = list(itertools.islice(io.StringIO(text, newline=""), HEADER_WITHIN))
-    line = 1
-    try:
-        delimiter = max(DELIMITERS, key=lambda each: _best_rank(csv.reader(lines, delimiter=each), patient))
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
-        for cells in reader:
-            yield line, [cell.strip() for cell in cells]
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{path}, line {line}: {error}. Look for a stray quotation mark.") from None
-
-
-def _sheet_rows(path: Path, patient: str | None, sheet: str | None) -> Iterator[Row]:
-    import openpyxl
-
-    def cells_of(name: str) -> Iterator[list[str]]:
-        book[name].reset_dimensions()  # some writers declare a size that hides rows
-        for row in book[name].iter_rows(values_only=True):
-            yield ["" if cell is None else str(cell).strip() for cell in row]
-
-    try:
-        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-        names = [each.title for each in book.worksheets]
-        if sheet is not None and sheet not in names:
-            raise InputError(f"{path} has no sheet '{sheet}'. {suggestion(sheet, names)}")
-        fitting = [sheet] if sheet else [name for name in names if _best_rank(cells_of(name), patient)[0]]
-        if len(fitting) > 1:
-            raise InputError(f"{path}: sheets {fitting} all have '{patient}'. Set 'sheet' in the description.")
-        yield from enumerate(cells_of((fitting or names)[0]), start=1)
-    except (KeyError, ValueError, SyntaxError, OSError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is not a readable xlsx file ({error}). Save it again, or as CSV.") from None
+def read_table(path: Path, patient: str | None, sheet: str | None = None, encoding: str | None = None) -> Table:
+    """The header is the fullest early row that has the `patient` column, if that is known."""
+    found = open_table(path, patient, sheet, encoding)
+    table = frame_table(found, path) if isinstance(found, pd.DataFrame) else _under_header(path, patient, *found)
+    if patient:
+        table.column(patient, "patient")
+    return table

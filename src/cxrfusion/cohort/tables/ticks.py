@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from cxrfusion.cohort.tables.numbers import BLANKS
+from cxrfusion.cohort.tables.levels import same_as
+from cxrfusion.cohort.text import BLANKS
 
 _YES = {"1", "y", "yes", "true", "x", "+", "pos", "positive", "present", "detected", "checked", "✓", "✔"}
 _NO = {"0", "n", "no", "false", "-", "neg", "negative", "absent", "not detected", "not_detected", "unchecked"}
@@ -58,10 +59,10 @@ def tick_levels(cells: pd.Series) -> pd.Series:
 
 
 def respelt(cells: pd.Series, known: Sequence[str]) -> pd.Series:
-    """A category as text. If the `known` levels are those of ticks, any other word for yes or no becomes theirs."""
-    if "" not in known:
-        return as_levels(cells)
-    same = dict.fromkeys(BLANKS | _NO, "")
-    same |= {word: level for words in (_YES, _NO) for level in known if level in words for word in words}
-    same |= dict(zip(known, known, strict=True))
-    return (levels := as_levels(cells)).map(same).fillna(levels)
+    """A category as text, in the `known` levels' spellings. Among ticks, any word for yes or no becomes theirs."""
+    levels = as_levels(cells)
+    same = same_as(levels.unique(), known)
+    if "" in known:
+        same |= dict.fromkeys(BLANKS | _NO, "")
+        same |= {word: level for words in (_YES, _NO) for level in known if level in words for word in words}
+    return levels.map(same | dict(zip(known, known, strict=True))).fillna(levels)

@@ -7,26 +7,49 @@ from typing import Literal
 import pandas as pd
 from dateutil import parser
 
+from cxrfusion.cohort.tables.faults import place
+from cxrfusion.cohort.text import BLANKS, NO_VALUE, fold
 from cxrfusion.pipeline.errors import InputError
 
 Order = Literal["day_first", "month_first"]
 
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 _EXCEL_DAYS = re.compile(r"\d{5}([.,]\d+)?")
-_YEAR_LAST = re.compile(r"(\d{1,2})[/.-](\d{1,2})[/.-]\d{2,4}(?!\d)")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?")
+_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})[/.-](\d{1,2})[/.-]\d{2,4}(?!\d)")
+# Forms that dateutil does not know, or misreads, and the same in forms that it knows.
+_RESPELT = [
+    (re.compile(old), new)
+    for old, new in {
+        r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]?": r"\1-\2-\3 ",
+        r"(?<![\d.])(\d{1,4})\. ?(\d\d?)\. ?(\d{1,4})\b\.?(?= |$|,)": r"\1.\2.\3",
+        r"(\d[a-z]{3}\d{2,4}):": r"\1 ",  # SAS
+        r"(\d\d?) ?[时時点시] ?(\d\d?) ?[分분]?( ?\d\d?[秒초])?": r"\1:\2",
+        r"(?<=\d) +(\d\d?)\.(\d\d)\.(\d\d)$": r" \1:\2:\3",
+        r"(?<=[\d,]) +(\d\d?)[.h](\d\d)(?= ?([ap]m|uhr|h)?$)": r" \1:\2",
+        r"(?:下午|午後|오후) ?([\d:]+)": r" \1 pm",
+        r"(?:上午|午前|오전) ?([\d:]+)": r" \1 am",
+        r"(:\d\d) ?(uhr|h|hrs)$": r"\1",
+    }.items()
+]
+# What databases write for "never".
+_NEVER = re.compile(r"(0000|0001|1753|189\d|1900|2999|[3-9]\d{3})-|(1901|1970)-01-01|2099-12-31")
 
 
-def read_times(column: pd.Series, order: Order | None = None) -> pd.Series:
-    """Wall-clock times, as DICOM headers keep them. A cell that is not a whole date is NaT."""
-    cells = column.unique()
-    order = order or _order_shown(column, [each for each in map(_YEAR_LAST.match, cells) if each])
-    return pd.to_datetime(column.map({cell: _read(cell, order) for cell in cells}), errors="coerce")
+def _plain(cell: str) -> str:
+    if _ISO.fullmatch(cell):
+        return cell
+    text = fold(cell)
+    for old, new in _RESPELT:
+        text = old.sub(new, text)
+    return text.upper()
 
 
-def _order_shown(column: pd.Series, dates: list[re.Match[str]]) -> Order:
-    day_first = any(int(date[1]) > 12 for date in dates)
-    month_first = any(int(date[2]) > 12 for date in dates)
-    doubtful = [date.string for date in dates if int(date[1]) != int(date[2])]
+def _order_shown(column: pd.Series, plain: dict[str, str]) -> Order:
+    dates = {cell: found for cell, text in plain.items() if (found := _YEAR_LAST.search(text))}
+    day_first = any(int(date[1]) > 12 for date in dates.values())
+    month_first = any(int(date[2]) > 12 for date in dates.values())
+    doubtful = [cell for cell, date in dates.items() if int(date[1]) != int(date[2])]
     if day_first == month_first and doubtful:
         fault = "mixes day-first and month-first dates" if day_first else "fits both day-first and month-first"
         raise InputError(
@@ -39,11 +62,13 @@ def _order_shown(column: pd.Series, dates: list[re.Match[str]]) -> Order:
 def _read(cell: str, order: Order) -> datetime | None:
     if _EXCEL_DAYS.fullmatch(cell):
         return _EXCEL_EPOCH + timedelta(seconds=round(float(cell.replace(",", ".")) * 86400))
-    year_last = _YEAR_LAST.match(cell)
+    year_last = _YEAR_LAST.search(cell)
     if year_last and int(year_last[2 if order == "day_first" else 1]) > 12:
         return None  # dateutil would swap day and month without a word
     day_first = bool(year_last) and order == "day_first"
     try:
+        if _ISO.fullmatch(cell):
+            return datetime.fromisoformat(cell)
         # dateutil fills what a cell lacks from `default`, so only a whole date is the same under two.
         first, second = (
             parser.parse(cell, default=default, dayfirst=day_first, ignoretz=True)
@@ -52,3 +77,46 @@ def _read(cell: str, order: Order) -> datetime | None:
     except (ValueError, ArithmeticError):
         return None
     return first if first == second else None
+
+
+def _times(column: pd.Series, order: Order | None) -> dict[str, datetime | None]:
+    plain = {cell: _plain(cell) for cell in column.unique()}
+    order = order or _order_shown(column, plain)
+    return {cell: _read(text, order) for cell, text in plain.items()}
+
+
+def read_times(column: pd.Series, order: Order | None = None) -> pd.Series:
+    """Wall-clock times, as DICOM headers keep them. A cell that is not a whole date is NaT."""
+    return pd.to_datetime(column.map(_times(column, order)), errors="coerce")
+
+
+def _clock(cell: str) -> timedelta | None:
+    """A time of day: `21:30`, `9.30 pm`, `2130`, or a part of a day as Excel keeps it."""
+    if re.fullmatch(r"0[.,](\d|\d{3,})", cell):
+        return timedelta(seconds=round(float(cell.replace(",", ".")) * 86400))
+    text = re.sub(r"^(\d\d?)(\d\d)$", r"\1:\2", re.sub(r"^(\d\d?)(\d\d)(\d\d)$", r"\1:\2:\3", cell))
+    time = _read(_plain(text), "day_first") or _read(_plain(f"2000-01-01 {text}"), "day_first")
+    return timedelta(hours=time.hour, minutes=time.minute, seconds=time.second) if time else None
+
+
+def read_moments(columns: list[pd.Series], order: Order | None) -> pd.DataFrame:
+    """From one column, or from a date and a time of day: `time`, whether it is a `whole_day`, and whether the cell is
+    `filled` with anything but a way of saying never."""
+    dates = columns[0]
+    read = _times(dates, order)
+    never = [
+        cell
+        for cell, time in read.items()
+        if _NEVER.match(time.isoformat() if time else cell) or fold(cell) in BLANKS | NO_VALUE | {"0", "nat"}
+    ]
+    times = pd.to_datetime(dates.map(read), errors="coerce")
+    # A program that knows no bare dates writes them all as midnight.
+    midnight = times.isna() | (times == times.dt.normalize())
+    whole_day = midnight if midnight.all() else midnight & ~dates.str.contains(r"0[:.]00", regex=True)
+    for hours in columns[1:]:
+        clocks = pd.to_timedelta(hours.map({cell: _clock(cell) for cell in hours.unique() if fold(cell) not in BLANKS}))
+        written = ~hours.map(fold).isin(BLANKS)
+        if 2 * clocks.count() < written.sum():
+            raise InputError(f"{place(hours, written & clocks.isna())} is not a time of day, like most of the column.")
+        times, whole_day = times.mask(clocks.notna(), times.dt.normalize() + clocks), whole_day & clocks.isna()
+    return pd.DataFrame({"time": times, "whole_day": whole_day, "filled": ~dates.isin(never)})

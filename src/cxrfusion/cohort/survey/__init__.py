@@ -1,0 +1,1 @@
+"""Guessing what each file and column of a new cohort is."""

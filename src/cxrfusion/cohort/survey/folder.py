@@ -1,0 +1,149 @@
+"""From a folder of raw files to all that a draft says. None of it is any one patient's."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cxrfusion.cohort.films.faults import OTHER_FORMAT
+from cxrfusion.cohort.films.files import list_files, list_films
+from cxrfusion.cohort.films.headers import Header, read_header
+from cxrfusion.cohort.ledger import MIN_SHARED
+from cxrfusion.cohort.survey import roles
+from cxrfusion.cohort.survey.columns import Column
+from cxrfusion.cohort.tables.codes import codes_among
+from cxrfusion.cohort.tables.formats import preference
+from cxrfusion.cohort.tables.ids import IN_PATH
+from cxrfusion.cohort.tables.numbers import read_numbers
+from cxrfusion.cohort.tables.table import Table, read_table
+from cxrfusion.cohort.tables.times import read_times
+from cxrfusion.cohort.text import fold
+from cxrfusion.pipeline.errors import InputError
+
+
+@dataclass
+class Survey:
+    keys: dict[str, str | list[str]] = field(default_factory=dict)  # a description's, and "label"
+    doubts: dict[str, list[str]] = field(default_factory=dict)  # by key, the other candidates
+    features: dict[str, list[str]] = field(default_factory=lambda: {"numeric": [], "categorical": []})
+    left_out: dict[str, str] = field(default_factory=dict)
+    codes: dict[str, list[float]] = field(default_factory=dict)  # by feature, for no value
+    spellings: dict[str, int] = field(default_factory=dict)  # of the label, with their numbers of patients
+    rare_spellings: int = 0
+    doubtful_dates: bool = False
+    unread: Counter[str] = field(default_factory=Counter)  # images, by the reason
+
+    def choose(self, key: str, candidates: list[Column], is_sure: bool) -> Column | None:
+        if candidates:
+            self.keys[key] = candidates[0].name
+            self.doubts |= {} if is_sure else {key: [each.name for each in candidates[1:]]}
+        return next(iter(candidates), None)
+
+
+def _find_table(folder: Path, found: Survey) -> Path:
+    ranks = {path: preference(path) for path in (list_files(folder) if folder.is_dir() else [])}
+    tables = [path for path, rank in ranks.items() if rank is not None]
+    if not tables:
+        raise InputError(
+            f"{folder} has no table, such as a CSV or xlsx file. Put the cohort's table and films there, or link it "
+            "to their folder."
+        )
+    path = min(tables, key=lambda each: (len(each.parts), ranks[each], len(each.suffixes), -each.stat().st_size))
+    found.keys["table"] = path.relative_to(folder).as_posix()
+    # Their names stay out of the draft, since a file may be named after a patient.
+    if any(each.parent == path.parent and each.stem != path.stem and ranks[each] == ranks[path] for each in tables):
+        found.doubts["table"] = []
+    return path
+
+
+def _find_films(folder: Path, found: Survey) -> list[Header]:
+    every = [read_header(path, folder, ("PatientAge", "PatientSex")) for path in list_films(folder)]
+    found.unread.update(each.fault for each in every if each.fault and each.fault.startswith(OTHER_FORMAT))
+    headers = [each for each in every if not each.fault]
+    tops = Counter(each.name.split("/")[0] if "/" in each.name else "." for each in headers)
+    masks = [top for top in tops if "mask" in top.casefold()]
+    others = [top for top in tops if top not in masks]
+    if others:
+        # Several folders may be one for each patient, whose names must stay out of the draft.
+        found.keys |= {"images": others[0] if len(others) == 1 else ".", **({"masks": masks[0]} if masks else {})}
+    return [each for each in headers if each.name.split("/")[0] not in masks]
+
+
+def _find_time(columns: list[Column], found: Survey) -> None:
+    dates = roles.time_columns(columns)
+    if date := found.choose("time", dates, len(dates) == 1):
+        found.keys |= {"time": [date.name, clock.name]} if (clock := roles.clock_column(columns, date)) else {}
+        try:
+            read_times(date.cells)
+        except InputError:
+            found.doubtful_dates = True
+
+
+def _find_roles(columns: list[Column], films: list[Header], given: dict[str, Column], found: Survey) -> None:
+    free = [each for each in columns if each is not given.get("label")]
+    film = found.choose("film", roles.film_columns(free, films)[:1], True)
+    candidates = ([given["patient"]], True) if "patient" in given else roles.patient_columns(free, films, film)
+    if not (patient := found.choose("patient", *candidates)):
+        raise InputError("no column of the table looks like a patient's id. Name one with --patient.")
+    free = [each for each in free if each is not patient and each is not film]
+    for key, column in (("site", roles.site_column(free)), ("view", roles.view_column(free) if films else None)):
+        found.choose(key, [column] if column else [], True)
+    if films and not film:
+        _find_time(free, found)
+        found.doubts |= {} if any(each.patient for each in films) else {"images": []}
+
+    people = patient.cells.str.extract(IN_PATH)[0].fillna(patient.cells)
+    free = [each for each in free if each.name not in found.keys.values()]
+    label = found.choose(
+        "label", *(([given["label"]], True) if "label" in given else roles.label_columns(free, people))
+    )
+    if label:
+        found.spellings, found.rare_spellings = roles.shared_spellings(label, people)
+    if len(roles.classes_in(found.spellings)) < 2:
+        fault = f"column '{label.name}' does not have" if label else "no column of the table has"
+        raise InputError(
+            f"{fault} two values that {MIN_SHARED} patients each share, as a label needs here. Name another with "
+            "--label, or write the description yourself."
+        )
+
+
+def _find_features(table: Table, columns: list[Column], films: list[Header], found: Survey) -> None:
+    used = {name for each in found.keys.values() for name in ([each] if isinstance(each, str) else each)}
+    before = ""
+    for column in columns:
+        kind = column.kind if table.names[int(column.cells.name)][0] else "has no name"
+        # A header such as `Size[Width,Height]` is split at its comma.
+        kind = before if column.name.count("]") > column.name.count("[") and before not in found.features else kind
+        before = kind
+        if column.name not in used and kind in found.features:
+            found.features[kind].append(column.name)
+        elif column.name not in used:
+            found.left_out[column.name] = kind
+    numeric = [each.cells.rename(each.name) for each in columns if each.name in found.features["numeric"]]
+    for numbers in read_numbers(numeric):
+        codes = [each for each in codes_among(numbers.values.dropna()) if (numbers.values == each).sum() >= MIN_SHARED]
+        found.codes |= {str(numbers.cells.name): codes} if codes else {}
+    for keyword, kind, own in (
+        ("PatientAge", "numeric", r"\bage\b"),
+        ("PatientSex", "categorical", r"\b(sex|gender)\b"),
+    ):
+        is_stated = len({each.tags.get(keyword) for each in films} - {"", None}) > 1
+        if is_stated and not any(each.is_called(own) for each in columns):
+            found.features[kind].append(f"dicom.{keyword}")
+
+
+def survey(folder: Path, patient: str | None, label: str | None, encoding: str | None) -> Survey:
+    """`patient` and `label` are the columns that the user has named."""
+    found = Survey({"encoding": encoding} if encoding else {})
+    table = read_table(_find_table(folder, found), patient, encoding=encoding)
+    counts = Counter(map(fold, table.header))
+    found.left_out = {name: "is the name of several columns" for name, count in counts.items() if count > 1}
+    columns = {name: Column(name, table.cells[at]) for at, name in enumerate(table.header) if counts[fold(name)] == 1}
+    named = {"patient": patient, "label": label}
+    given = {key: columns[str(table.column(name, f"--{key}").name)] for key, name in named.items() if name}
+    films = _find_films(folder, found)
+    _find_roles(list(columns.values()), films, given, found)
+    _find_features(table, list(columns.values()), films, found)
+    if not (films or any(found.features.values())):
+        unread = "".join(f" {count} file(s) are each an {reason}." for reason, count in found.unread.items())
+        raise InputError(f"{folder} has no films, and no column of its table looks like a feature.{unread}")
+    return found

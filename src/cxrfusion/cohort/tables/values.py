@@ -1,0 +1,121 @@
+"""A column of numbers as measurements: what is missing, what is a slip, and what the description must settle."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from cxrfusion.cohort.tables.codes import codes_among, impossible
+from cxrfusion.cohort.tables.faults import Fault, are_strays, place
+from cxrfusion.cohort.tables.numbers import Numbers
+from cxrfusion.cohort.tables.scales import AS_WRITTEN, in_one_unit
+from cxrfusion.cohort.tables.units import quantity_named
+from cxrfusion.cohort.text import NOT_MEASURED, fold, fold_label
+
+_NO_RESULT = re.compile(
+    r"pend|ha?emol|clot|lipa?em|icteri|\bqns\b|insuff|cancel|reject|unsuit|contamin|error|invalid|refus|declin|"
+    r"miss|\bunk|unable|await|to follow|in progress|\bsee\b|comment|\bnote|\btnp\b|\btb[acd]\b|^#|^[\W_x]+$|"
+    r"\bnot? ?_?(done|known|tested|performed|measured|recorded|available|applicable|obtained|result|sample|data)|"
+    r"^n.?[adk].?$|n[aã]o realiz|no realiz|non (fait|réalis)|fehlt|nicht|未[测查做检]|^缺失$"
+)
+_RESULT = re.compile(
+    r"neg\w*|pos\w*|tr|trace|normal|nil|absent|present|(not |un)?detect\w+|(non.?)?reactive|high|low|small|moderate|"
+    r"large|ra|room air|air|\d?[+-]+|\+/-|阴性|阳性"
+)
+_FEW_WORDS = 4  # so many remarks of any other kind are slips in a column of any length
+_MOST_NAMED = 12
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What the description says about one column."""
+
+    codes: frozenset[str] = frozenset()  # folded cells that mean no value
+    has_no_codes: bool = False
+    vouched: frozenset[str] = frozenset()  # folded cells that `values` gave it
+    unit: str | None = None
+
+
+@dataclass(frozen=True)
+class Trained:
+    """What a model knows about one column."""
+
+    quantiles: list[float] | None = None
+    unit: str | None = None
+
+
+@dataclass(frozen=True)
+class Measured:
+    values: pd.Series  # NaN where there is none
+    unit: str | None = None
+    counts: Counter[str] = field(default_factory=Counter)  # of the cells that were not plain numbers
+    faults: list[Fault] = field(default_factory=list)
+
+
+def _results_in_words(cells: pd.Series, is_text: pd.Series, readable: int) -> Fault | None:
+    """Words for no result are missing. Other words may be just the results that matter most."""
+    counts = cells[is_text].value_counts()
+    counts = counts[[fold(cell) not in NOT_MEASURED and not is_no_result(cell) for cell in counts.index]]
+    known = counts[[bool(_RESULT.fullmatch(fold(cell))) or count > 2 for cell, count in counts.items()]]
+    among = readable + counts.sum()
+    if known.sum() <= among / 100 and counts.sum() <= max(_FEW_WORDS, among / 50):
+        return None
+    first = place(cells, cells == counts.index[0])
+    if counts.sum() > readable and len(counts) > 1:
+        fix = "List the column under 'categorical', or give each word its number under 'values'."
+        return Fault(f"{first} is not a number, like most of the column. {fix}")
+    return Fault(
+        f"{first} is a result in words, like {counts.sum()} cell(s) in all. Give each word its number, or list it "
+        "under 'missing' if it means no result.",
+        {"values": {str(cells.name): dict.fromkeys(map(str, counts.index[:_MOST_NAMED]), "NUMBER")}},
+    )
+
+
+def is_no_result(cell: str) -> bool:
+    return bool(_NO_RESULT.search(fold(cell))) and not _RESULT.fullmatch(fold(cell))
+
+
+def _among(cells: pd.Series, folded: frozenset[str]) -> pd.Series:
+    return cells.isin([cell for cell in cells.unique() if fold_label(cell) in folded] if folded else [])
+
+
+def measured(numbers: Numbers, declared: Declared, trained: Trained | None) -> Measured:
+    """For new patients, `trained` is given. Their words and codes are then missing, and each gets a note."""
+    cells, name = numbers.cells, str(numbers.cells.name)
+    coded = _among(cells, declared.codes)
+    is_text = numbers.values.isna() & (cells != "") & ~coded
+    values, faults = numbers.values[~coded].dropna(), [numbers.fault]
+    if not trained:
+        faults.append(_results_in_words(cells, is_text, len(values)))
+
+    doubted = values[~_among(cells, declared.vouched)[values.index]] if declared.vouched else values
+    codes = [] if declared.has_no_codes else codes_among(doubted, trained.quantiles if trained else None)
+    usable = values[~values.isin(codes)]
+    usable, unit, fault = in_one_unit(
+        cells[usable.index], usable, numbers.units[usable.index], declared.unit, trained.unit if trained else None
+    )
+    if not declared.has_no_codes and declared.unit != AS_WRITTEN:
+        slips = impossible(usable, quantity_named(name)) & usable.index.isin(doubted.index)
+        if not are_strays(slips.sum(), len(usable)) or usable[slips].value_counts().max() > max(2, len(usable) / 1000):
+            codes += sorted(set(values[slips.index[slips]]))
+        usable = usable.mask(slips)
+    is_code = numbers.values.isin(codes) & ~coded
+    if codes and not trained:
+        faults.append(
+            Fault(
+                f"{place(cells, is_code)} looks like a code for no value, like {is_code.sum()} cell(s) in all. "
+                "List the codes or, if these are real values, give the column an empty list.",
+                {"missing": {name: [int(code) if code % 1 == 0 else code for code in codes[: 4 * _MOST_NAMED]]}},
+            )
+        )
+    counts = Counter(
+        {
+            "bound taken as its value": numbers.bounds,
+            "text taken as missing": int(is_text.sum()),
+            "code taken as missing": int(coded.sum() + is_code.sum()),
+            "stray value taken as missing": int(len(values) - usable.count() - is_code.sum()),
+            "converted to the column's unit": int((usable.dropna() != values[usable.dropna().index]).sum()),
+        }
+    )
+    return Measured(usable.reindex(cells.index), unit, +counts, [each for each in (*faults, fault) if each])
