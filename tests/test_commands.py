@@ -9,6 +9,7 @@ from safetensors.torch import save_file
 from cxrfusion import InputError
 from cxrfusion.cli import main
 from cxrfusion.cohort.description import Cohort
+from cxrfusion.cohort.ingest import ingest
 from cxrfusion.commands.ablate import factors_of, grid
 from cxrfusion.commands.check import check
 from cxrfusion.features import weights
@@ -114,16 +115,49 @@ def test_a_dropped_approach_leaves_nothing_behind_but_the_users_copies(project):
     [
         ("cohen", "patientid", "filename", "finding"),
         ("rsna", "patientId", "patientId", "class"),
+        ("nih", "Patient ID", "Image Index", "Finding Labels"),
         ("einstein", "Patient ID", None, "SARS-Cov-2 exam result"),
+        ("support", "column 1", None, "death"),
+        ("stonybrook", "to_patient_id", None, "last.status"),
+        ("physionet", "RecordID", None, "In-hospital_death"),
     ],
 )
 def test_drafts_of_the_public_cohorts(mine, name, patient, film, label):
     (mine.root / "data/raw/public").symlink_to(SHARED / name)
     main(["draft", "public"])
-    found = Cohort.named("public", mine.layout).description
-    assert (found.patient, found.film, found.targets["diagnosis"].column) == (patient, film, label)
-    chosen = " ".join(found.features.numeric + found.features.categorical)
-    assert not any(word in chosen for word in ("survival", "icu", "tubat", "addmited", "notes", "url"))
+    cohort = Cohort.named("public", mine.layout)
+    found, (target,) = cohort.description, cohort.description.targets.values()
+    assert (found.patient, found.film, target.column) == (patient, film, label)
+    chosen = " ".join(found.features.numeric + found.features.categorical).lower()
+    assert not any(word in chosen for word in ("surv", "icu", "tubat", "addmited", "notes", "url", "dead", "image"))
+    assert film or len(ingest(cohort, None, mine.root, mine.parameters.ingest, None).cases) > 800
+
+
+VISITS = [
+    "Visit ID,Hospital No,Alter,Width,smoker,died,severe: yes?",
+    *(
+        f"V{900 + i},{55010 + i // 3},{40 + i // 3:03}Y,{2000 + i},{i % 2},{i // 3 % 2},{'YN'[i % 2]}"
+        for i in range(60)
+    ),
+]
+
+
+def test_a_draft_goes_by_content_and_asks_where_it_is_unsure(mine, capsys):
+    text = drafted(mine, [VISITS[0].replace("smoker", "outcome"), *VISITS[1:]])
+    found = Cohort.named("small", mine.layout).description
+    assert (found.patient, found.features.numeric) == ("Hospital No", ["Alter"])
+    assert "# CHECK: Is outcome what you want to predict? Other candidates: died" in text
+    assert "Other candidates: died" in capsys.readouterr().out
+
+
+def test_a_draft_takes_the_users_word_and_check_shows_each_case(mine):
+    drafted(mine, VISITS)
+    (mine.root / "cohorts/small.yaml").unlink()
+    main(["draft", "small", "--patient", "hospital no", "--label", "Severe: yes?"])
+    main(["check", "small"])
+    lines = (mine.root / "data/check/small.cases.csv").read_text().splitlines()
+    assert lines[0] == "patient,film,label,group,Alter,smoker" and len(lines) == 61
+    assert (lines[1], lines[4]) == ("55010,,y,0,40.0,0", "55011,,n,1,41.0,1")
 
 
 def test_check_lists_every_problem_at_once(mine, capsys):

@@ -2,6 +2,7 @@
 
 import io
 import struct
+import sys
 import zlib
 
 import gdcm
@@ -13,8 +14,10 @@ from PIL import Image
 from projects import SHARED, needs_shared
 from pydicom import uid
 from pydicom.encaps import encapsulate
+from scipy.special import expit
 
 from cxrfusion import InputError, read_film
+from cxrfusion.cohort.films.pixels import decode
 
 FILM = chest()
 STORED = np.rint(FILM * 4095).astype(np.uint16)
@@ -27,7 +30,7 @@ def path(tmp_path):
 
 
 def assert_is_the_film(path, tolerance=0.005):
-    film = read_film(path)
+    film = decode(path)[0]  # before the look, which would hide a wrong polarity
     assert film.dtype == np.float32 and film.shape == FILM.shape
     assert np.abs(film - FILM).max() < tolerance
 
@@ -77,10 +80,7 @@ def test_padding_does_not_set_the_contrast(path):
     assert np.abs(read_film(path) - np.pad(FILM, 8)).max() < 0.005
 
 
-@pytest.mark.parametrize(
-    "syntax", ["JPEGLosslessProcess14_1", "JPEGLSLossless", "JPEG2000Lossless", "RLELossless", "ImplicitVRLittleEndian"]
-)
-def test_lossless_transfer_syntaxes(path, syntax):
+def recoded(path, syntax):
     dicom(path)
     reader, change, writer = gdcm.ImageReader(), gdcm.ImageChangeTransferSyntax(), gdcm.ImageWriter()
     reader.SetFileName(str(path))
@@ -92,6 +92,13 @@ def test_lossless_transfer_syntaxes(path, syntax):
     writer.SetFile(reader.GetFile())
     writer.SetImage(change.GetOutput())
     assert writer.Write()
+
+
+@pytest.mark.parametrize(
+    "syntax", ["JPEGLosslessProcess14_1", "JPEGLSLossless", "JPEG2000Lossless", "RLELossless", "ImplicitVRLittleEndian"]
+)
+def test_lossless_transfer_syntaxes(path, syntax):
+    recoded(path, syntax)
     assert pydicom.dcmread(path).file_meta.TransferSyntaxUID != uid.ExplicitVRLittleEndian
     assert_is_the_film(path)
 
@@ -128,6 +135,80 @@ def test_every_png_mode_under_a_wrong_name(tmp_path, mode):
     picture = Image.fromarray(STORED * 16) if mode == "I;16" else Image.fromarray(BYTES).convert(mode)
     picture.save(tmp_path / "film.jpg", "PNG")
     assert_is_the_film(tmp_path / "film.jpg")
+
+
+@pytest.mark.parametrize(("kind", "pixels"), [("TIFF", STORED * 16), ("TIFF", FILM), ("BMP", BYTES)])
+def test_tiff_and_bmp(path, kind, pixels):
+    Image.fromarray(pixels).save(path, kind)
+    assert_is_the_film(path)
+
+
+def test_a_saturated_marker_does_not_set_the_contrast(path):
+    marked = STORED.copy()
+    marked[2:8, 2:8] = 65535
+    Image.fromarray(marked).save(path, "PNG")
+    assert np.abs(read_film(path) - np.where(marked > 4095, 1, FILM)).max() < 0.01
+
+
+@pytest.mark.parametrize("across", "LR")
+@pytest.mark.parametrize("down", "FH")
+@pytest.mark.parametrize("transposed", [False, True])
+def test_patient_orientation(path, across, down, transposed):
+    stored = STORED[:: -1 if down == "H" else 1, :: -1 if across == "R" else 1]
+    stated = [down, across] if transposed else [across, down]
+    dicom(path, np.ascontiguousarray(stored.T if transposed else stored), PatientOrientation=stated)
+    assert np.abs(decode(path)[0] - FILM).max() < 0.005
+
+
+def test_a_sigmoid_window_and_an_empty_rescale(path):
+    dicom(path, WindowCenter=2000, WindowWidth=3000, VOILUTFunction="SIGMOID", RescaleSlope="", RescaleIntercept="")
+    assert np.abs(read_film(path) - expit(4 * (STORED - 2000.0) / 3000)).max() < 0.005
+
+
+@pytest.mark.parametrize("kind", ["<u2", "u1"])
+def test_a_long_voi_lut_of_eight_bits(path, kind):
+    table = pydicom.Dataset()
+    table.add_new("LUTDescriptor", "US", [4096, 0, 8])
+    table.add_new("LUTData", "OW", np.rint(np.linspace(0, 255, 4096)).astype(kind).tobytes())
+    dicom(path, VOILUTSequence=[table])
+    assert_is_the_film(path)
+
+
+@pytest.mark.parametrize(
+    "shutter",
+    [
+        {"ShutterShape": "POLYGONAL", "VerticesOfThePolygonalShutter": [9, 5, 9, 100, 104, 100, 104, 5]},
+        {"ShutterShape": "RECTANGULAR", "ShutterUpperHorizontalEdge": 9, "ShutterLowerHorizontalEdge": 104}
+        | {"ShutterLeftVerticalEdge": 5, "ShutterRightVerticalEdge": 100},
+    ],
+)
+def test_what_a_shutter_hides_is_black_and_does_not_set_the_contrast(path, shutter):
+    dicom(path, np.pad(STORED, ((8, 8), (4, 4)), constant_values=6000), 16, **shutter)
+    assert np.abs(read_film(path) - np.pad(FILM, ((8, 8), (4, 4)))).max() < 0.005
+
+
+def test_a_circular_shutter(path):
+    dicom(path, ShutterShape="CIRCULAR", CenterOfCircularShutter=[40, 48], RadiusOfCircularShutter=44)
+    film = read_film(path)
+    assert film[82, 47] > 0 and not film[84:].any()
+
+
+def test_twelve_bit_jpeg_names_the_decoder_that_it_needs(path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "libjpeg", None)
+    dataset = dicom(path)
+    dataset.PixelData, dataset.file_meta.TransferSyntaxUID = encapsulate([b"\xff\xd8"]), uid.JPEGExtended12Bit
+    dataset.save_as(path)
+    with pytest.raises(InputError, match="pylibjpeg-libjpeg"):
+        read_film(path)
+
+
+def test_a_jpeg_ls_film_whose_header_exceeds_its_stream_is_refused(path):
+    recoded(path, "JPEGLSLossless")
+    dataset = pydicom.dcmread(path)
+    dataset.Rows = 200
+    dataset.save_as(path)
+    with pytest.raises(InputError, match="different sizes"):
+        read_film(path)
 
 
 def test_exif_rotation(path):

@@ -75,11 +75,14 @@ def test_inputs_unlike_the_training_data_are_noted(finished, new, export):
     dataset.save_as(path)
     with export.raw_table() as table:
         table.loc[before.index[3], "lab_creatinine"] = "0.84"
+        table.loc[before.index[4], "lab_sodium"] = "14"
         table.loc[before.index[1], "age":"med_003"] = ""
         table.loc[before.index[2], "nationality"] = "unheard of"
     rows = score(finished, export).rows.loc[before.index]
-    assert rows["predicted"].notna().all() and "check the units: lab_creatinine" in rows["note"].iloc[3]
-    assert "chest film?" in rows["note"].iloc[0] and "no values in the table" in rows["note"].iloc[1]
+    assert rows["predicted"].notna().all() and "not used: lab_creatinine '0.84'" in rows["note"].iloc[3]
+    assert "film put right: turned" in rows["note"].iloc[0] and "no values in the table" in rows["note"].iloc[1]
+    np.testing.assert_allclose(rows.filter(like="p_").iloc[0], before.filter(like="p_").iloc[0], atol=1e-4)
+    assert "check the units: lab_sodium" in rows["note"].iloc[4]
 
 
 def test_a_missing_column_is_named(finished, export):

@@ -27,7 +27,7 @@ def done(monkeypatch):
         counts[name] += len(arguments[1]) if name == "embed" else 1
         return real(*arguments)
 
-    for module, name in ((decoding, "read_film"), (images, "enhance"), (embed, "embed")):
+    for module, name in ((decoding, "decode"), (images, "enhance"), (embed, "embed")):
         monkeypatch.setattr(module, name, partial(counted, name, getattr(module, name)))
     return counts
 
@@ -50,7 +50,7 @@ def test_new_folds_a_new_target_or_more_films_repeat_no_work(project, done):
         table.loc[len(table)] = table[table["patient_id"] == known["patient"]].iloc[0].replace(known["patient"], "new")
     project.set(target=None)
     run()
-    assert done == {"read_film": 1, "enhance": 1, "embed": 1}
+    assert done == {"decode": 1, "enhance": 1, "embed": 1}
 
 
 def test_a_replaced_file_is_decoded_again_and_a_damaged_cache_is_mended(tmp_path):

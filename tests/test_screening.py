@@ -5,9 +5,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from wards import APPROACHES, patients, trained
+import yaml
+from projects import undrawn
+from wards import APPROACHES, DESCRIPTION, patients, trained
 
-from cxrfusion import InputError, predict
+from cxrfusion import InputError, Study, predict
 from cxrfusion.models.novelty import column_ranges, is_rescaled
 
 
@@ -55,6 +57,7 @@ def test_other_words_for_yes_and_no_among_ticks_change_nothing(score, words):
 
 def test_stack_takes_a_row_without_a_tick_or_a_sparse_lab_for_the_healthiest(tmp_path):
     table = patients(600, 0).assign(ldh="", spo2="", weight="", sex="")
+    table.loc[0, ["ldh", "spo2", "weight", "sex"]] = "300", "95", "70", "F"
     risk = trained(tmp_path, table, "train", approaches=["stack"]).predictions("stack").set_index("patient")["p_died"]
     blank = table.query("diabetes == culture == smoker == '' and troponin == 'not done'")
     assert risk[blank["id"]].mean() == pytest.approx((blank["died"] == "Y").mean(), abs=0.06)
@@ -81,10 +84,10 @@ def test_a_header_in_another_case_changes_nothing(score, approach):
 
 @pytest.mark.parametrize("approach", APPROACHES)
 def test_each_rows_note_names_what_was_not_used(score, approach):
-    table = copies(sex=["M", "Male", "F", "F", ""], spo2=["93", "93", "78 (RA)", "not done", "NA"])
+    table = copies(sex=["Male", "Herr", "F", "F", ""], spo2=["93", "93", "78 (RA)", "not done", "NA"])
     assert score(table, approach)["note"].tolist() == [
         "",
-        "not used: sex 'Male'",
+        "not used: sex 'Herr'",
         "not used: spo2 '78 (RA)'",
         "not used: spo2 'not done'",
         "",
@@ -94,7 +97,7 @@ def test_each_rows_note_names_what_was_not_used(score, approach):
 @pytest.mark.parametrize(
     ("column", "change", "message"),
     [
-        ("sex", lambda cells: cells.map({"M": "Male", "F": "Female"}), "cannot use.*Write one of 'f', 'm'"),
+        ("sex", lambda cells: cells.map({"M": "Herr", "F": "Frau"}), "cannot use.*Write one of 'f', 'm'"),
         ("culture", lambda cells: cells.replace("positive", "growth"), "cannot use, such as 'growth'"),
         ("sex", lambda cells: "None", "cannot use"),
         ("spo2", lambda cells: "not done", "cannot use, such as 'not done' on line 2"),
@@ -117,3 +120,22 @@ def test_blanks_sicker_patients_and_the_training_cohorts_own_habits_stop_nothing
     sicker = table.assign(ldh=table["ldh"] * 2.5, spo2=table["spo2"] - 10, weight="", sex="")
     assert score(sicker)["predicted"].notna().all() and (table["troponin"] == "not done").mean() > 0.7
     assert score(table.assign(weight=table["weight"] * 2.2), same_units=["Weight"])["predicted"].notna().all()
+
+
+@pytest.mark.parametrize("approach", APPROACHES)
+def test_new_patients_are_read_as_the_training_cohort_would_be(score, approach):
+    table = patients(30, 1)
+    other = table.assign(sex=table["sex"].map({"M": "male", "F": "Female"}), ldh=table["ldh"].astype(str) + " H")
+    pd.testing.assert_frame_equal(score(other, approach), score(table, approach))
+    coded, blank = (score(copies(spo2=[each]), approach) for each in ("-999", ""))
+    assert coded["p_died"].equals(blank["p_died"]) and coded["note"][0] == "not used: spo2 '-999'"
+
+
+def test_a_model_keeps_its_units_codes_and_words(tmp_path):
+    table = patients(200, 0)
+    keys = {"missing": {"ldh": [1]}, "values": {"spo2": {"normal": 97}}}
+    cohort = yaml.safe_load(DESCRIPTION) | keys | {"table": table.assign(weight=table["weight"].astype(str) + " kg")}
+    with undrawn():
+        model = Study(tmp_path).run(cohort, ["logistic"], split={"folds": 2}, impute={"trees": 5}).model("logistic")
+    written, plain = copies(weight=["80000 g"], ldh=1, spo2="Normal"), copies(weight=[80], ldh="", spo2=97)
+    pd.testing.assert_frame_equal(model.predict(written), model.predict(plain))

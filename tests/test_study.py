@@ -162,7 +162,7 @@ def test_a_function_that_could_do_harm_is_refused():
         ({"approaches": ["own"], "estimators": {"own": {"class": "sklearn.svm.SVM"}}}, "'own' cannot be made"),
         ({"approaches": ["stack"], "estimators": {"stack": LinearSVC()}}, "name that is taken"),
         ({"estimators": {"own": LinearSVC()}}, "would not run"),
-        ({"cohort": described(patients(9, 0).assign(id=1e17))}, "too large"),
+        ({"cohort": described(patients(9, 0).assign(id=1e17))}, "lost its last digits"),
         ({"splits": {"folds": 3}}, "Did you mean 'split'"),
         ({"split": {"fold": 3}}, "'split.fold' is not a known key"),
         ({"cohort": described("absent.csv")}, "absent.csv does not exist"),

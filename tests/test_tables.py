@@ -41,6 +41,9 @@ FORMS = {
     "empty rows": CLEAN.replace("\n7,", "\n,,,,\n\n7,") + "\n\n",
     "trailing column": CLEAN.replace("\n", ",\n"),
     "case and spaces": CLEAN.replace("id,", " ID ,").replace("finding", "Finding ").replace(",well", ", WELL "),
+    "ragged": CLEAN.replace("well\n", "well,,\n"),
+    "units row": CLEAN.replace("finding\n", "finding\n,mg/L,cm,,\n"),
+    "kept from excel": CLEAN.replace("007", '="007"').replace("\n7,", "\n7.0,"),
     "repeated row": CLEAN + CLEAN.splitlines()[1],
 }
 
@@ -128,6 +131,17 @@ def test_any_written_time_reads_back(time, order):
     assert read_times(pd.Series(written, name="when"), order).tolist() == [time.replace(second=0, microsecond=0)] * 2
 
 
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("3. 2. 2021 21:30", "Wed 03/02/2021 21:30", "21:30 03/02/2021", "03FEB2021:21:30:00", "03/02/2021 21.30"),
+        *("2021年2月3日 21时30分", "2021. 2. 3. 오후 9:30", "03.02.2021, 21.30 Uhr", "3/2/21 21h30", "20210203213000"),
+    ],
+)
+def test_times_of_many_countries_and_programs(cell):
+    assert read_times(pd.Series([cell]), "day_first")[0] == datetime(2021, 2, 3, 21, 30)
+
+
 def test_dates_that_fit_both_orders_are_refused_naming_the_setting():
     with pytest.raises(InputError, match="'when' fits both .* 'dates: day_first'"):
         read_times(pd.Series(["01/02/2020", "03/04/2020"], name="when"))
@@ -146,9 +160,13 @@ def test_dates_that_fit_both_orders_are_refused_naming_the_setting():
         (bytes(range(256)) * 8, {}, "not a readable table"),
         (xlsx()[:-300] + bytes(300), {}, "not a readable"),
         ("", {}, "is empty"),
+        (CLEAN.replace("mask", "面罩").replace("größe", "g").encode("gbk"), {}, "line 3 reads .*`encoding: gb18030`"),
+        (CLEAN, {"encoding": "klingon"}, "not a known encoding"),
+        (CLEAN.replace("007", "4.1E+11").replace("311a", "4.2E+11"), {}, "line 2: '4.1E.11' has lost its last digits"),
+        (CLEAN, {"units": {"grosse": "cm"}}, "no column 'grosse'"),
         (CLEAN.replace("well", "ill"), {}, "every case .* is 'ill'"),
     ],
-    ids=range(11),
+    ids=range(15),
 )
 def test_a_fault_is_named(tmp_path, text, keys, message):
     with pytest.raises(InputError, match=message):

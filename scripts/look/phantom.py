@@ -35,7 +35,7 @@ def body(rng: np.random.Generator) -> np.ndarray:
         parts = (((each - at) / size) ** 2 for each, at, size in zip((Y, x, z), centre, axes, strict=True))
         return _inside(1 - sum(parts), softness)
 
-    wide, deep, fat, top = u(0.66, 0.88), u(0.42, 0.68), u(0.06, 0.4), u(-1.1, -0.92)
+    wide, deep, fat, top = u(0.66, 0.88), u(0.42, 0.72), u(0.04, 0.4), u(-1.1, -0.92)
     around = np.hypot(X / (wide + fat), z / (deep + 0.8 * fat))
     trunk = _inside(1 - around) * _inside(Y - top - u(0.1, 0.4) * out - u(0.2, 0.6) * z**2)
     neck = _inside(u(0.2, 0.36) - np.hypot(X, z)) * (Y < 0)
@@ -49,7 +49,7 @@ def body(rng: np.random.Generator) -> np.ndarray:
     breasts = ball((u(0.1, 0.5), 0.5, -deep - 0.5 * fat), np.array([0.36, 0.38, 0.3]) * u(0.1, 1.2), out)
     flesh = np.maximum.reduce(np.broadcast_arrays(trunk, neck, head, shoulders, arms, breasts))
 
-    narrowing = (1 - ((0.35 - Y).clip(0) / (0.26 - top)) ** u(2, 3.6)).clip(1e-4) ** 0.5
+    narrowing = (1 - ((0.35 - Y).clip(0) / (0.26 - top)) ** u(1.2, 3.6)).clip(1e-4) ** 0.5
     cage = 1 - np.hypot(X / wide, z / deep) / narrowing
     dome = u(0.15, 0.75) + u(-0.05, 0.14) * (X > 0) + u(0.4, 1.5) * (out - 0.36) ** 2
     dome = dome + u(0.1, 0.6) * (z + 0.15) ** 2 + u(0.05, 0.3) * z
@@ -60,7 +60,7 @@ def body(rng: np.random.Generator) -> np.ndarray:
     middle = _inside(u(0.08, 0.3) - np.abs(X - u(-0.05, 0.08)) - u(0, 0.25) * np.abs(z), u(0.04, 0.14))
     knob = ball((-0.45, 0.12, 0.1), np.array([0.12, 0.12, 0.3]) * u(0.3, 1.3))
     hila = ball((-0.12, 0.2, 0.05), (0.4, 0.3, 0.3), out, 1) * (u(0.1, 0.5) + 0.15 * _lumps(30, rng))
-    disease = (_lumps(int(u(5, 16)), rng) + u(-1.5, 1) + u(-0.7, 0.7) * X + u(0, 0.8) * Y).clip(0, 1)
+    disease = (_lumps(int(u(5, 28)), rng) + u(-1.5, 1.4) + u(-0.7, 0.7) * X + u(0, 0.8) * Y).clip(0, 1)
     if rng.random() < 0.06:  # one lung is white
         disease = np.maximum(disease, X * rng.choice([-1, 1]) > 0)
     air = _inside(cage) * _inside(dome - Y, u(0.03, 0.12)) * (1 - np.maximum(np.maximum(heart, middle), knob))
@@ -79,5 +79,5 @@ def body(rng: np.random.Generator) -> np.ndarray:
     sternum = ball((-0.2, 0, -deep - 0.03), (0.55, 0.08, 0.06))
     blades = ball((-0.4, wide * u(0.75, 1.05), deep * 0.8), (0.38, 0.2, 0.05), out)
     pelvis = ball((level + 1.55, 0.45, 0.2), (0.38, 0.32, 0.12), out)
-    bone = u(0.1, 1.2) * (u(0.2, 1) * ribs + u(0, 1) ** 2 * spine + clavicles + sternum + blades + humeri + pelvis)
+    bone = u(0.1, 1.2) * (u(0.2, 1.3) * ribs + u(0, 1) ** 2 * spine + clavicles + sternum + blades + humeri + pelvis)
     return np.float32(flesh * (1 - np.maximum.reduce(np.broadcast_arrays(air, windpipe, gas, stomach)) + bone))

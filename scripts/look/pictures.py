@@ -75,7 +75,7 @@ def _bordered(picture: np.ndarray, rng: Rng) -> np.ndarray:
     widths = (rng.uniform(0, rng.choice([0.15, 0.15, 0.6]), 4) * SIDE * (rng.random(4) < 0.6)).astype(int)
     grey = float(rng.choice([0, 0, 0, 1, rng.random()]))
     padded = np.pad(picture, widths.reshape(2, 2), constant_values=grey)
-    turn = cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), rng.normal(0, 6) * (rng.random() < 0.3), 1)
+    turn = cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), rng.normal(0, 12) * (rng.random() < 0.35), 1)
     return cv2.warpAffine(cv2.resize(padded, (SIDE, SIDE)), turn, (SIDE, SIDE), borderValue=grey)
 
 
@@ -129,9 +129,10 @@ def pictures(seed: int) -> list[tuple[np.ndarray, int]]:
         if index % 8 == 0:  # the patient stands a little askew
             shifts = np.linspace(-1, 1, volume.shape[2]) * rng.normal(0, 4)
             front = sum(np.roll(volume[..., depth], round(shift), 1) for depth, shift in enumerate(shifts))
-        wide = u(40, 76)
-        drawn.append((_framed(front, (42, u(36, 50)), (wide, wide * u(0.72, 1.3)), rng), FRONTAL))
-    for _ in range(6):
+        wide = u(40, 76) if index % 6 else u(70, 105)
+        tall = min(wide * u(0.72, 1.3), u(52, 90))
+        drawn.append((_framed(front, (42, u(36, 50)), (wide, tall), rng), FRONTAL))
+    for _ in range(8):
         tall = u(48, 76)
         drawn.append((_framed(side, (32, u(38, 50)), (tall * u(0.6, 1), tall), rng), LATERAL))
     drawn.append((_framed(front, (42, u(88, 94)), (u(45, 65), u(38, 48)), rng), OTHER))

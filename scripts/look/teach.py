@@ -9,7 +9,7 @@ from torch import nn
 
 from cxrfusion.cohort.films.look import POSES, STRIDES, WEIGHTS, glimpse
 
-BODIES, EPOCHS, BATCH = 2000, 9, 128
+BODIES, EPOCHS, BATCH = 3600, 11, 128
 WIDTHS = (1, 16, 32, 32, 48, 48, 64, 64)
 
 

@@ -27,7 +27,7 @@ _DISTRIBUTIONS = {
     "dateutil": ["python-dateutil"],
     "imblearn": ["imbalanced-learn"],
     "pandas": ["pandas", "pyarrow"],
-    "pydicom": ["pydicom", "python-gdcm", "pylibjpeg-openjpeg", "pylibjpeg-libjpeg"],
+    "pydicom": ["pydicom", "python-gdcm", "pylibjpeg-openjpeg"],
     "python_calamine": ["python-calamine"],
     "ray": [],  # where work runs changes nothing
     "ruamel": ["ruamel.yaml"],

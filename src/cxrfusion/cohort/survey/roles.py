@@ -113,7 +113,8 @@ def view_column(columns: list[Column]) -> Column | None:
 
 def shared_spellings(label: Column, patients: pd.Series) -> tuple[dict[str, int], int]:
     """The spellings that enough patients share to enter a draft, with how many do, and the number of the others."""
-    cells = label.cells[label.cells != ""]
+    if (cells := label.cells[label.cells != ""]).empty:
+        return {}, 0
     keys = cells.map({cell: fold_label(cell) for cell in cells.unique()})
     counts = patients[cells.index].groupby(keys, sort=False).nunique().sort_values(ascending=False, kind="stable")
     shared = counts[(counts >= MIN_SHARED) | counts.index.str.fullmatch(_CODES)].head(MOST_LEVELS)

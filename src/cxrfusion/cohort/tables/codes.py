@@ -15,8 +15,9 @@ def _stands_out(code: float, count: int, others: np.ndarray) -> bool:
     low, high, distinct = others.min(), others.max(), len(np.unique(others))
     if code < 0:
         # -1 also belongs to scales such as -1, 0, 1.
+        is_spread = (distinct > 5 or high > 10) and (code == -1 or count > 1)
         is_far = code < low - 3 * (high - low) and code < -9
-        return is_far or (low >= 0 and (code < -2 or distinct > 5 or high > 10))
+        return is_far or (low >= 0 and (code <= -9 or is_spread))
     if code < 10:
         return high <= 2 and count >= _FEWEST_REPEATS
     if code > (3 if count < _FEWEST_REPEATS else 1.25) * high and (high <= 9 or code >= 99):

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pandas as pd
 
 from cxrfusion.cohort.description import Description
-from cxrfusion.cohort.tables.faults import place
+from cxrfusion.cohort.tables.faults import are_strays, place
 from cxrfusion.cohort.tables.table import Table
 from cxrfusion.cohort.text import NOT_MEASURED, fold, words_of
 from cxrfusion.pipeline.errors import InputError
@@ -44,7 +44,7 @@ def id_key(text: str) -> str:
 
 def _require_digits(column: pd.Series) -> None:
     cut = [cell for cell in column.unique() if (e := _SCIENTIFIC.fullmatch(cell)) and len(e[1] or "") < int(e[2])]
-    if cut:
+    if not are_strays(column.isin(cut).sum(), len(column)):  # an id in hexadecimal may look like that too
         raise InputError(
             f"{place(column, column == cut[0])} has lost its last digits, as Excel does to a long number, so patients "
             "cannot be told apart. Export the table again with that column as text, and do not save it from Excel."
