@@ -154,6 +154,10 @@ def test_a_draft_takes_the_users_word_and_check_shows_each_case(mine):
     drafted(mine, VISITS)
     (mine.root / "cohorts/small.yaml").unlink()
     main(["draft", "small", "--patient", "hospital no", "--label", "Severe: yes?"])
+    path = mine.root / "data/raw/small/table.csv"
+    path.write_text(path.read_text().replace("Width", "note").replace("Visit ID", "note"))
+    description = mine.root / "cohorts/small.yaml"
+    description.write_text(description.read_text() + "missing: [-999]\n")
     main(["check", "small"])
     lines = (mine.root / "data/check/small.cases.csv").read_text().splitlines()
     assert lines[0] == "patient,film,label,group,Alter,smoker" and len(lines) == 61

@@ -16,7 +16,6 @@ from pydicom import uid
 
 from cxrfusion import InputError
 from cxrfusion.cohort.description import Cohort
-from cxrfusion.cohort.films.headers import read_header
 from cxrfusion.cohort.ingest import ingest
 from cxrfusion.pipeline.layout import Layout
 
@@ -97,8 +96,8 @@ def test_a_corrupt_film_is_named_and_the_next_one_takes_its_place(tmp_path, film
 @pytest.mark.parametrize(("age", "years"), [("045Y", 45), ("018M", 1.5), ("45", 45)])
 def test_times_and_ages_in_headers(tmp_path, film, time, expected, age, years):
     film("c", "c", time=time, PatientAge=age)
-    header = read_header(tmp_path / "films/c", tmp_path, ("PatientAge",))
-    assert header.time == datetime(2020, 3, 1, *expected) and float(header.tags["PatientAge"]) == years
+    found = ingested(tmp_path, "id,finding\na,ill\nc,well\n", images="films").cases.frame
+    assert found["time"][1] == datetime(2020, 3, 1, *expected) and found["age"][1] == years
 
 
 def test_films_are_found_by_path_name_or_stem(tmp_path, film):

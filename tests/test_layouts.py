@@ -197,3 +197,13 @@ def test_the_patient_in_a_path(tmp_path, form, pattern):
     text = VISITS.assign(id=[form.format(i // 4, i) for i in range(48)]).to_csv(index=False)
     found = ingested(tmp_path, text, features={"numeric": ["x"]}, patient_pattern=pattern)
     assert found.cases.groups.tolist() == [i // 4 for i in range(48)]
+
+
+def test_the_label_is_no_feature_under_any_of_its_names(tmp_path):
+    text = ",Status,,Before,\nid,smoker,finding,smoker,x\na,1,ill,0,1\nb,0,well,1,2\n"
+    with pytest.raises(InputError, match="which is the label"):
+        ingested(
+            tmp_path,
+            text.replace(",Status,,Before,\nid,", "id,Status,,Before,\n,"),
+            features={"categorical": ["Status"]},
+        )

@@ -141,3 +141,12 @@ def test_a_class_can_be_whatever_contains_a_finding(tmp_path):
     table = "id,x,finding\n" + "".join(f"p{i},{i},{label}\n" for i, label in enumerate(labels))
     found = ingested(tmp_path, table, features={"numeric": ["x"]}, targets={"t": TARGET | {"classes": classes}})
     assert found.table["x"].tolist() == [0, 1, 4, 5] and found.cases.labels.tolist() == [1, 0, 2, 2]
+
+
+def test_ages_in_days_are_not_held_to_the_range_of_years(read):
+    assert read("age_days", [*range(20, 100, 5), 200, 300])[-2:] == [200, 300]
+
+
+def test_values_reach_one_half_of_a_blood_pressure(read):
+    found = read("bp", ["120/80", "110/70", "low", "130/85"], whole=True, values={"bp*": {"low": "60"}}).table
+    assert found["bp systolic"][2] == 60

@@ -2,37 +2,40 @@
 
 import pandas as pd
 
+from cxrfusion.cohort import eligibility
 from cxrfusion.cohort.assembly import Assembly
-from cxrfusion.cohort.films.faults import OTHER_FORMAT
-from cxrfusion.cohort.films.matching import AFTER_ROW, EVENT_DAY, NO_USABLE_FILM
+from cxrfusion.cohort.films import faults, matching
 from cxrfusion.cohort.films.namesakes import MISFILED
 from cxrfusion.cohort.ledger import UNLISTED
 from cxrfusion.cohort.tables.ids import id_key
 from cxrfusion.pipeline.errors import listed
 
 _EXAMPLES = 3
-# By a part of the reason. An exclusion without an entry is what the description asks for.
+# By how the reason starts. An exclusion without an entry is what the description asks for.
 _FIXES = {
-    "not found": "Add the file, correct its name in the table, or name another column as 'film'.",
-    "several": "Give the film's path in the 'film' column, or name a 'time' column.",
-    "no film named": "Fill in the film's name.",
-    NO_USABLE_FILM: "Name the column with the films' PatientID as 'patient', or one with their names as 'film'.",
-    "matches no row": "Add its row, if it belongs to the cohort.",
-    "no film within": "Check the times and 'dates', or widen 'window_hours'.",
-    "readable time": "Write the time as a whole date.",
-    AFTER_ROW: "If the prediction may wait for the film, say for how long, as in `window_hours: [-48, 6]`.",
-    EVENT_DAY: "Give the event its time of day, or add `keep_event_day: true` to the target.",
-    "precede": "Give the row and its event a readable time.",
+    matching.NOT_FOUND: "Add the file, correct its name in the table, or name another column as 'film'.",
+    matching.AMBIGUOUS: "Give the film's path in the 'film' column.",
+    matching.UNPAIRED: "Name a 'time' or a 'film' column.",
+    matching.UNNAMED: "Fill in the film's name.",
+    matching.NO_USABLE_FILM: "Name the column with the films' PatientID as 'patient', or one with their names as 'film'.",
+    matching.UNMATCHED: "Add its row, if it belongs to the cohort.",
+    matching.OUTSIDE_WINDOW: "Check the times and 'dates', or widen 'window_hours'.",
+    matching.NO_TIME: "Write the time as a whole date.",
+    matching.AFTER_ROW: "If the prediction may wait for the film, say for how long, as in `window_hours: [-48, 6]`.",
+    matching.EVENT_DAY: "Give the event its time of day, or add `keep_event_day: true` to the target.",
+    eligibility.UNPLACED: "Give the row and its event a readable time.",
     MISFILED: "Correct the film's name in the table.",
-    "by its pixels": "The report shows each. If one is misjudged, list it under 'trusted_films'.",
-    OTHER_FORMAT: "Convert them to DICOM, PNG or TIFF.",
-    "pip install": "Install it, if its GPL licence suits you.",
-    "unreadable": "Export the film again.",
-    "blank": "Export the film again.",
+    **dict.fromkeys(
+        [faults.SEEN_LATERAL, faults.SEEN_OTHER],
+        "The report shows each. If one is misjudged, list it under 'trusted_films'.",
+    ),
+    faults.OTHER_FORMAT: "Convert them to DICOM, PNG or TIFF.",
+    faults.NO_DECODER: "Install it, if its GPL licence suits you.",
+    **dict.fromkeys([faults.UNREADABLE, faults.BLANK], "Export the film again."),
     UNLISTED: "List the spelling under 'classes', if it belongs to one.",
-    "no label": "Fill in the label, if it is known.",
-    "different labels": "Correct the label.",
-    "patient id": "Fill in the id.",
+    eligibility.NO_LABEL: "Fill in the label, if it is known.",
+    eligibility.TWO_LABELS: "Correct the label.",
+    eligibility.NO_ID: "Fill in the id.",
 }
 
 
@@ -43,12 +46,14 @@ def _other_side(assembly: Assembly, reason: str, first: pd.Series) -> str:
     headers = list(assembly.archive.headers.values()) if assembly.archive else []
     films = [each for each in headers if each.is_usable] or headers
     own = [each for each in films if id_key(each.patient) == id_key(first["patient"])]
-    if "not found" in reason:
+    if reason == matching.NOT_FOUND:
         return f"The folder has names such as '{films[0].name}'. "
-    if reason == NO_USABLE_FILM and not any(id_key(each.patient) == id_key(first["patient"]) for each in headers):
+    if reason == matching.NO_USABLE_FILM and not any(
+        id_key(each.patient) == id_key(first["patient"]) for each in headers
+    ):
         stated = f"the PatientID '{films[0].patient}'" if films[0].patient else "no PatientID"
         return f"Line {first['line']} has the id '{first['patient']}', while {films[0].name} has {stated}. "
-    if own and reason in ("no film within the time window", AFTER_ROW):
+    if own and reason in (matching.OUTSIDE_WINDOW, matching.AFTER_ROW):
         time = assembly.rows.at[first["line"], "time"]
         return f"Line {first['line']} is from {time}, while {own[0].name} is from {own[0].time or 'no stated time'}. "
     return ""
@@ -58,7 +63,7 @@ def advice(assembly: Assembly) -> list[str]:
     """A sentence or two for each reason that the user may want to mend."""
     lines = []
     for (kind, reason), group in assembly.ledger.exclusions.groupby(["kind", "reason"]):
-        if not (fix := next((text for part, text in _FIXES.items() if part in reason), None)):
+        if not (fix := next((text for part, text in _FIXES.items() if reason.startswith(part)), None)):
             continue
         if reason == UNLISTED:
             spelt = sorted(group.groupby("detail"), key=lambda each: -len(each[1]))

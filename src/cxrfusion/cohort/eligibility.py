@@ -12,15 +12,20 @@ from cxrfusion.cohort.tables.ids import people_among
 from cxrfusion.cohort.text import NO_VALUE, fold
 from cxrfusion.pipeline.arrays import Ints
 
+NO_ID = "no patient id"
+NO_LABEL = "no label"
+TWO_LABELS = "one film with different labels"
+UNPLACED = "not known to precede the event"
+
 
 def drop_anonymous(ledger: Ledger) -> None:
-    ledger.drop(ledger.rows["patient"].map(fold).isin(NO_VALUE), "no patient id")
+    ledger.drop(ledger.rows["patient"].map(fold).isin(NO_VALUE), NO_ID)
 
 
 def keep_eligible(ledger: Ledger, target: Target, archive: Archive | None, similarity: float) -> None:
     """Drop every row that cannot be scored on this target, and give the rest a `group`. All have an id."""
     ledger.drop(~ledger.rows["applies"], "outside the target's 'where'")
-    ledger.drop(ledger.rows["leaf"].isna() & (ledger.rows["spelling"] == ""), "no label")
+    ledger.drop(ledger.rows["leaf"].isna() & (ledger.rows["spelling"] == ""), NO_LABEL)
     ledger.drop(ledger.rows["leaf"].isna(), UNLISTED, ledger.rows["spelling"])
     if target.event_time:
         _drop_after_event(ledger)
@@ -29,7 +34,7 @@ def keep_eligible(ledger: Ledger, target: Target, archive: Archive | None, simil
     ledger.rows["group"] = _groups(ledger.rows, archive, similarity)
     if archive:
         ledger.rows["digest"] = [archive.decoded[name].digest for name in ledger.rows["film"]]
-        ledger.drop(ledger.rows.groupby("digest")["leaf"].transform("nunique") > 1, "one film with different labels")
+        ledger.drop(ledger.rows.groupby("digest")["leaf"].transform("nunique") > 1, TWO_LABELS)
         ledger.drop(ledger.rows.duplicated(["patient", "digest"]), "film repeated for the patient")
     if target.first_case_only:
         in_order = ledger.rows.sort_values("time", kind="stable")
@@ -46,7 +51,7 @@ def _drop_after_event(ledger: Ledger) -> None:
     if "is_late" in rows:
         ledger.drop(ledger.rows["is_late"], AFTER_ROW)
     unplaced = rows["has_event"] & (rows["event"].isna() | latest.isna())
-    ledger.drop(unplaced.loc[ledger.rows.index], "not known to precede the event")
+    ledger.drop(unplaced.loc[ledger.rows.index], UNPLACED)
 
 
 def _groups(rows: pd.DataFrame, archive: Archive | None, similarity: float) -> Ints:

@@ -16,7 +16,7 @@ from cxrfusion.cohort.films.archive import Archive
 from cxrfusion.cohort.flow import Flow
 from cxrfusion.cohort.ledger import Ledger
 from cxrfusion.cohort.looked import save_looked
-from cxrfusion.cohort.tables.columns import Reading, age_and_sex, faults_text, require_declared_columns
+from cxrfusion.cohort.tables.columns import FeatureColumns, Reading, age_and_sex, faults_text, require_declared_columns
 from cxrfusion.cohort.tables.faults import Fault
 from cxrfusion.cohort.tables.ids import require_patient
 from cxrfusion.cohort.tables.shape import require_wide, why_empty
@@ -102,10 +102,9 @@ def assemble(
     every_row = ledger.rows.copy()
     if "images" in sources and len(ledger.rows):
         assembly.pair(sources["images"], scratch, settings.max_side, cache, person.values())
-    archive = assembly.archive
     paired = ledger.rows
     if len(ledger.rows):
-        keep_eligible(ledger, target, archive, settings.duplicate_similarity)
+        keep_eligible(ledger, target, assembly.archive, settings.duplicate_similarity)
 
     rows = ledger.rows
     tree = target.tree.keeping(set(rows["leaf"]))
@@ -120,49 +119,58 @@ def assemble(
     # Read together, so that both take a column's decimal mark and unit alike.
     reading = assembly.read(rows.index.append(bare.index))
     require_wide(table, assembly.rows["patient"], reading.values.select_dtypes("number"))
-    faults = reading.faults + _empty_features(assembly, reading.values.loc[rows.index], reading.faults)
+    faults = reading.faults or _empty_features(assembly, reading.values.loc[rows.index])
     values, bare_values = (reading.values.loc[each.index].reset_index(drop=True) for each in (rows, bare))
     kept = worth_keeping(bare_values, values)
     filmless = bare.assign(label=bare["leaf"].map(tree.leaves.index))[kept][["group", "label", "site", "time"]]
     if "masks" in sources:
         assembly.add_masks(sources["masks"])
+    frame, own_faults = _frame(assembly, tree.leaves, person)
+    flow = _flow(assembly, target, reading, len(filmless))
+    filmless, bare_values = (each.reset_index(drop=True) for each in (filmless, bare_values[kept]))
+    discards = {name: share for name, share in reading.discarded.mean().items() if share}
+    focus = _focus(target, tree.leaves)
+    cases = Cases(cohort.name, name, description, tree, focus, frame, filmless, bare_values, discards, reading.units)
+    return Ingested(cases, values, reading, assembly, flow, faults + own_faults)
+
+
+def _empty_features(assembly: Assembly, values: pd.DataFrame) -> list[Fault]:
+    empty = [name for name in values if name in assembly.features.named and values[name].isna().all()]
+    return [Fault(f"the feature '{name}' is empty in every case. {why_empty(assembly.table, name)}") for name in empty]
+
+
+def _frame(
+    assembly: Assembly, leaves: tuple[str, ...], person: dict[str, FeatureColumns]
+) -> tuple[pd.DataFrame, list[Fault]]:
+    """`Cases.frame`, and the faults in its age and sex that are not those of a feature."""
+    rows, faults = assembly.ledger.rows, []
     frame = rows[["patient", "film", "group", "site", "time", "view", *rows.filter(like=READER)]].reset_index(drop=True)
-    frame = frame.assign(label=rows["leaf"].map(tree.leaves.index).to_numpy(), age=float("nan"), sex=None)
+    frame = frame.assign(label=rows["leaf"].map(leaves.index).to_numpy(), age=float("nan"), sex=None)
     for key, column in person.items():
         own = assembly.read(rows.index, column)
         # A column that was only guessed, such as ages in bands, must not stop the run.
-        if getattr(description, key) and not set(column.names) & set(assembly.features.names):
+        if getattr(assembly.description, key) and not set(column.names) & set(assembly.features.names):
             faults += own.faults
         if not own.faults:
             frame[key] = own.values.iloc[:, 0].to_numpy()
-    frame = frame.join(_acquisition(frame["film"], archive))
-    flow = Flow(
+    return frame.join(_acquisition(frame["film"], assembly.archive)), faults
+
+
+def _flow(assembly: Assembly, target: Target, reading: Reading, filmless: int) -> Flow:
+    rows, archive = assembly.ledger.rows, assembly.archive
+    return Flow(
         cases=len(rows),
         patients=rows["patient"].map(fold).nunique(),
         groups=rows["group"].nunique(),
         classes={leaf: int((rows["leaf"] == leaf).sum()) for leaf in target.tree.leaves},
-        excluded=ledger.counts(),
-        filmless_rows_for_training=len(filmless),
-        rows=len(table.cells),
+        excluded=assembly.ledger.counts(),
+        filmless_rows_for_training=filmless,
+        rows=len(assembly.table.cells),
         files=len(archive.headers) if archive else 0,
         views=dict(Counter(rows["view"]).most_common()) if archive else {},
         cells=reading.counts,
         put_right=Counter(each for changes in assembly.put_right().values() for each in changes),
     )
-    filmless, bare_values = (each.reset_index(drop=True) for each in (filmless, bare_values[kept]))
-    discards = {name: share for name, share in reading.discarded.mean().items() if share}
-    focus = _focus(target, tree.leaves)
-    cases = Cases(cohort.name, name, description, tree, focus, frame, filmless, bare_values, discards, reading.units)
-    return Ingested(cases, values, reading, assembly, flow, faults)
-
-
-def _empty_features(assembly: Assembly, values: pd.DataFrame, known: list[Fault]) -> list[Fault]:
-    empty = [name for name in values if name in assembly.features.named and values[name].isna().all()]
-    return [
-        Fault(f"the feature '{name}' is empty in every case. {why_empty(assembly.table, name)}")
-        for name in empty
-        if not any(f"'{name}'" in fault.text for fault in known)
-    ]
 
 
 def _acquisition(films: pd.Series, archive: Archive | None) -> pd.DataFrame:

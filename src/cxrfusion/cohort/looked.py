@@ -8,14 +8,14 @@ from cxrfusion.cohort.films.archive import Archive
 from cxrfusion.pipeline.storage import atomic
 
 
+def _finding(archive: Archive, name: str) -> str:
+    fault = archive.headers[name].fault
+    return f"Left out: {fault}" if fault else f"Put right: {' and '.join(archive.decoded[name].pose.changes)}"
+
+
 def looked(archive: Archive | None) -> pd.DataFrame:
     """`film`, `finding`, and a small `picture` as JPEG."""
-    rows = []
-    for name, picture in archive.as_found.items() if archive else ():
-        assert archive
-        fault = archive.headers[name].fault
-        finding = f"Left out: {fault}" if fault else f"Put right: {' and '.join(archive.decoded[name].pose.changes)}"
-        rows.append((name, finding, picture))
+    rows = [(name, _finding(archive, name), picture) for name, picture in archive.as_found.items()] if archive else []
     return pd.DataFrame(rows, columns=["film", "finding", "picture"])
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
@@ -43,8 +43,15 @@ def fits(text: str, pattern: str) -> bool:
     return bool(re.fullmatch(".*".join(map(re.escape, fold(pattern).split("*"))), text))
 
 
-def entries_for(names: Iterable[str], by_column: Mapping[str, T]) -> list[T]:
-    """What one of a description's mappings says about a column with these names, with wildcards last."""
-    folded = list(map(fold, names))
-    keys = sorted(by_column, key=lambda key: "*" in key)
-    return [by_column[key] for key in keys if any(fits(name, key) for name in folded)]
+class ByColumn(Generic[T]):
+    """One of a description's mappings from columns' names, in which `*` is a wildcard."""
+
+    def __init__(self, entries: Mapping[str, T]) -> None:
+        self._named = {fold(key): entry for key, entry in entries.items()}
+        self._patterns = [key for key in self._named if "*" in key]
+
+    def about(self, names: Iterable[str]) -> list[T]:
+        """The entries for a column with these names, with those of wildcards last."""
+        folded = list(map(fold, names)) if self._named else []
+        keys = [*folded, *(key for key in self._patterns if any(fits(name, key) for name in folded))]
+        return [self._named[key] for key in dict.fromkeys(keys) if key in self._named]

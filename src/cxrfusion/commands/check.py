@@ -74,7 +74,7 @@ def _usable(description: Description, target: str, table: Table, findings: Findi
     names: dict[str, list[str]] = {"numeric": [], "categorical": []}
     for kind, patterns in description.features:
         for pattern in patterns:
-            findings.passes(lambda: names[kind].extend(features(**{kind: [pattern]}).names))  # noqa: B023
+            names[kind] += [pattern] if findings.passes(partial(features, **{kind: [pattern]})) else []
     if not findings.passes(partial(features, **names)):
         return None
     can_match = all(key in kept for key in ("film", "time") if description.images)

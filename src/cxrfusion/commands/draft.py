@@ -6,8 +6,9 @@ from pathlib import Path
 import yaml
 
 from cxrfusion.cohort.ledger import MIN_SHARED
+from cxrfusion.cohort.survey.columns import OUTCOME
 from cxrfusion.cohort.survey.folder import Survey, survey
-from cxrfusion.cohort.survey.roles import OUTCOME, classes_in
+from cxrfusion.cohort.survey.roles import classes_in
 from cxrfusion.cohort.text import SEVERAL
 from cxrfusion.pipeline.errors import InputError, listed
 from cxrfusion.pipeline.layout import Layout

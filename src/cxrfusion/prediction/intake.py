@@ -9,7 +9,6 @@ import pandas as pd
 from cxrfusion.cohort.assembly import Assembly
 from cxrfusion.cohort.description import Description, Features, columns_of
 from cxrfusion.cohort.tables.columns import DICOM, Reading
-from cxrfusion.cohort.tables.scales import AS_WRITTEN
 from cxrfusion.cohort.tables.table import Table, frame_table, read_table
 from cxrfusion.cohort.tables.values import Trained
 from cxrfusion.cohort.text import fold
@@ -65,7 +64,6 @@ def _adapted(manifest: Manifest, table: Table, images: Path | None, export: Expo
         "readers": [],
         "namesakes": trained.namesakes or "leave_out",
         "trusted_films": [each for each in trained.trusted_films if each == "*"],  # the others name training films
-        "units": dict.fromkeys(export.same_units, AS_WRITTEN) | trained.units,
         "images": images and str(images),
         **forms,
     }
@@ -120,9 +118,12 @@ def take_in(model: SavedModel, export: Export, scratch: Path) -> Intake:
         assembly.pair(images, scratch, manifest.ingest.max_side, None)
         ledger.rows["event"] = assembly.rows["event"]
     bare = every_line.difference(ledger.rows.index) if gaps else every_line[:0]
-    ranges, units = manifest.column_ranges, manifest.column_units
+    ranges, units, same = manifest.column_ranges, manifest.column_units, set(map(fold, export.same_units))
     reading = assembly.read(
-        every_line, trained={fold(name): Trained(ranges.get(name), units.get(name)) for name in manifest.columns}
+        every_line,
+        trained={
+            fold(name): Trained(ranges.get(name), units.get(name), fold(name) in same) for name in manifest.columns
+        },
     )
     if reading.faults:
         raise InputError("\n  ".join(fault.text for fault in reading.faults))

@@ -105,7 +105,7 @@ def _cohort(run: Run) -> list[Block]:
 def _looked(run: Run) -> list[Block]:
     looked = pd.read_parquet(run.layout.looked)
     if looked.empty:
-        return [Text("No film was a negative or turned, and none was left out for what its pixels show.")]
+        return [Text("No film was changed or left out for what its pixels show.")]
     note = "These are shown as they were found. If one is misjudged, list it under 'trusted_films' in the description."
     return [
         Text(note, "note"),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import cv2
@@ -11,8 +10,7 @@ import numpy as np
 from cxrfusion.cohort.films.decoding import Copy, working_copies
 from cxrfusion.cohort.films.display import Arrangement
 from cxrfusion.cohort.films.duplicates import fingerprint
-from cxrfusion.cohort.films.files import list_films
-from cxrfusion.cohort.films.headers import Header, read_header
+from cxrfusion.cohort.films.headers import read_headers
 from cxrfusion.cohort.films.look import Pose, judged
 from cxrfusion.cohort.films.masks import read_mask
 from cxrfusion.cohort.text import fits, fold
@@ -20,9 +18,7 @@ from cxrfusion.pipeline.arrays import Floats, Pixels
 from cxrfusion.pipeline.cache import digest
 from cxrfusion.pipeline.errors import InputError
 from cxrfusion.pipeline.storage import write_arrays
-from cxrfusion.pipeline.workers import spread_items
 
-_WORTH_WORKERS = 4000  # files
 _THUMBNAIL = 96  # px
 
 
@@ -51,9 +47,7 @@ class Archive:
         """`trusted` has patterns for the names of films that are taken as their files show them."""
         self._folder, self._scratch, self._max_side, self._cache = folder.absolute(), scratch, max_side, cache
         self._trusted = list(trusted)
-        files, work = list_films(self._folder), partial(read_header, folder=self._folder, keywords=keywords)
-        headers = spread_items(work, files, "Reading headers", len(files) < _WORTH_WORKERS)
-        self.headers: dict[str, Header] = {header.name: header for header in headers}
+        self.headers = read_headers(self._folder, keywords)
         self.decoded: dict[str, Decoded] = {}
         self.as_found: dict[str, bytes] = {}  # a small JPEG of each film that the look changed or refused
         if not self.headers:

@@ -29,7 +29,7 @@ class Copy:
     scores: Floats  # of the look
 
 
-Fault = tuple[str, str]  # the reason, and its detail
+Failure = tuple[str, str]  # the reason, and its detail
 
 
 def read_film(path: str | Path) -> Floats:
@@ -42,7 +42,7 @@ def read_film(path: str | Path) -> Floats:
     return judged(scores(film))[0].undone(film, 1)
 
 
-def _copy(source: Path, max_side: int) -> Copy | Fault:
+def _copy(source: Path, max_side: int) -> Copy | Failure:
     try:
         film, moved = decode(source)
     except FilmError as error:
@@ -54,7 +54,7 @@ def _copy(source: Path, max_side: int) -> Copy | Fault:
     return Copy(np.rint(film * 255).astype(np.uint8), shape, moved, scores(film))
 
 
-def _pack(result: Copy | Fault) -> Arrays | None:
+def _pack(result: Copy | Failure) -> Arrays | None:
     """A failure is not remembered, since its cause may have been the machine."""
     return {name: np.array(value) for name, value in vars(result).items()} if isinstance(result, Copy) else None
 
@@ -63,8 +63,8 @@ def _unpack(pixels: Pixels, shape: Ints, moved: Ints, scores: Floats) -> Copy:
     return Copy(pixels, tuple(shape.tolist()), Arrangement(*moved.tolist()), scores)
 
 
-def working_copies(sources: Sequence[Path], max_side: int, cache: Path | None) -> Iterator[Copy | Fault]:
-    def compute(rows: Ints) -> Iterator[Copy | Fault]:
+def working_copies(sources: Sequence[Path], max_side: int, cache: Path | None) -> Iterator[Copy | Failure]:
+    def compute(rows: Ints) -> Iterator[Copy | Failure]:
         due = [sources[row] for row in rows]
         alone = len(due) < 1000 and sum(map(file_size, due)) < _WORTH_WORKERS
         return spread_items(partial(_copy, max_side=max_side), due, "Decoding films", alone)

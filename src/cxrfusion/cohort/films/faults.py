@@ -9,6 +9,7 @@ TOO_LARGE = "film over the size limit"
 UNREADABLE = "unreadable film"
 NO_FILM = "not a DICOM, PNG, JPEG, TIFF or BMP file"
 OTHER_FORMAT = "image in a format that is not read"
+NO_DECODER = "12-bit JPEG, which needs `pip install pylibjpeg-libjpeg`"
 SEEN_LATERAL = "lateral view, by its pixels"
 SEEN_OTHER = "no frontal chest film, by its pixels"
 

@@ -9,7 +9,7 @@ import zipfile
 from pathlib import Path
 from typing import IO, cast
 
-from cxrfusion.pipeline.storage import file_status
+from cxrfusion.pipeline.storage import file_digest, file_status
 
 
 def is_zipped(path: Path) -> bool:
@@ -72,9 +72,11 @@ def file_size(path: Path) -> int:
 
 
 def film_digest(path: Path) -> str:
-    """Of a file as it is stored. One that is damaged has none of its own, and fails when it is decoded."""
+    """Of a file as it is stored. A damaged archive's file gets a digest that nothing else has."""
+    if not (found := _zipped(path)):
+        return file_digest(path)
     try:
         with open_file(path) as file:
             return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
     except Exception:  # each way of packing has errors of its own
-        return "damaged"
+        return hashlib.sha256(ascii((path, found[1].CRC)).encode()).hexdigest()

@@ -4,21 +4,23 @@ import re
 import warnings
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import pydicom
 
 from cxrfusion.cohort.films import views
 from cxrfusion.cohort.films.faults import UNREADABLE, FilmError
-from cxrfusion.cohort.films.files import open_file
+from cxrfusion.cohort.films.files import list_films, open_file
 from cxrfusion.cohort.films.kinds import ORIGINAL, Grade, kind_of, text_of
 from cxrfusion.cohort.films.pixels import is_dicom
 from cxrfusion.cohort.text import fold
 from cxrfusion.pipeline.errors import brief
+from cxrfusion.pipeline.workers import spread_items
 
 PERSON = {"IssuerOfPatientID": "issuer", "PatientSex": "sex", "PatientBirthDate": "birth date"}
 _UNSTATED = {"o", "u", "19000101", "00000000", "00010101"}
-_YEARS_IN = {"": 1, "Y": 1, "M": 1 / 12, "W": 7 / 365.25, "D": 1 / 365.25}
+_WORTH_WORKERS = 4000  # files
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def _header(name: str, dataset: pydicom.Dataset, keywords: tuple[str, ...]) -> H
         text_of(dataset, "PatientID"),
         _time(dataset),
         _view(dataset),
-        {keyword: _tag(dataset, keyword) for keyword in keywords},
+        {keyword: text_of(dataset, keyword) for keyword in keywords},
         fault,
         scanner=" ".join(text_of(dataset, each) for each in ("Modality", "Manufacturer", "ManufacturerModelName")),
         grade=grade,
@@ -72,11 +74,10 @@ def _header(name: str, dataset: pydicom.Dataset, keywords: tuple[str, ...]) -> H
     )
 
 
-def _tag(dataset: pydicom.Dataset, keyword: str) -> str:
-    text = text_of(dataset, keyword)
-    if keyword == "PatientAge" and (age := re.fullmatch(r"(\d+) ?([YMWD]?)", text.upper())):
-        return f"{int(age[1]) * _YEARS_IN[age[2]]:.4f}"
-    return text
+def read_headers(folder: Path, keywords: tuple[str, ...]) -> dict[str, Header]:
+    """Of every file below a folder, by name."""
+    files, work = list_films(folder), partial(read_header, folder=folder, keywords=keywords)
+    return {each.name: each for each in spread_items(work, files, "Reading headers", len(files) < _WORTH_WORKERS)}
 
 
 def _time(dataset: pydicom.Dataset) -> datetime | None:

@@ -1,5 +1,6 @@
 """Which film belongs to which row: by the name in the table, or by patient and time."""
 
+import functools
 from collections.abc import Mapping
 from datetime import timedelta
 
@@ -14,6 +15,13 @@ AFTER_EVENT = "film taken at or after the event"
 EVENT_DAY = "from the day of an event that has no time of day"
 AFTER_ROW = "film taken after the row's time"
 NO_USABLE_FILM = "no usable film for the patient"
+UNNAMED = "no film named"
+NOT_FOUND = "film not found"
+AMBIGUOUS = "name fits several files"
+UNPAIRED = "several films or rows for the patient, and no 'time' to pair them by"
+NO_TIME = "no readable time"
+OUTSIDE_WINDOW = "no film within the time window"
+UNMATCHED = "matches no row"
 _SAME_EXAMINATION = timedelta(hours=6)
 
 Match = tuple[str, str | None]  # the file's name, and why the row has none, if so
@@ -21,15 +29,18 @@ Match = tuple[str, str | None]  # the file's name, and why the row has none, if 
 
 def match_by_name(wanted: pd.Series, headers: Mapping[str, Header]) -> dict[int, Match]:
     index = NameIndex(headers)
-    matches: dict[int, Match] = {}
-    for line, name in wanted.items():
+
+    @functools.cache
+    def match(name: str) -> Match:
         found = index.find(name)
         # A stem may also fit a sidecar, such as the film's report, and an archive holds a whole examination.
         usable = [headers[each] for each in found if headers[each].is_usable]
         found = [film.name for film in usable if not is_superseded(film, usable)] or found[:1]
-        fault = "no film named" if not name else "name fits several files" if found else "film not found"
-        matches[line] = (found[0], None) if len(found) == 1 else (name, fault)
-    return matches
+        if len(found) == 1:
+            return found[0], None
+        return name, UNNAMED if not name else AMBIGUOUS if found else NOT_FOUND
+
+    return {line: match(name) for line, name in wanted.items()}
 
 
 def is_superseded(film: Header, others: list[Header]) -> bool:
@@ -69,12 +80,12 @@ def nearest(stays: Mapping[str, np.ndarray], films: list[Header], window: tuple[
 
     def fault(row: int) -> str:
         if np.isnat(times[row, 0]):
-            return "no readable time"
+            return NO_TIME
         if distance[row].min() < np.inf:
             return "film belongs to another row of the patient"
         just_after = (hours[row] > 0) & (hours[row] <= -window[0]) & (window[1] == 0)
         if (too_late := (in_window[row] | just_after) & late[row]).any():
             return str(late_reason(taken[too_late].min(), events[row, 0], stays["event_day"][row]))
-        return AFTER_ROW if just_after.any() else "no film within the time window"
+        return AFTER_ROW if just_after.any() else OUTSIDE_WINDOW
 
     return [(films[paired[row]].name, None) if row in paired else ("", fault(row)) for row in range(len(times))]

@@ -22,7 +22,7 @@ def _differences(films: list[Header]) -> dict[str, set[str]]:
 
 def own_films(films: list[Header], rows: pd.DataFrame, description: Description) -> list[Header]:
     """Of the films with one PatientID, those of the person in these rows, who is told by the issuer or by her sex."""
-    if len(films) < 2 or description.namesakes == "same_patient":
+    if description.namesakes == "same_patient":
         return films
     wanted = ([fold(description.issuer)] if description.issuer else rows["site"].unique(), rows["sex"].unique())
     for at, (name, own) in enumerate(zip(PERSON.values(), wanted, strict=False)):

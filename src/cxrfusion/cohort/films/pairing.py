@@ -1,6 +1,7 @@
 """Giving each row its decoded frontal film, for training and for prediction alike."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 import pandas as pd
 
@@ -8,13 +9,31 @@ from cxrfusion.cohort.description import Description
 from cxrfusion.cohort.films import views
 from cxrfusion.cohort.films.archive import Archive
 from cxrfusion.cohort.films.headers import Header
-from cxrfusion.cohort.films.matching import NO_USABLE_FILM, Match, hours_after, is_superseded, match_by_name, nearest
+from cxrfusion.cohort.films.matching import (
+    NO_USABLE_FILM,
+    UNMATCHED,
+    UNPAIRED,
+    Match,
+    hours_after,
+    is_superseded,
+    match_by_name,
+    nearest,
+)
 from cxrfusion.cohort.films.namesakes import HEADER_ID, MISFILED, NAMESAKE, misfiled, own_films
 from cxrfusion.cohort.ledger import Ledger
 from cxrfusion.cohort.tables.ids import id_key, require_zeros
 
-_UNPAIRED = "several films or rows for the patient, and no 'time' to pair them by"
 _MOST_VIEWS = 4  # files of one examination
+
+
+def _candidates(
+    usable: list[Header], stays: Callable[[], pd.DataFrame], description: Description
+) -> tuple[list[Header], dict[str, str]]:
+    """Of the films with one PatientID, those that a row may get, and by name why the others are passed over."""
+    own = own_films(usable, stays(), description) if len({film.person for film in usable}) > 1 else usable
+    reasons = {film.name: f"{film.grade.name} beside its original" for film in own if is_superseded(film, own)}
+    films, kept = [film for film in own if film.name not in reasons], {film.name for film in own}
+    return films, reasons | {film.name: NAMESAKE for film in usable if film.name not in kept}
 
 
 def _match_by_patient(
@@ -28,30 +47,20 @@ def _match_by_patient(
     keys = rows["patient"].map(id_key)
     unclaimed = names_of.keys() - set(keys)
     require_zeros(rows["patient"][~keys.isin(names_of)].rename(description.patient), unclaimed, "a film has the id")
-    stays_of = keys.groupby(keys).indices
+    headers, stays_of = archive.headers, keys.groupby(keys).indices
     columns = {key: rows[key].to_numpy() for key in ("time", "whole_day", "event", "event_day")}
-    lines, matches, passed_over = rows.index.to_numpy(), dict[int, Match](), dict[str, str]()
+    lines, matches, passed_over = rows.index.to_numpy(), dict[int, Match](), dict[str, dict[str, str]]()
 
     def match(patient: str) -> list[Match]:
         stays, usable = stays_of[patient], [each for name in names_of[patient] if (each := headers[name]).is_usable]
-        is_one = len({film.person for film in usable}) < 2
-        own = usable if is_one else own_films(usable, rows.iloc[stays], description)
-        films: list[Header] = []
-        for film in usable:
-            passed_over.pop(film.name, None)
-            if not (is_one or film in own):
-                passed_over[film.name] = NAMESAKE
-            elif is_superseded(film, own):
-                passed_over[film.name] = f"{film.grade.name} beside its original"
-            else:
-                films.append(film)
+        films, passed_over[patient] = _candidates(usable, lambda: rows.iloc[stays], description)
         if not films:
             return [("", "films of two people under the patient's id" if usable else NO_USABLE_FILM)] * len(stays)
         if description.time:
             return nearest({key: column[stays] for key, column in columns.items()}, films, window)
-        return [(films[0].name, None)] if len(films) == len(stays) == 1 else [("", _UNPAIRED)] * len(stays)
+        return [(films[0].name, None)] if len(films) == len(stays) == 1 else [("", UNPAIRED)] * len(stays)
 
-    headers, due = archive.headers, list(stays_of)
+    due = list(stays_of)
     if not description.time:  # only the pixels may tell a patient's frontal film from her lateral
         archive.decode(name for each in due if 1 < len(names_of[each]) <= _MOST_VIEWS for name in names_of[each])
     while due:  # a film that fails to decode, or is no frontal chest, gives way to the patient's next one
@@ -60,7 +69,7 @@ def _match_by_patient(
             matches.update(zip(lines[stays_of[patient]].tolist(), own, strict=True))
         archive.decode(name for own in found.values() for name, fault in own if not fault)
         due = [patient for patient, own in found.items() if any(name and headers[name].fault for name, _ in own)]
-    return matches, passed_over
+    return matches, {name: reason for own in passed_over.values() for name, reason in own.items()}
 
 
 def attach_films(ledger: Ledger, archive: Archive, description: Description, window: tuple[float, float]) -> None:
@@ -78,7 +87,7 @@ def attach_films(ledger: Ledger, archive: Archive, description: Description, win
     for name, header in archive.headers.items():
         if name not in claimed:
             spare = id_key(header.patient) in patients and not description.film
-            unmatched = "not the nearest film within the time window" if spare else "matches no row"
+            unmatched = "not the nearest film within the time window" if spare else UNMATCHED
             reason = header.fault or (header.view if header.view in views.NOT_FRONTAL else None)
             ledger.drop_file(name, header.patient, reason or passed_over.get(name, unmatched), header.detail)
 

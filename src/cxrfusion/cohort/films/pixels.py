@@ -14,7 +14,7 @@ from pydicom import uid
 from pydicom.pixels import pixel_array
 
 from cxrfusion.cohort.films.display import Arrangement, arrangement, displayed, spanned
-from cxrfusion.cohort.films.faults import BLANK, NO_FILM, OTHER_FORMAT, TOO_LARGE, UNREADABLE, FilmError
+from cxrfusion.cohort.films.faults import BLANK, NO_DECODER, NO_FILM, OTHER_FORMAT, TOO_LARGE, UNREADABLE, FilmError
 from cxrfusion.cohort.films.files import open_file
 from cxrfusion.pipeline.arrays import Floats
 from cxrfusion.pipeline.errors import brief
@@ -84,7 +84,7 @@ def _decoder(path: Path, dataset: pydicom.Dataset) -> str:
     if syntax != uid.JPEGExtended12Bit or dataset.BitsStored <= 8:
         return ""
     if not importlib.util.find_spec("libjpeg"):
-        raise FilmError(path, "12-bit JPEG, which needs `pip install pylibjpeg-libjpeg`")
+        raise FilmError(path, NO_DECODER)
     return "pylibjpeg"
 
 

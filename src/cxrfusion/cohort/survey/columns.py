@@ -7,12 +7,14 @@ from functools import cached_property
 import pandas as pd
 
 from cxrfusion.cohort.ledger import MIN_SHARED
+from cxrfusion.cohort.tables.cells import among
 from cxrfusion.cohort.tables.ids import ANY_ID, is_code
 from cxrfusion.cohort.tables.numbers import read_numbers
+from cxrfusion.cohort.tables.table import PRESSURE
 from cxrfusion.cohort.tables.times import read_times
 from cxrfusion.cohort.tables.units import AGE, quantity_named
 from cxrfusion.cohort.tables.values import is_no_result
-from cxrfusion.cohort.text import NOT_MEASURED, fold, fold_label, words_of
+from cxrfusion.cohort.text import NOT_MEASURED, fold_label, words_of
 
 MOST_LEVELS = 60
 _SAMPLE = 300
@@ -21,11 +23,12 @@ _IDENTIFIER = (
     r"\b(id|uid|mrn|ssn|nhs|dob|zip|url|doi|file|path)\b|birth(?! ?weight)|phone|address|e ?mail|postcode|accession|"
     r"folder|licen[cs]e|initials|passport|insurance"
 )
-_OUTCOME = (
-    r"surv|death|died|dead|decease|mortal|expire|\b(icu|itu|s?los|ward|dod)\b|intensive|tubat|ventilat|\bvent\b|ad+mit|"
-    r"^(re ?|hospital )?admission$|hospitali[sz]|discharg|outcome|length of stay|supplemental|diagnos|finding|"
+OUTCOME = r"outcome|surv|death|died|dead|deceas|mortal|expire|prognos|结局|转归"
+_AFTERWARDS = (
+    rf"{OUTCOME}|诊断|\b(icu|itu|s?los|ward|dod)\b|intensive|tubat|ventilat|\bvent\b|ad+mit|"
+    r"^(re ?|hospital )?admission$|hospitali[sz]|discharg|length of stay|supplemental|diagnos|finding|"
     r"\blabel|\bclass\b|\btarget\b|radiologist|\breport|impression|\bicd|follow ?up|\bduring\b|charges|cost|cst$|"
-    r"^(d|event|fu) ?time$|days? to|time to|prognos|\bprg|\bdnr|therap"
+    r"^(d|event|fu) ?time$|days? to|time to|\bprg|\bdnr|therap"
 )
 _OF_THE_FILM = (
     r"\b(modality|scanner|manufacturer|pixel|spacing|resolution|kvp|bbox|photometric|view|projection)\b|"
@@ -48,7 +51,7 @@ class Column:
 
     @cached_property
     def filled(self) -> pd.Series:
-        return self.cells[~self.cells.isin([cell for cell in self.cells.unique() if fold(cell) in NOT_MEASURED])]
+        return self.cells[~among(self.cells, NOT_MEASURED)]
 
     @cached_property
     def sample(self) -> pd.Series:
@@ -62,7 +65,7 @@ class Column:
     def numbers(self) -> pd.Series:
         """The sample as numbers, less its words for no result. Of a blood pressure, the first."""
         results = self.sample[~self.sample.map(is_no_result).astype(bool)]
-        return read_numbers([results.str.replace(r"^(\d{2,3}) ?/ ?\d{2,3}$", r"\1", regex=True)], "point")[0].values
+        return read_numbers([results.str.replace(PRESSURE, r"\1", regex=True)], "point")[0].values
 
     @cached_property
     def share_of_dates(self) -> float:
@@ -92,7 +95,7 @@ class Column:
             or (self.is_called("name") and not has_few)
             or (is_unique and (self.is_called(ANY_ID) or self.sample.str.len().min() > 5)),
             "numbers the rows": self.is_counter and not self.is_called(r"^[a-z]+\d*$"),
-            "looks like an outcome, or something known only afterwards": self.is_called(_OUTCOME) and not is_age,
+            "looks like an outcome, or something known only afterwards": self.is_called(_AFTERWARDS) and not is_age,
             "describes the film, not the patient": (self.is_called(_OF_THE_FILM) and not is_age)
             or (self.is_called("^(height|h)$") and self.numbers.median() > _TALLEST),
             "is a date, which would tell a model when a disease was about": not is_age

@@ -5,17 +5,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cxrfusion.cohort.films.faults import OTHER_FORMAT
-from cxrfusion.cohort.films.files import list_files, list_films
-from cxrfusion.cohort.films.headers import Header, read_header
+from cxrfusion.cohort.films.files import list_files
+from cxrfusion.cohort.films.headers import Header, read_headers
 from cxrfusion.cohort.ledger import MIN_SHARED
 from cxrfusion.cohort.survey import roles
 from cxrfusion.cohort.survey.columns import Column
 from cxrfusion.cohort.tables.codes import codes_among
 from cxrfusion.cohort.tables.formats import preference
 from cxrfusion.cohort.tables.ids import IN_PATH
+from cxrfusion.cohort.tables.levels import SEX_COLUMNS
 from cxrfusion.cohort.tables.numbers import read_numbers
 from cxrfusion.cohort.tables.table import Table, read_table
 from cxrfusion.cohort.tables.times import read_times
+from cxrfusion.cohort.tables.units import AGE, quantity_named
 from cxrfusion.cohort.text import fold
 from cxrfusion.pipeline.errors import InputError
 
@@ -56,10 +58,10 @@ def _find_table(folder: Path, found: Survey) -> Path:
 
 
 def _find_films(folder: Path, found: Survey) -> list[Header]:
-    every = [read_header(path, folder, ("PatientAge", "PatientSex")) for path in list_films(folder)]
+    every = read_headers(folder.absolute(), ("PatientAge", "PatientSex")).values()
     found.unread.update(each.fault for each in every if each.fault and each.fault.startswith(OTHER_FORMAT))
     headers = [each for each in every if not each.fault]
-    tops = Counter(each.name.split("/")[0] if "/" in each.name else "." for each in headers)
+    tops = dict.fromkeys(each.name.split("/")[0] if "/" in each.name else "." for each in headers)
     masks = [top for top in tops if "mask" in top.casefold()]
     others = [top for top in tops if top not in masks]
     if others:
@@ -122,12 +124,11 @@ def _find_features(table: Table, columns: list[Column], films: list[Header], fou
     for numbers in read_numbers(numeric):
         codes = [each for each in codes_among(numbers.values.dropna()) if (numbers.values == each).sum() >= MIN_SHARED]
         found.codes |= {str(numbers.cells.name): codes} if codes else {}
-    for keyword, kind, own in (
-        ("PatientAge", "numeric", r"\bage\b"),
-        ("PatientSex", "categorical", r"\b(sex|gender)\b"),
-    ):
+    has_age = any(quantity_named(each.name) is AGE for each in columns)
+    has_sex = any(set(each.words.split()) & set(SEX_COLUMNS) for each in columns)
+    for keyword, kind, in_table in (("PatientAge", "numeric", has_age), ("PatientSex", "categorical", has_sex)):
         is_stated = len({each.tags.get(keyword) for each in films} - {"", None}) > 1
-        if is_stated and not any(each.is_called(own) for each in columns):
+        if is_stated and not in_table:
             found.features[kind].append(f"dicom.{keyword}")
 
 

@@ -10,15 +10,16 @@ from cxrfusion.cohort.films import views
 from cxrfusion.cohort.films.headers import Header
 from cxrfusion.cohort.films.names import NameIndex
 from cxrfusion.cohort.ledger import MIN_SHARED
-from cxrfusion.cohort.survey.columns import MOST_LEVELS, Column
+from cxrfusion.cohort.survey.columns import MOST_LEVELS, OUTCOME, Column
+from cxrfusion.cohort.tables.cells import per_cell
 from cxrfusion.cohort.tables.ids import ANY_ID, IN_PATH, PERSON, id_key, joined_by, looks_personal
+from cxrfusion.cohort.tables.levels import NEGATIVE, NO, YES
 from cxrfusion.cohort.text import NOT_MEASURED, fold_label
 
 _VISIT = (
     r"visit|encounter|admission|hadm|stay|accession|episode|sample|specimen|exam|series|image|film|order|case|\brow"
 )
 _SITE = r"^(hospital|site|cent(re|er)|location|source|institution)( name| id| code)?$"
-OUTCOME = r"outcome|surviv|death|died|dead|deceas|mortal|expire|prognos|结局|转归"
 # For the label: how much each of these speaks for a column, in its name and among its values.
 _LABEL_NAMES = {
     r"finding|diagnos|\blabels?\b|\bclass\b|\btarget\b|ground truth|^y$|诊断|진단": 4,
@@ -32,8 +33,8 @@ _LABEL_VALUES = {
     r"^(died|dead|deceased|expired|death|surviv\w+|alive|recovered|discharged|severe|死亡)$": 3,
     r"^(normal|healthy|control|well|ill|positive)$": 1,
 }
-_CODES = r"-?[01]|y|n|yes|no|true|false"  # these tell nothing of anyone, however rare
-_WELL = r"0|n|no|false|negative|normal|no finding|healthy|alive|survived|discharged"
+_CODES = NO | YES | {"-1"}  # these tell nothing of anyone, however rare
+_WELL = NO | NEGATIVE | {"normal", "no finding", "healthy", "alive", "survived", "discharged"}
 _CLEAR_LEAD = 2
 PLACEHOLDERS = NOT_MEASURED - {"none"} | {"todo", "tbd", "unlabelled", "unlabeled"}
 
@@ -115,10 +116,10 @@ def shared_spellings(label: Column, patients: pd.Series) -> tuple[dict[str, int]
     """The spellings that enough patients share to enter a draft, with how many do, and the number of the others."""
     if (cells := label.cells[label.cells != ""]).empty:
         return {}, 0
-    keys = cells.map({cell: fold_label(cell) for cell in cells.unique()})
+    keys = per_cell(cells, fold_label)
     counts = patients[cells.index].groupby(keys, sort=False).nunique().sort_values(ascending=False, kind="stable")
-    shared = counts[(counts >= MIN_SHARED) | counts.index.str.fullmatch(_CODES)].head(MOST_LEVELS)
-    shared = shared.sort_index(key=lambda each: ~each.str.fullmatch(_WELL), kind="stable")  # the focus comes last
+    shared = counts[(counts >= MIN_SHARED) | counts.index.isin(_CODES)].head(MOST_LEVELS)
+    shared = shared.sort_index(key=lambda each: ~each.isin(_WELL), kind="stable")  # the focus comes last
     spellings = {" ".join(cells[keys == key].mode()[0].split()): int(count) for key, count in shared.items()}
     return spellings, len(counts) - len(shared)
 

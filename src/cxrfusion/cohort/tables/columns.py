@@ -9,12 +9,13 @@ import pandas as pd
 from pydicom.datadict import keyword_dict
 
 from cxrfusion.cohort.description import Description, Features, columns_of
+from cxrfusion.cohort.tables.cells import among
 from cxrfusion.cohort.tables.faults import Fault, explained
-from cxrfusion.cohort.tables.levels import read_levels
+from cxrfusion.cohort.tables.levels import SEX_COLUMNS, read_levels
 from cxrfusion.cohort.tables.numbers import read_numbers
 from cxrfusion.cohort.tables.table import Table
 from cxrfusion.cohort.tables.values import Declared, Trained, measured
-from cxrfusion.cohort.text import BLANKS, entries_for, fold, fold_label
+from cxrfusion.cohort.text import BLANKS, ByColumn, fold, fold_label
 from cxrfusion.pipeline.errors import InputError, suggestion
 
 DICOM = "dicom."
@@ -39,7 +40,7 @@ class FeatureColumns:
         self._description, self._table = description, table
         self._kinds: dict[str, str] = {}
         self.named: set[str] = set()  # those that no wildcard chose
-        reserved = _reserved(description, target)
+        reserved = _reserved(description, target, table)
         for kind, patterns in description.features:
             for pattern in patterns:
                 for name in self._names(pattern, kind):
@@ -50,12 +51,12 @@ class FeatureColumns:
                         )
                     if self._kinds.setdefault(name, kind) != kind:
                         raise InputError(f"features: '{name}' is both numeric and categorical. List it once.")
-                    self.named |= {name} if table.has(pattern) else set()
+                    self.named |= {name} if table.has(pattern) or pattern.startswith(DICOM) else set()
 
     def _names(self, pattern: str, kind: str) -> list[str]:
         key = f"features.{kind}"
         if not pattern.startswith(DICOM):
-            names = self._table.matching(pattern, key)
+            names = [str(self._table.column(name, key).name) for name in self._table.selected(pattern, key)]
             return [half for name in names for half in self._table.halves(name)] if kind == "numeric" else names
         keyword = pattern.removeprefix(DICOM)
         if keyword not in keyword_dict:
@@ -72,17 +73,26 @@ class FeatureColumns:
     def keywords(self) -> tuple[str, ...]:
         return tuple(name.removeprefix(DICOM) for name in self._kinds if name.startswith(DICOM))
 
-    def _declared(self, name: str) -> Declared:
-        names, description = self._table.names_of(name), self._description
-        codes, units = entries_for(names, description.missing), entries_for(names, description.units)
-        given = (new for entry in entries_for(names, description.values) for new in entry.values() if new)
-        folded = frozenset(fold_label(code) for entry in codes for code in entry)
-        return Declared(folded, [] in codes, frozenset(map(fold_label, given)), next(iter(units), None))
+    def _declared(self) -> dict[str, Declared]:
+        missing, units, found = ByColumn(self._description.missing), ByColumn(self._description.units), {}
+        for name in self._kinds:
+            names = self._table.names_of(name)
+            codes, given = missing.about(names), self._table.values.about(names)
+            found[name] = Declared(
+                frozenset(fold_label(code) for entry in codes for code in entry),
+                [] in codes,
+                frozenset(fold_label(new) for entry in given for new in entry.values() if new),
+                next(iter(units.about(names)), None),
+            )
+        return found
 
     def read(self, lines: pd.Index, tags: list[dict[str, str]], trained: Mapping[str, Trained] | None) -> Reading:
         """These lines' cells, and their films' DICOM tags. For new patients, `trained` is given, by folded name."""
+        declared = self._declared()
         cells = {
-            name: pd.Series([each.get(name.removeprefix(DICOM), "") for each in tags], lines, object, name)
+            name: self._table.replaced(
+                pd.Series([each.get(name.removeprefix(DICOM), "") for each in tags], lines, object, name)
+            )
             if name.startswith(DICOM)
             else self._table.column(name, "features").loc[lines]
             for name in self._kinds
@@ -91,15 +101,15 @@ class FeatureColumns:
         numbers = read_numbers([each for each in numeric if not each.name.startswith(DICOM)], self._description.decimal)
         numbers += read_numbers([each for each in numeric if each.name.startswith(DICOM)], "point")
         found = {
-            name: measured(each, self._declared(name), None if trained is None else trained.get(fold(name), Trained()))
+            name: measured(each, declared[name], None if trained is None else trained.get(fold(name), Trained()))
             for each in numbers
             for name in [str(each.cells.name)]
         }
         values = {
-            name: found[name].values if name in found else read_levels(cells[name], self._declared(name).codes)
+            name: found[name].values if name in found else read_levels(cells[name], declared[name].codes)
             for name in cells
         }
-        discarded = {name: _discarded(cells[name], values[name], self._declared(name)) for name in cells}
+        discarded = {name: _discarded(cells[name], values[name], declared[name]) for name in cells}
         frame = partial(pd.DataFrame, index=lines)
         return Reading(
             frame(cells),
@@ -116,8 +126,7 @@ def faults_text(faults: list[Fault], description: Description) -> str:
 
 
 def _discarded(cells: pd.Series, values: pd.Series, declared: Declared) -> pd.Series:
-    silent = BLANKS | declared.codes
-    return cells.isin([cell for cell in cells[values.isna()].unique() if fold_label(cell) not in silent])
+    return ~among(cells[values.isna()], BLANKS | declared.codes).reindex(cells.index, fill_value=True)
 
 
 def require_declared_columns(description: Description, table: Table) -> None:
@@ -125,7 +134,7 @@ def require_declared_columns(description: Description, table: Table) -> None:
     for key in ("missing", "units", "values"):
         for name in getattr(description, key):
             if not name.startswith(DICOM):
-                table.matching(name, key)
+                table.selected(name, key)
 
 
 def age_and_sex(description: Description, target: str, table: Table) -> dict[str, FeatureColumns]:
@@ -133,9 +142,9 @@ def age_and_sex(description: Description, target: str, table: Table) -> dict[str
     found = {}
     for key, kind, usual, keyword in (
         ("age", "numeric", ["age"], "PatientAge"),
-        ("sex", "categorical", ["sex", "gender"], "PatientSex"),
+        ("sex", "categorical", SEX_COLUMNS, "PatientSex"),
     ):
-        free = [name for name in usual if table.has(name) and name not in _reserved(description, target)]
+        free = [name for name in usual if table.has(name) and name not in _reserved(description, target, table)]
         name = getattr(description, key) or next(iter(free), description.images and DICOM + keyword)
         if name:
             found[key] = FeatureColumns(
@@ -144,7 +153,7 @@ def age_and_sex(description: Description, target: str, table: Table) -> dict[str
     return found
 
 
-def _reserved(description: Description, name: str) -> dict[str, str]:
+def _reserved(description: Description, name: str, table: Table) -> dict[str, str]:
     target = description.targets[name]
     roles: dict[str | None, str] = {
         description.patient: "the patient's id",
@@ -152,4 +161,4 @@ def _reserved(description: Description, name: str) -> dict[str, str]:
         **dict.fromkeys(columns_of(target.event_time), "the time of the outcome"),
         target.column: f"the label of target '{name}'",
     }
-    return {fold(column): role for column, role in roles.items() if column}
+    return {own: role for column, role in roles.items() for own in table.own_names([column])}

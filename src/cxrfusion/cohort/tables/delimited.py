@@ -18,30 +18,33 @@ DELIMITERS = ",;\t|"
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
 # Another script, read as Windows-1252, gives whole words of accents and signs. No western language does.
 _GARBLED = re.compile(r"[^\0-\x7f\s]{4,}|(?<![a-zA-Z])[^\0-\x7f\s]{2,}(?![a-zA-Z])")
+_NAME_IT = "Name it in the description, as in `encoding: gb18030` or `encoding: cp949` (predict: --encoding)."
 _SAMPLE = 2000  # rows that show what each column looks like
 _LIKELIER = math.log(20)
 
 
+def _require_legible(path: Path, text: str, is_named: bool) -> None:
+    """For text that is not Unicode. `is_named` says that the user gave its encoding."""
+    garbled = [] if is_named else _GARBLED.findall(text)
+    if "\ufffd" in text or 2 * sum(map(len, garbled)) > len(text) - len(text.encode("ascii", "ignore")):
+        at = text.index("\ufffd" if "\ufffd" in text else garbled[0])
+        line, cell = text.count("\n", 0, at) + 1, re.split(r"[\r\n,;\t|]", text[at : at + 20])[0]
+        raise InputError(f"{path} is in another encoding than expected: line {line} reads '{cell}'. {_NAME_IT}")
+
+
 def _decoded(path: Path, content: bytes, encoding: str | None) -> str:
     own = encoding or "cp1252"
-    remedy = (
-        "Name its encoding in the description, as in `encoding: gb18030` or `encoding: cp949` (predict: --encoding)."
-    )
     try:
         found = chardet.detect(
             content, max_bytes=len(content) + 1, include_encodings=[*_UNICODE, own], no_match_encoding=own
         )["encoding"]
     except ValueError:
-        raise InputError(f"'{own}' is not a known encoding. {remedy}") from None
+        raise InputError(f"'{own}' is not a known encoding. {_NAME_IT}") from None
     text = content.decode(found or own, "replace")
     if found is None or "\0" in text:
         raise InputError(f"{path} is not a readable table. Save it as CSV (UTF-8) or xlsx.")
-    if not found.lower().startswith("utf") and not text.isascii():
-        garbled = [] if encoding else _GARBLED.findall(text)
-        if "\ufffd" in text or 2 * sum(map(len, garbled)) > len(text) - len(text.encode("ascii", "ignore")):
-            at = text.index("\ufffd" if "\ufffd" in text else garbled[0])
-            line, cell = text.count("\n", 0, at) + 1, re.split(r"[\r\n,;\t|]", text[at : at + 20])[0]
-            raise InputError(f"{path} is not in UTF-8, UTF-16 or {found}: line {line} reads '{cell}'. {remedy}")
+    if not (found.lower().startswith("utf") or text.isascii()):
+        _require_legible(path, text, bool(encoding))
     return text
 
 

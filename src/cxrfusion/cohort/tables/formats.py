@@ -63,8 +63,8 @@ def _statistical(content: bytes, kind: str) -> pd.DataFrame:
     import pyreadstat
 
     frame, about = getattr(pyreadstat, f"read_{kind}")(io.BytesIO(content))
-    single = {name: "float32" for name, stored in about.readstat_variable_types.items() if stored == "float"}
-    frame = frame.astype({name: kind for name, kind in single.items() if frame[name].dtype == float})
+    stored = about.readstat_variable_types
+    frame = frame.astype({name: "float32" for name in frame.select_dtypes(float) if stored[name] == "float"})
     return pyreadstat.set_value_labels(frame, about, formats_as_category=False)
 
 

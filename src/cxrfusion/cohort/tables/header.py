@@ -65,7 +65,7 @@ def find_header(rows: list[list[str]]) -> int | None:
 
 def _goes_on(upper: list[str], lower: list[str], below: list[list[str]], anchor: int) -> bool:
     """Whether a row is the header's second: it has no id, and words where the rows below have numbers."""
-    if not 0 <= anchor < len(lower) or lower[anchor]:
+    if anchor >= len(lower) or lower[anchor]:
         return lower[anchor : anchor + 1] == [upper[anchor]]  # one cell, merged over both rows
     over_numbers = []
     for position, cell in enumerate(lower):

@@ -7,6 +7,7 @@ from decimal import Decimal
 import pandas as pd
 
 from cxrfusion.cohort.description import Description
+from cxrfusion.cohort.tables.cells import among
 from cxrfusion.cohort.tables.faults import are_strays, place
 from cxrfusion.cohort.tables.table import Table
 from cxrfusion.cohort.text import NOT_MEASURED, fold, words_of
@@ -93,7 +94,7 @@ def is_code(cells: pd.Series) -> bool:
 def people_among(ids: pd.Series, other: pd.Series) -> pd.Series:
     """`other`'s values in the rows where it joins several `ids`, if it could be the id of a person with visits."""
     pairs = pd.DataFrame({"id": ids, "other": other})
-    pairs = pairs[~other.isin([cell for cell in other.unique() if fold(cell) in NOT_MEASURED | {"0"}])]
+    pairs = pairs[~among(other, NOT_MEASURED | {"0"})]
     sizes = pairs.groupby("other")["id"].transform("nunique")
     few = pairs[sizes <= _MOST_IDS]
     is_nested = (few.groupby("id")["other"].nunique() == 1).mean() > 0.9
@@ -124,7 +125,7 @@ def require_patient(table: Table, ids: pd.Series, description: Description, feat
     roles = [description.patient, description.film, description.site, *description.not_patient_ids]
     roles += [each.column for each in description.targets.values()]
     roles += [name for name in features if not re.search(PERSON, words_of(name))]
-    spoken_for = {fold(name) for name in roles if name}
+    spoken_for = table.own_names(roles)
     for position, name in enumerate(table.header):
         cells = table.cells.loc[ids.index, position].rename(name)
         if fold(name) not in spoken_for and len(shared := joined_by(ids, cells)):

@@ -4,16 +4,16 @@ from collections.abc import Collection, Iterable
 
 import pandas as pd
 
-from cxrfusion.cohort.text import BLANKS, NO_VALUE, fold_label, in_order
+from cxrfusion.cohort.tables.cells import per_cell
+from cxrfusion.cohort.text import NO_VALUE, NOT_MEASURED, fold_label, in_order
 
+SEX_COLUMNS = ["sex", "gender"]
 _FEMALE = frozenset({"f", "female", "woman", "w", "weiblich", "femme", "feminino", "femenino", "女", "女性", "여"})
 _MALE = frozenset({"m", "male", "man", "männlich", "homme", "masculino", "男", "男性", "남"})
-_PAIRS = (
-    (_FEMALE, _MALE),
-    (frozenset({"0", "n", "no", "false"}), frozenset({"1", "y", "yes", "true"})),
-    (frozenset({"neg", "negative", "-"}), frozenset({"pos", "positive", "+"})),
-)
-_NEITHER = BLANKS | {"", "u", "unk", "unknown", "o", "other", "not done"}
+NO, YES = frozenset({"0", "n", "no", "false"}), frozenset({"1", "y", "yes", "true"})
+NEGATIVE, POSITIVE = frozenset({"neg", "negative", "-"}), frozenset({"pos", "positive", "+"})
+_PAIRS = ((_FEMALE, _MALE), (NO, YES), (NEGATIVE, POSITIVE))
+_NEITHER = NOT_MEASURED | {"u", "unk", "o", "other"}
 
 
 def sex_named(cell: str) -> str:
@@ -41,7 +41,6 @@ def same_as(levels: Iterable[str], known: Collection[str]) -> dict[str, str]:
 
 def read_levels(column: pd.Series, codes: Collection[str] = ()) -> pd.Series:
     """Folded text, with None for no value. `codes` are further folded cells that mean none."""
-    folded = {cell: fold_label(cell) for cell in column.unique()}
-    levels = set(folded.values()) - NO_VALUE - set(codes)
-    merged = same_as(levels, levels)
-    return pd.Series([merged.get(folded[cell]) for cell in column], column.index, object, column.name)
+    folded = per_cell(column, fold_label)
+    levels = set(folded.unique()) - NO_VALUE - set(codes)
+    return per_cell(folded, same_as(levels, levels).get)

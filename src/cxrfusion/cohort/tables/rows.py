@@ -1,15 +1,15 @@
 """The columns that say who a row is, when, where, and with which label."""
 
 import re
-from collections.abc import Callable
 
 import pandas as pd
 
 from cxrfusion.cohort.cases import READER
 from cxrfusion.cohort.description import Description, Target, Time, columns_of
 from cxrfusion.cohort.films import views
+from cxrfusion.cohort.tables.cells import among, per_cell
 from cxrfusion.cohort.tables.ids import read_ids
-from cxrfusion.cohort.tables.levels import sex_named
+from cxrfusion.cohort.tables.levels import SEX_COLUMNS, sex_named
 from cxrfusion.cohort.tables.table import Table
 from cxrfusion.cohort.tables.times import read_moments
 from cxrfusion.cohort.text import NO_VALUE, NOT_MEASURED, SEVERAL, fits, fold, fold_label, in_order
@@ -23,8 +23,7 @@ _DOUBTED = re.compile(r"\b(no|not|non|without|negative|ruled? out|r/o|suspected|
 
 def _leaf(label: str, leaves: dict[str, str]) -> str | None:
     """The leaf that lists a folded label or, failing that, the only one with a pattern that fits it."""
-    listed = {in_order(spelling): leaf for spelling, leaf in leaves.items()} | leaves
-    if (found := listed.get(label) or listed.get(in_order(label))) or label in NO_VALUE:
+    if (found := leaves.get(label) or leaves.get(in_order(label))) or label in NO_VALUE:
         return found
     patterns = {each: leaf for each, leaf in leaves.items() if "*" in each and each != "*" and fits(label, each)}
     # "No pneumonia" contains the word too.
@@ -35,7 +34,8 @@ def _leaf(label: str, leaves: dict[str, str]) -> str | None:
 
 def read_leaves(column: pd.Series, target: Target | None) -> pd.Series:
     leaves = target.leaf_of_spelling if target else {}
-    return column.map({cell: _leaf(fold_label(cell), leaves) for cell in column.unique()}).astype(object)
+    leaves = {in_order(each): leaf for each, leaf in leaves.items() if "*" not in each} | leaves
+    return per_cell(column, lambda cell: _leaf(fold_label(cell), leaves))
 
 
 def _cells(table: Table, column: str | None, key: str) -> pd.Series:
@@ -45,7 +45,7 @@ def _cells(table: Table, column: str | None, key: str) -> pd.Series:
 def _calls(table: Table, reader: str, description: Description, target: Target | None) -> pd.Series:
     """A reader's cells, if they are calls for this target. Those for another of the cohort's targets count as none."""
     column = table.column(reader, "readers")
-    filled = column[~column.map(fold).isin(NOT_MEASURED)].map(fold_label)
+    filled = per_cell(column[~among(column, NOT_MEASURED)], fold_label)
 
     def strays(each: Target) -> pd.Series:
         """The entries that are no label of this target, if they are too many to be typing errors, or are a score."""
@@ -87,13 +87,9 @@ def read_rows(table: Table, description: Description, target: Target | None) -> 
     kept_day = event["whole_day"] & bool(target and target.keep_event_day)
     applies = pd.Series(True, table.cells.index)
     for column, allowed in target.where.items() if target else ():
-        applies &= _cells(table, column, "where").map(fold_label).isin([fold_label(each) for each in allowed])
+        applies &= among(_cells(table, column, "where"), set(map(fold_label, allowed)))
 
-    def each_once(column: str | None, key: str, read: Callable[[str], str]) -> pd.Series:
-        cells = _cells(table, column, key)
-        return cells.map({cell: read(cell) for cell in cells.unique()})
-
-    sex = next(filter(table.has, [description.sex or "sex", "gender"]), None)
+    sex = next(filter(table.has, [description.sex] if description.sex else SEX_COLUMNS), None)
     calls = {reader: _calls(table, reader, description, target) for reader in description.readers}
     return pd.DataFrame(
         {
@@ -104,10 +100,10 @@ def read_rows(table: Table, description: Description, target: Target | None) -> 
             "event": event["time"].where(event["filled"]) + pd.to_timedelta(kept_day.astype(int), "D"),
             "event_day": event["whole_day"] & ~kept_day,
             "has_event": event["filled"],
-            "view": each_once(description.view, "view", views.view_named),
-            "site": each_once(description.site, "site", fold_label),
-            "sex": each_once(sex, "sex", sex_named),
-            "spelling": spelling.map(fold),
+            "view": per_cell(_cells(table, description.view, "view"), views.view_named),
+            "site": per_cell(_cells(table, description.site, "site"), fold_label),
+            "sex": per_cell(_cells(table, sex, "sex"), sex_named),
+            "spelling": per_cell(spelling, fold),
             "leaf": read_leaves(spelling, target),
             "applies": applies,
             **{READER + reader: read_leaves(column, target) for reader, column in calls.items()},

@@ -113,6 +113,30 @@ def _as_named(cells: pd.Series, values: pd.Series, units: pd.Series) -> tuple[pd
     return values, _two(cells, odd, usual, stated)
 
 
+def _two_among_bare(
+    cells: pd.Series, values: pd.Series, quantity: Quantity, declared: str | None
+) -> tuple[pd.Series, Fault | None]:
+    """Two units that show in the numbers alone."""
+    if (found := _in_two_ranges(values, quantity)) is not None:
+        main = found[found != ""].mode()[0]
+        odd = (found != "") & (found != main)
+        if are_strays(odd.sum(), len(values)):
+            return values.mask(odd & quantity.is_clear), None
+        return values, _two(cells, odd, found == main, main if quantity.is_clear else None)
+    if (larger := _in_two_clusters(values)) is None:
+        return values, None
+    smaller = ~larger & (values > 0)
+    is_share = values[smaller].max() <= 1 < values.max() <= 100
+    if is_share and declared in SHARE.ranges:
+        return _to_unit(cells, values, _by_value(values, SHARE).mask(smaller, "fraction"), str(declared), SHARE)
+    odd, usual = (larger, smaller) if larger.sum() < smaller.sum() else (smaller, larger)
+    return values, None if are_strays(odd.sum(), len(values)) else _two(cells, odd, usual, "%" if is_share else None)
+
+
+def age_unit(name: str) -> str:
+    return next(filter(is_time, units_in(name)), "years")
+
+
 def in_one_unit(
     cells: pd.Series, values: pd.Series, units: pd.Series, declared: str | None, trained: str | None = None
 ) -> tuple[pd.Series, str | None, Fault | None]:
@@ -122,36 +146,18 @@ def in_one_unit(
     """
     if declared == AS_WRITTEN:
         return values, None, None
-    name, written, fault = str(cells.name), set(units.unique()) - {""}, None
-    unit, quantity = unit_named(declared) if declared else trained, quantity_named(name)
-    if written and (quantity is AGE or cells.str.fullmatch(r"\d{3}[YMWD]").all()):
-        units = units.replace("m", "months")
-        unit = unit or next(filter(is_time, units_in(name)), "years")
-    if not quantity and unit in TEMPERATURE.ranges:
-        quantity = TEMPERATURE
-    if quantity and quantity.is_clear and declared and len(quantity.ranges) > 1:
-        units = units.mask(units == "", _by_value(values, quantity)) if unit in quantity.ranges else units
-    if written and not unit:
+    name, declared, is_written = str(cells.name), declared and unit_named(declared), (units != "").any()
+    unit, fault = declared or trained, None
+    quantity = quantity_named(name) or (TEMPERATURE if unit in TEMPERATURE.ranges else None)
+    if is_written and (quantity is AGE or cells.str.fullmatch(r"\d{3}[YMWD]").all()):
+        units, unit = units.replace("m", "months"), unit or age_unit(name)
+    elif quantity and quantity.is_clear and declared in quantity.ranges:
+        units = units.mask(units == "", _by_value(values, quantity))
+    if unit:
+        values, fault = _to_unit(cells, values, units, unit, quantity)
+    elif is_written:
         values, fault = _as_named(cells, values, units)
         unit = units[(units != "") & values.notna()].mode().get(0)
-    elif unit and (written or declared):
-        values, fault = _to_unit(cells, values, units, unit, quantity)
-    if fault:
-        return values, unit, fault
-
-    for known in [quantity] if quantity else [TEMPERATURE]:
-        if (found := _in_two_ranges(values, known)) is not None:
-            main = found[found != ""].mode()[0]
-            odd = (found != "") & (found != main)
-            if not are_strays(odd.sum(), len(values)):
-                return values, unit, _two(cells, odd, found == main, main if known.is_clear else None)
-            return values.mask(odd & known.is_clear), unit, None
-    if (larger := _in_two_clusters(values)) is not None:
-        smaller = ~larger & (values > 0)
-        if declared and unit in SHARE.ranges and values[smaller].max() <= 1 < values.max() <= 100:
-            shares, fault = _to_unit(cells, values, _by_value(values, SHARE).mask(smaller, "fraction"), unit, SHARE)
-            return shares, unit, fault
-        odd, usual = (larger, smaller) if larger.sum() < smaller.sum() else (smaller, larger)
-        if not are_strays(odd.sum(), len(values)):
-            return values, unit, _two(cells, odd, usual, None)
-    return values, unit, None
+    if not fault:
+        values, fault = _two_among_bare(cells, values, quantity or TEMPERATURE, declared)
+    return values, unit, fault

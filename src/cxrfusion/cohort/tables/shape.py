@@ -12,44 +12,42 @@ from cxrfusion.pipeline.errors import InputError
 _SAMPLE = 5000  # rows
 _VALUE = r"^(lab |test |num(eric)? )?(val(ue)?|result|valuenum|wert|结果)( value| num(eric)?)?$"
 _TEST = r"test|item|param|analyte|component|variable|measure|label|name|code|\blab\b|项目"
-ONE_ROW = "Reshape it to one row for each case, with a column for each of its measurements."
-
-
-def naming_column(table: Table, patients: pd.Series, values: pd.Series) -> pd.Series | None:
-    """The column that says which test each of these values is of, if the table has a row for each measurement."""
-    lines = values.dropna().index[:_SAMPLE]
-    own, ranks = patients[lines], values[lines].rank()
-    if own.duplicated(keep=False).mean() < 0.5 or ranks.nunique() < 2:
-        return None
-    is_value = re.search(_VALUE, words_of(str(values.name)))
-    for position, name in enumerate(table.header):
-        tests = table.cells.loc[lines, position].rename(name)
-        if name == values.name or not 2 <= tests.nunique() <= len(lines) / 4:
-            continue
-        explained = ranks.groupby(tests).transform("mean").var() / ranks.var()
-        is_mixed = (tests.groupby(own).transform("nunique") > 1).mean() > 0.5
-        evidence = bool(is_value) + bool(re.search(_TEST, words_of(name))) + (explained > 0.6)
-        if is_mixed and evidence >= 2:
-            return tests
-    return None
+_ONE_ROW = "Reshape it to one row for each case, with a column for each of its measurements."
 
 
 def require_wide(table: Table, patients: pd.Series, numbers: pd.DataFrame) -> None:
-    for _, values in numbers.items() if patients[numbers.index].duplicated().any() else ():
-        if (tests := naming_column(table, patients, values)) is not None:
+    """Stop if a feature holds the values of several tests. That takes two of three signs: a name such as `value`,
+    another column with a name such as `test`, and values that differ mostly by that column."""
+    numbers = numbers.iloc[:_SAMPLE]
+    own = patients[numbers.index]
+    if numbers.empty or own.duplicated(keep=False).mean() < 0.5:
+        return
+    is_value = pd.Series({name: bool(re.search(_VALUE, words_of(name))) for name in numbers}, dtype=int)
+    ranks = numbers.rank()
+    for position, name in enumerate(table.header):
+        is_test = bool(re.search(_TEST, words_of(name)))
+        if name in numbers or not (is_test or is_value.any()):
+            continue
+        tests = table.cells.loc[numbers.index, position].rename(name)
+        if tests.nunique() > len(tests) / 4 or (tests.groupby(own).transform("nunique") > 1).mean() <= 0.5:
+            continue
+        explained = ranks.groupby(tests).transform("mean").where(ranks.notna()).var() / ranks.var()
+        for values in numbers.columns[is_value + is_test + (explained > 0.6) >= 2]:
             raise InputError(
-                f"{table.path} is a long table: {place(tests, tests != '')} says which test '{values.name}' is of, so "
-                f"that column mixes several tests, and each would count as a case. {ONE_ROW}"
+                f"{table.path} is a long table: {place(tests, tests != '')} says which test '{values}' is of, so "
+                f"that column mixes several tests, and each would count as a case. {_ONE_ROW}"
             )
 
 
 def why_empty(table: Table, name: str) -> str:
     """For a feature that no case has a value in."""
+    if not table.has(name):
+        return "No case's film has that attribute. Take it out of the features."
     cells = table.column(name, "features")
     if (filled := cells != "").any():
         return (
             f"Its only entries, such as {place(cells, filled)}, are no values or are on rows that are no cases. If "
-            f"the table has several rows for a case, as with REDCap's repeating forms: {ONE_ROW.lower()}"
+            f"the table has several rows for a case, as with REDCap's repeating forms: {_ONE_ROW.lower()}"
         )
     if table.path.suffix.lower().startswith(".xls"):
         return (

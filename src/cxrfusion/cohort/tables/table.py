@@ -3,24 +3,27 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 
+from cxrfusion.cohort.tables.cells import per_cell
 from cxrfusion.cohort.tables.delimited import shifted_row
 from cxrfusion.cohort.tables.formats import open_table
 from cxrfusion.cohort.tables.frames import frame_rows
 from cxrfusion.cohort.tables.header import HEADER_WITHIN, Row, column_names, find_header, rank
-from cxrfusion.cohort.text import entries_for, fits, fold, fold_label
+from cxrfusion.cohort.text import ByColumn, fits, fold, fold_label
 from cxrfusion.pipeline.errors import InputError, suggestion
 
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 20_000
 UNNAMED = "column {}"  # what a description calls a column without a name, by its place from the left
 _PRESSURES = ("systolic", "diastolic")
-_PRESSURE = re.compile(r"^(\d{2,3}) ?/ ?(\d{2,3})( ?mm ?hg)?$", re.IGNORECASE)
+PRESSURE = re.compile(r"^(\d{2,3}) ?/ ?(\d{2,3})( ?mm ?hg)?$", re.IGNORECASE)
+
+Replacements = Mapping[str, str | None]
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Table:
     path: Path
     names: list[list[str]]  # for each column, its name and then any others that it answers to
     cells: pd.DataFrame  # text; indexed by the line in the file, columns by position
+    values: ByColumn[Replacements] = field(default_factory=lambda: ByColumn({}))
 
     @cached_property
     def header(self) -> list[str]:
@@ -62,7 +66,9 @@ class Table:
         if (whole := self.whole_of(name)) != name:
             cells, half = self.column(whole, key), _PRESSURES.index(name.rpartition(" ")[2])
             alone = cells.mask(cells.str.isdigit() & bool(half), "")  # one number alone is the systolic pressure
-            return cells.str.extract(_PRESSURE)[half].fillna(alone).rename(f"{cells.name} {_PRESSURES[half]}")
+            return self.replaced(
+                cells.str.extract(PRESSURE)[half].fillna(alone).rename(f"{cells.name} {_PRESSURES[half]}")
+            )
         found = self._positions.get(fold(name), [])
         if not found:
             raise _no_column(self.path, name, key, self.header)
@@ -70,14 +76,19 @@ class Table:
             both = [self.header[position] for position in found[:2]]
             fix = "Rename all but one." if fold(both[0]) == fold(both[1]) else f"Name one, such as '{both[0]}'."
             raise InputError(f"{self.path} has {len(found)} columns called '{name}'. {fix}")
-        return self.cells[found[0]].rename(self.header[found[0]])
+        return self.replaced(self.cells[found[0]].rename(self.header[found[0]]))
 
-    def matching(self, pattern: str, key: str) -> list[str]:
+    def selected(self, pattern: str, key: str) -> list[str]:
         """The columns that a name selects: by `*`, or as the heading above several."""
         positions = self._positions.get(fold(pattern))
         if positions is None and "*" in pattern:
             positions = [at for at, (name, *_) in enumerate(self.names) if name and fits(fold(name), pattern)]
-        return [str(self.column(name, key).name) for name in [self.header[at] for at in positions or ()] or [pattern]]
+        return [self.header[at] for at in positions] if positions else [str(self.column(pattern, key).name)]
+
+    def own_names(self, names: Iterable[str | None]) -> set[str]:
+        """Folded, these names and those that the header gives their columns."""
+        folded = {fold(name) for name in names if name}
+        return folded | {fold(self.header[at]) for name in folded for at in self._positions.get(name, [])}
 
     def halves(self, name: str) -> list[str]:
         """A column of blood pressures, such as `120/80`, is two."""
@@ -85,19 +96,18 @@ class Table:
         written = pd.Series(cells.iloc[:5000].unique(), dtype=object)
         if not written.str.contains("/", regex=False).any():
             return [name]
-        pairs = written[written.str.contains(r"\d")].str.extract(_PRESSURE).iloc[:, :2].astype(float)
+        pairs = written[written.str.contains(r"\d")].str.extract(PRESSURE).iloc[:, :2].astype(float)
         is_pressure = ((pairs[0] > pairs[1]) & (pairs[0] >= 50)).mean() > 0.5
         return [f"{name} {half}" for half in _PRESSURES] if is_pressure else [name]
 
-    def with_values(self, values: Mapping[str, Mapping[str, str | None]]) -> "Table":
-        """The table with each cell that the description's `values` lists replaced."""
-        cells = self.cells.copy(deep=False)
-        for position, name in enumerate(self.header if values else ()):
-            if entries := entries_for(self.names_of(name), values):
-                new = {fold_label(old): each or "" for entry in entries[::-1] for old, each in entry.items()}
-                column = cells[position]
-                cells[position] = column.map({cell: new.get(fold_label(cell), cell) for cell in column.unique()})
-        return replace(self, cells=cells)
+    def with_values(self, values: Mapping[str, Replacements]) -> "Table":
+        """The table whose columns come with the cells that the description's `values` lists replaced."""
+        return replace(self, values=ByColumn(values))
+
+    def replaced(self, cells: pd.Series) -> pd.Series:
+        entries = self.values.about(self.names_of(str(cells.name)))
+        new = {fold_label(old): each or "" for entry in entries[::-1] for old, each in entry.items()}
+        return per_cell(cells, lambda cell: new.get(fold_label(cell), cell)) if new else cells
 
 
 def _no_column(path: Path, name: str, key: str, header: list[str]) -> InputError:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from cxrfusion.cohort.tables.levels import same_as
+from cxrfusion.cohort.tables.levels import NEGATIVE, NO, POSITIVE, YES, same_as
 from cxrfusion.cohort.text import BLANKS
 
-_YES = {"1", "y", "yes", "true", "x", "+", "pos", "positive", "present", "detected", "checked", "✓", "✔"}
-_NO = {"0", "n", "no", "false", "-", "neg", "negative", "absent", "not detected", "not_detected", "unchecked"}
+_YES = YES | POSITIVE | {"x", "present", "detected", "checked", "✓", "✔"}
+_NO = NO | NEGATIVE | {"absent", "not detected", "not_detected", "unchecked"}
 R_BLANK = "na"  # how R writes a blank. Outside ticks it stays a category, since it is also a country
 _NEARLY_ALL = 0.8
 _MOST_OTHER_LEVELS = 3

@@ -2,11 +2,13 @@
 
 import re
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Literal
 
 import pandas as pd
 from dateutil import parser
 
+from cxrfusion.cohort.tables.cells import among, per_cell
 from cxrfusion.cohort.tables.faults import place
 from cxrfusion.cohort.text import BLANKS, NO_VALUE, fold
 from cxrfusion.pipeline.errors import InputError
@@ -15,6 +17,7 @@ Order = Literal["day_first", "month_first"]
 
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 _EXCEL_DAYS = re.compile(r"\d{5}([.,]\d+)?")
+_FRACTION = re.compile(r"0([.,]\d+)?")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?")
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})[/.-](\d{1,2})[/.-]\d{2,4}(?!\d)")
 # Forms that dateutil does not know, or misreads, and the same in forms that it knows.
@@ -90,9 +93,9 @@ def read_times(column: pd.Series, order: Order | None = None) -> pd.Series:
     return pd.to_datetime(column.map(_times(column, order)), errors="coerce")
 
 
-def _clock(cell: str) -> timedelta | None:
+def _clock(cell: str, is_fraction: bool) -> timedelta | None:
     """A time of day: `21:30`, `9.30 pm`, `2130`, or a part of a day as Excel keeps it."""
-    if re.fullmatch(r"0[.,](\d|\d{3,})", cell):
+    if is_fraction and _FRACTION.fullmatch(cell):
         return timedelta(seconds=round(float(cell.replace(",", ".")) * 86400))
     text = re.sub(r"^(\d\d?)(\d\d)$", r"\1:\2", re.sub(r"^(\d\d?)(\d\d)(\d\d)$", r"\1:\2:\3", cell))
     time = _read(_plain(text), "day_first") or _read(_plain(f"2000-01-01 {text}"), "day_first")
@@ -114,8 +117,9 @@ def read_moments(columns: list[pd.Series], order: Order | None) -> pd.DataFrame:
     midnight = times.isna() | (times == times.dt.normalize())
     whole_day = midnight if midnight.all() else midnight & ~dates.str.contains(r"0[:.]00", regex=True)
     for hours in columns[1:]:
-        clocks = pd.to_timedelta(hours.map({cell: _clock(cell) for cell in hours.unique() if fold(cell) not in BLANKS}))
-        written = ~hours.map(fold).isin(BLANKS)
+        written = ~among(hours, BLANKS)
+        is_fraction = hours[written].str.fullmatch(_FRACTION).mean() > 0.5
+        clocks = pd.to_timedelta(per_cell(hours, partial(_clock, is_fraction=is_fraction))).where(written)
         if 2 * clocks.count() < written.sum():
             raise InputError(f"{place(hours, written & clocks.isna())} is not a time of day, like most of the column.")
         times, whole_day = times.mask(clocks.notna(), times.dt.normalize() + clocks), whole_day & clocks.isna()

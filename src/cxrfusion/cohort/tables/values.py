@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from cxrfusion.cohort.tables.cells import among
 from cxrfusion.cohort.tables.codes import codes_among, impossible
 from cxrfusion.cohort.tables.faults import Fault, are_strays, place
 from cxrfusion.cohort.tables.numbers import Numbers
-from cxrfusion.cohort.tables.scales import AS_WRITTEN, in_one_unit
-from cxrfusion.cohort.tables.units import quantity_named
-from cxrfusion.cohort.text import NOT_MEASURED, fold, fold_label
+from cxrfusion.cohort.tables.scales import AS_WRITTEN, age_unit, in_one_unit
+from cxrfusion.cohort.tables.units import AGE, quantity_named
+from cxrfusion.cohort.text import NOT_MEASURED, fold
 
 _NO_RESULT = re.compile(
     r"pend|ha?emol|clot|lipa?em|icteri|\bqns\b|insuff|cancel|reject|unsuit|contamin|error|invalid|refus|declin|"
@@ -43,6 +44,7 @@ class Trained:
 
     quantiles: list[float] | None = None
     unit: str | None = None
+    is_same_unit: bool = False  # whether the user has vouched for the new patients' unit
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,8 @@ def _results_in_words(cells: pd.Series, is_text: pd.Series, readable: int) -> Fa
     counts = cells[is_text].value_counts()
     counts = counts[[fold(cell) not in NOT_MEASURED and not is_no_result(cell) for cell in counts.index]]
     known = counts[[bool(_RESULT.fullmatch(fold(cell))) or count > 2 for cell, count in counts.items()]]
-    among = readable + counts.sum()
-    if known.sum() <= among / 100 and counts.sum() <= max(_FEW_WORDS, among / 50):
+    filled = readable + counts.sum()
+    if known.sum() <= filled / 100 and counts.sum() <= max(_FEW_WORDS, filled / 50):
         return None
     first = place(cells, cells == counts.index[0])
     if counts.sum() > readable and len(counts) > 1:
@@ -76,27 +78,25 @@ def is_no_result(cell: str) -> bool:
     return bool(_NO_RESULT.search(fold(cell))) and not _RESULT.fullmatch(fold(cell))
 
 
-def _among(cells: pd.Series, folded: frozenset[str]) -> pd.Series:
-    return cells.isin([cell for cell in cells.unique() if fold_label(cell) in folded] if folded else [])
-
-
 def measured(numbers: Numbers, declared: Declared, trained: Trained | None) -> Measured:
     """For new patients, `trained` is given. Their words and codes are then missing, and each gets a note."""
     cells, name = numbers.cells, str(numbers.cells.name)
-    coded = _among(cells, declared.codes)
+    coded = among(cells, declared.codes)
     is_text = numbers.values.isna() & (cells != "") & ~coded
     values, faults = numbers.values[~coded].dropna(), [numbers.fault]
     if not trained:
         faults.append(_results_in_words(cells, is_text, len(values)))
 
-    doubted = values[~_among(cells, declared.vouched)[values.index]] if declared.vouched else values
+    doubted = values[~among(cells, declared.vouched)[values.index]] if declared.vouched else values
     codes = [] if declared.has_no_codes else codes_among(doubted, trained.quantiles if trained else None)
     usable = values[~values.isin(codes)]
     usable, unit, fault = in_one_unit(
         cells[usable.index], usable, numbers.units[usable.index], declared.unit, trained.unit if trained else None
     )
-    if not declared.has_no_codes and declared.unit != AS_WRITTEN:
-        slips = impossible(usable, quantity_named(name)) & usable.index.isin(doubted.index)
+    quantity = quantity_named(name)
+    is_in_range = quantity is not AGE or (unit or age_unit(name)) in AGE.ranges
+    if is_in_range and not declared.has_no_codes and declared.unit != AS_WRITTEN:
+        slips = impossible(usable, quantity) & usable.index.isin(doubted.index)
         if not are_strays(slips.sum(), len(usable)) or usable[slips].value_counts().max() > max(2, len(usable) / 1000):
             codes += sorted(set(values[slips.index[slips]]))
         usable = usable.mask(slips)
@@ -109,6 +109,7 @@ def measured(numbers: Numbers, declared: Declared, trained: Trained | None) -> M
                 {"missing": {name: [int(code) if code % 1 == 0 else code for code in codes[: 4 * _MOST_NAMED]]}},
             )
         )
+    faults += [] if trained and trained.is_same_unit else [fault]
     counts = Counter(
         {
             "bound taken as its value": numbers.bounds,
@@ -118,4 +119,4 @@ def measured(numbers: Numbers, declared: Declared, trained: Trained | None) -> M
             "converted to the column's unit": int((usable.dropna() != values[usable.dropna().index]).sum()),
         }
     )
-    return Measured(usable.reindex(cells.index), unit, +counts, [each for each in (*faults, fault) if each])
+    return Measured(usable.reindex(cells.index), unit, +counts, list(filter(None, faults)))
