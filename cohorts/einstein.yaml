@@ -8,7 +8,7 @@ features:
     Basophils, Eosinophils, Monocytes, Neutrophils, "Rods #", Segmented, "*myelocytes", Myeloblasts,
     Serum Glucose, Urea, Proteina C reativa mg/dL, Creatinine, Potassium, Sodium, Magnesium, Phosphor,
     Ionized calcium, "* transaminase", Gamma-glutamyltransferase, "* Bilirubin", Alkaline phosphatase,
-    Lactic Dehydrogenase, Creatine phosphokinase (CPK), Ferritin, Albumin, Lipase dosage, Vitamin B12, D-Dimer,
+    Lactic Dehydrogenase, Creatine phosphokinase (CPK), Ferritin, Albumin, Lipase dosage, Vitamin B12,
     Relationship (Patient/Normal), International normalized ratio (INR), "*blood gas*", Arterial Lactic Acid,
     Arteiral Fio2, Urine - pH, Urine - Density, Urine - Leukocytes, Urine - Red blood cells,
   ]

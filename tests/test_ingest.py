@@ -155,6 +155,20 @@ def test_a_missing_film_shifts_no_other(tmp_path, film):
     assert films_of(found)[2:] == ["day2", "day3"] and found.cases.frame["time"].dt.day.tolist()[2:] == [2, 3]
 
 
+@pytest.mark.parametrize(("time", "days"), [("120023", [1, 2, 3]), ("", [1, 2, 3]), ("121000", [])])
+def test_a_film_of_the_rows_own_moment_goes_to_no_other_row(tmp_path, film, time, days):
+    for day in (1, 2, 3):
+        film(f"day{day}", "c", f"2020030{day}", time)
+    table = ROWS + "".join(f"c,2020-03-0{day} 12:00,ill\n" for day in (1, 2, 3))
+    assert films_of(ingested(tmp_path, table, **BY_TIME, window_hours=[-48, 0]))[2:] == [f"day{each}" for each in days]
+
+
+def test_another_issuers_film_is_left_out_even_if_it_is_the_only_one(tmp_path, film):
+    film("c", "c", IssuerOfPatientID="OTHER"), film("d", "d", IssuerOfPatientID="MINE")
+    table = ROWS + "c,2020-03-01 12:00,ill\nd,2020-03-01 12:00,ill\n"
+    assert films_of(ingested(tmp_path, table, **BY_TIME, issuer="mine")) == ["a", "b", "d"]
+
+
 def test_a_date_alone_takes_that_days_film_and_a_time_of_day_can_be_joined_to_it(tmp_path, film):
     film("eve", "c", "20200229", "230000"), film("morning", "c", time="070000"), film("night", "c", time="220000")
     table = "id,when,hour,finding\na,2020-03-01,,ill\nb,2020-03-01,1200,well\nc,2020-03-01,21.30,ill\n"

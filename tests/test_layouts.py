@@ -11,6 +11,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 import xlwt
+import yaml
 from exports import ingested
 from hypothesis import given
 from hypothesis import strategies as st
@@ -176,7 +177,14 @@ VISITS = pd.DataFrame({"id": [f"V{i}" for i in range(48)], "x": range(48), "find
 
 @pytest.mark.parametrize(
     ("name", "each", "stops"),
-    [("Hospital No", 4, True), ("Akte", 3, True), ("ward id", 4, False), ("hospital_id", 4, False), ("MRN", 1, False)],
+    [
+        ("Hospital No", 4, True),
+        ("Akte", 3, True),
+        ("ward id", 4, False),
+        ("hospital_id", 4, False),
+        ("MRN", 1, False),
+        ("Patient ID (anonymised)", 2, True),
+    ],
 )
 def test_visit_ids_beside_a_persons_id_stop_until_overruled(tmp_path, name, each, stops):
     text, keys = (
@@ -184,8 +192,10 @@ def test_visit_ids_beside_a_persons_id_stop_until_overruled(tmp_path, name, each
         {"features": {"numeric": ["x"]}},
     )
     if stops:
-        with pytest.raises(InputError, match=f"'V0' and 'V1' share column '{name}', line 2.*`patient: {name}`"):
+        with pytest.raises(InputError, match="'V0' and 'V1' share column .*, line 2") as stop:
             ingested(tmp_path, text, **keys)
+        line = yaml.safe_load(str(stop.value).split("`")[1])
+        assert ingested(tmp_path, **keys, **line).flow.patients == 48 // each
     assert ingested(tmp_path, text, **keys, not_patient_ids=[name] * stops).flow.patients == 48
 
 
@@ -207,3 +217,13 @@ def test_the_label_is_no_feature_under_any_of_its_names(tmp_path):
             text.replace(",Status,,Before,\nid,", "id,Status,,Before,\n,"),
             features={"categorical": ["Status"]},
         )
+
+
+def test_ages_tell_a_persons_id_from_a_hospitals_and_scattered_codes_are_neither(tmp_path):
+    rng, keys = np.random.default_rng(0), {"features": {"numeric": ["x"]}}
+    table = VISITS.assign(hospital_id=VISITS["x"] // 3, dx=[f"J{each}" for each in rng.integers(200, 215, 48)])
+    assert (
+        ingested(tmp_path, table.assign(age=rng.integers(20, 90, 48)).to_csv(index=False), **keys).flow.patients == 48
+    )
+    with pytest.raises(InputError, match="`patient: hospital_id`"):
+        ingested(tmp_path, table.assign(age=20 + 4 * table["hospital_id"]).to_csv(index=False), **keys)

@@ -139,3 +139,4 @@ def test_a_model_keeps_its_units_codes_and_words(tmp_path):
         model = Study(tmp_path).run(cohort, ["logistic"], split={"folds": 2}, impute={"trees": 5}).model("logistic")
     written, plain = copies(weight=["80000 g"], ldh=1, spo2="Normal"), copies(weight=[80], ldh="", spo2=97)
     pd.testing.assert_frame_equal(model.predict(written), model.predict(plain))
+    assert "not used: ldh '3 lb'" in model.predict(copies(ldh=["3 lb"]))["note"].iloc[0]

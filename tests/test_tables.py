@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 
 from cxrfusion import InputError
 from cxrfusion.cohort.tables import formats, table
+from cxrfusion.cohort.tables.declared import Declared
 from cxrfusion.cohort.tables.numbers import read_numbers
-from cxrfusion.cohort.tables.times import read_times
-from cxrfusion.cohort.tables.values import Declared, measured
+from cxrfusion.cohort.tables.times import read_moments, read_times
+from cxrfusion.cohort.tables.values import measured
 from cxrfusion.pipeline.storage import write_csv
 
 CLEAN = "id,CRP [mg/L],größe,oxygen,finding\n007,1.5,170,None,ill\n7,12.25,181,mask,well\n311a,,165.5,NA,ill\n"
@@ -136,10 +137,30 @@ def test_any_written_time_reads_back(time, order):
     [
         *("3. 2. 2021 21:30", "Wed 03/02/2021 21:30", "21:30 03/02/2021", "03FEB2021:21:30:00", "03/02/2021 21.30"),
         *("2021年2月3日 21时30分", "2021. 2. 3. 오후 9:30", "03.02.2021, 21.30 Uhr", "3/2/21 21h30", "20210203213000"),
+        *("03 02 2021 21:30", "3. Februar 2021 21:30", "3 févr. 2021 21:30"),
     ],
 )
 def test_times_of_many_countries_and_programs(cell):
     assert read_times(pd.Series([cell]), "day_first")[0] == datetime(2021, 2, 3, 21, 30)
+
+
+@pytest.mark.parametrize(
+    ("cells", "minutes"),
+    [
+        (["1500", "213000"], [15, 1290]),
+        (["15", "2130"], [15, 1290]),
+        (["0.25", "0.5"], [360, 720]),
+        (["24:00"], [1440]),
+    ],
+)
+def test_a_column_of_times_of_day(cells, minutes):
+    found = read_moments([pd.Series(["2021-03-01"] * len(cells)), pd.Series(cells)], None)["time"]
+    assert found.tolist() == [datetime(2021, 3, 1) + pd.Timedelta(minutes=each) for each in minutes]
+
+
+def test_dates_that_begin_with_a_short_year_are_refused():
+    with pytest.raises(InputError, match="begin with its year"):
+        read_times(pd.Series(["21-03-14", "21-04-02", "20-12-28"], name="when"))
 
 
 def test_dates_that_fit_both_orders_are_refused_naming_the_setting():

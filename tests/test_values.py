@@ -9,6 +9,8 @@ import yaml
 from exports import TARGET, ingested
 
 from cxrfusion import InputError
+from cxrfusion.cohort.description import Target
+from cxrfusion.cohort.tables.rows import read_leaves
 from cxrfusion.pipeline.documents import as_written
 
 USUAL = [4.1, 5.2, 6.3, 7.4, 8.5, 9.6, 10.7, 11.8]
@@ -150,3 +152,44 @@ def test_ages_in_days_are_not_held_to_the_range_of_years(read):
 def test_values_reach_one_half_of_a_blood_pressure(read):
     found = read("bp", ["120/80", "110/70", "low", "130/85"], whole=True, values={"bp*": {"low": "60"}}).table
     assert found["bp systolic"][2] == 60
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "cells"),
+    [
+        ("creatinine", "umol/L", [80, 95, 60, 120, 70, 18, 20]),
+        ("creatinine", "mg/dL", [0.8, 1.1, 0.9, 2, 1.2, 23.5, 25.1]),
+        ("urine creatinine", "mg/dL", [97, 285, 120, 60]),
+        ("Mean corpuscular hemoglobin concentration", "g/dL", [33, 34, 31, 35]),
+        ("Hb", "g/L", [120, 135, 98, 140, 24, 25]),
+    ],
+)
+def test_naming_the_right_unit_changes_no_value(read, name, unit, cells):
+    assert read(name, cells, units={name: unit}) == cells
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "cell", "value"),
+    [
+        ("duration", {"units": {"duration": "days"}}, "48h", 2),
+        ("duration (days)", {}, "12 H", 0.5),
+        ("urine", {"units": {"urine": "mL"}}, "0.012 L", 12),
+        ("CRP (mg/L)", {}, "1.2 mg/dL", 12),
+        ("AgeMonths", {}, "2 years", 24),
+        ("ferritin", {}, ">9999", 9999),
+    ],
+)
+def test_a_cells_own_unit_is_converted_to_the_columns(read, name, keys, cell, value):
+    assert read(name, [cell] * 3 + USUAL, **keys)[0] == value
+
+
+@pytest.mark.parametrize(
+    "label", ["no_pneumonia", "NonPneumonia", "Pneumonia, ruled out", "Pneumonia: absent", "No mass, pneumonia or TB"]
+)
+def test_a_pattern_takes_no_label_that_denies_it(label):
+    target = Target(column="x", classes={"well": ["No Finding"], "ill": ["*Pneumonia*"]})
+    assert read_leaves(pd.Series([label, "Bronchopneumonia", "No mass|Pneumonia"]), target).tolist() == [
+        None,
+        "ill",
+        "ill",
+    ]

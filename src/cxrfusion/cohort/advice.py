@@ -17,7 +17,7 @@ _FIXES = {
     matching.AMBIGUOUS: "Give the film's path in the 'film' column.",
     matching.UNPAIRED: "Name a 'time' or a 'film' column.",
     matching.UNNAMED: "Fill in the film's name.",
-    matching.NO_USABLE_FILM: "Name the column with the films' PatientID as 'patient', or one with their names as 'film'.",
+    matching.NO_USABLE_FILM: "Name the column with the films' PatientID as 'patient', or with their names as 'film'.",
     matching.UNMATCHED: "Add its row, if it belongs to the cohort.",
     matching.OUTSIDE_WINDOW: "Check the times and 'dates', or widen 'window_hours'.",
     matching.NO_TIME: "Write the time as a whole date.",

@@ -11,9 +11,9 @@ from cxrfusion.cohort.films.masks import find_masks
 from cxrfusion.cohort.films.pairing import attach_films
 from cxrfusion.cohort.ledger import Ledger
 from cxrfusion.cohort.tables.columns import FeatureColumns, Reading
+from cxrfusion.cohort.tables.declared import Trained
 from cxrfusion.cohort.tables.rows import read_rows
 from cxrfusion.cohort.tables.table import Table
-from cxrfusion.cohort.tables.values import Trained
 from cxrfusion.pipeline.storage import write_arrays
 
 

@@ -118,7 +118,8 @@ def assemble(
     bare = filmless_rows(every_row, paired, target, tree.leaves if assembly.features.names else ())
     # Read together, so that both take a column's decimal mark and unit alike.
     reading = assembly.read(rows.index.append(bare.index))
-    require_wide(table, assembly.rows["patient"], reading.values.select_dtypes("number"))
+    doubted = reading.values.drop(columns=assembly.features.as_written).select_dtypes("number")
+    require_wide(table, assembly.rows["patient"], doubted, table.own_names([target.column]))
     faults = reading.faults or _empty_features(assembly, reading.values.loc[rows.index])
     values, bare_values = (reading.values.loc[each.index].reset_index(drop=True) for each in (rows, bare))
     kept = worth_keeping(bare_values, values)

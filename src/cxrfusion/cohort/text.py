@@ -11,6 +11,8 @@ T = TypeVar("T")
 NO_VALUE = frozenset({"", "?", "n/a", "#n/a", "nan", "null", "pending"})
 BLANKS = NO_VALUE - {"pending"} | {"na", "none", "-", "--", "."}  # how programs and people write an empty cell
 NOT_MEASURED = BLANKS | {"pending", "inf", "-inf", "not done", "not_done", "unknown"}
+_INVISIBLE = re.compile("[\u200b-\u200f\u2060\ufeff]")
+_WHOLE = re.compile(r"^(-?\d+)[.,]0+$")
 SEVERAL = re.compile(r" ?(?:[;|]|(?<!\d),|,(?!\d)) ?")  # what separates the entries of one cell
 
 
@@ -20,12 +22,13 @@ class Number(str):
 
 def fold(text: str) -> str:
     """Text without regard to case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    plain = text if text.isascii() else _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
+    return " ".join(plain.casefold().split())
 
 
 def fold_label(text: str) -> str:
     """As `fold`, and `1.0` is `1`: exports write a column of codes so as soon as it has a hole."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", fold(text))
+    return whole[1] if (whole := _WHOLE.match(folded := fold(text))) else folded
 
 
 def in_order(label: str) -> str:

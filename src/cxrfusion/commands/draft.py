@@ -3,13 +3,12 @@
 import re
 from pathlib import Path
 
-import yaml
-
 from cxrfusion.cohort.ledger import MIN_SHARED
 from cxrfusion.cohort.survey.columns import OUTCOME
 from cxrfusion.cohort.survey.folder import Survey, survey
 from cxrfusion.cohort.survey.roles import classes_in
-from cxrfusion.cohort.text import SEVERAL
+from cxrfusion.cohort.text import SEVERAL, fold_label
+from cxrfusion.pipeline.documents import quoted
 from cxrfusion.pipeline.errors import InputError, listed
 from cxrfusion.pipeline.layout import Layout
 from cxrfusion.pipeline.storage import write_text
@@ -34,17 +33,10 @@ _QUESTIONS = {
 }
 
 
-def _quoted(value: str | list[str]) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(_quoted, value))}]"
-    is_plain = re.fullmatch(r"[^\W\d][\w./-]*( [\w./-]+)*", value) and value.lower() != "null"
-    return value if is_plain else yaml.safe_dump(value, default_style='"', allow_unicode=True, width=2**20).strip()
-
-
 def _questions(found: Survey) -> dict[str, str]:
     return {
-        key: _QUESTIONS[key].format(_quoted(found.keys[key]))
-        + (f" Other candidates: {listed(list(map(_quoted, others)), 8)}" if others else "")
+        key: _QUESTIONS[key].format(quoted(found.keys[key]))
+        + (f" Other candidates: {listed(list(map(quoted, others)), 8)}" if others else "")
         for key, others in found.doubts.items()
     }
 
@@ -52,11 +44,11 @@ def _questions(found: Survey) -> dict[str, str]:
 def _classes(found: Survey) -> list[str]:
     lines, taken, classes = [], {"root"}, classes_in(found.spellings)
     for spelling, patients in found.spellings.items():
-        name = re.sub(r"\W+", "_", spelling.casefold()).strip("_")[:60] or "class"
+        name = re.sub(r"\W+", "_", re.sub("^-", "minus ", fold_label(spelling))).strip("_")[:60] or "blank"
         while name in taken:
             name += "_"
         taken.add(name)
-        entry = f"{_quoted(name)}: {_quoted([spelling])}"
+        entry = f"{quoted(name)}: {quoted([spelling])}"
         lines.append(f"{entry}  # {patients} patients" if spelling in classes else f"# {entry}  # looks like no label")
     if found.rare_spellings:
         lines.append(
@@ -73,24 +65,24 @@ def description_text(found: Survey, name: str) -> str:
     lines = [f"# A draft: every line is a guess. Correct it, then run `cxrfusion check {name}`."]
     for key, meaning in _MEANINGS.items():
         if key in found.keys:
-            lines += [*asked.get(key, ()), f"{key}: {_quoted(found.keys[key])}{f'  # {meaning}' if meaning else ''}"]
+            lines += [*asked.get(key, ()), f"{key}: {quoted(found.keys[key])}{f'  # {meaning}' if meaning else ''}"]
     if found.doubtful_dates:
         lines.append("# dates: day_first  # the dates fit both orders: keep this line, or write month_first")
     lines += ["missing:  # these look like codes for no value"] if found.codes else []
-    lines += [f"  {_quoted(each)}: [{', '.join(f'{code:.15g}' for code in own)}]" for each, own in found.codes.items()]
+    lines += [f"  {quoted(each)}: [{', '.join(f'{code:.15g}' for code in own)}]" for each, own in found.codes.items()]
     if any(found.features.values()):
         lines.append("features:  # the models see these columns and no others")
     for kind, names in found.features.items():
-        lines += [f"  {kind}:", *(f"    - {_quoted(each)}" for each in names)] if names else []
+        lines += [f"  {kind}:", *(f"    - {quoted(each)}" for each in names)] if names else []
     lines += ["# Left out of the features:"] if found.left_out else []
-    lines += [f"#   {_quoted(column)}: {reason}" for column, reason in found.left_out.items()]
+    lines += [f"#   {quoted(column)}: {reason}" for column, reason in found.left_out.items()]
     is_outcome = re.search(OUTCOME, " ".join([str(found.keys["label"]), *found.spellings]).casefold())
     lines += [
         "targets:",
         f"  {'outcome' if is_outcome else 'diagnosis'}:",
         *(f"    {each}" for each in asked.get("label", ())),
     ]
-    lines += [f"    column: {_quoted(found.keys['label'])}"]
+    lines += [f"    column: {quoted(found.keys['label'])}"]
     lines += ["    classes:  # nest these to make a tree, such as pneumonia: {bacterial: [...], viral: [...]}"]
     return "\n".join([*lines, *(f"      {each}" for each in _classes(found)), ""])
 

@@ -47,7 +47,7 @@ class Manifest(Section):
     cohort: str | None = None
     column_discards: dict[str, float] = Field(default_factory=dict)  # as Cases.discards
     column_medians: dict[str, float] = Field(default_factory=dict)
-    column_units: dict[str, str] = Field(default_factory=dict)
+    column_units: dict[str, str] | None = None
 
     @property
     def origin(self) -> str:

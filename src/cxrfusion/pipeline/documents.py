@@ -1,5 +1,6 @@
 """Reading a YAML file into a validated model, with errors that name the key."""
 
+import re
 from collections.abc import Collection, Hashable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -55,6 +56,14 @@ def as_written(value: Any) -> Any:
     if isinstance(value, Collection) and not isinstance(value, str):
         return [as_written(item) for item in value]
     return None if value is None else str(value)
+
+
+def quoted(value: str | list[str]) -> str:
+    """Text, or a list of it, as YAML that `read_yaml` reads back."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(quoted, value))}]"
+    is_plain = re.fullmatch(r"[^\W\d][\w./-]*( [\w./-]+)*", value) and value.lower() != "null"
+    return value if is_plain else yaml.safe_dump(value, default_style='"', allow_unicode=True, width=2**20).strip()
 
 
 def read_document(path: Path, model: type[SectionT]) -> SectionT:

@@ -9,8 +9,8 @@ import pandas as pd
 from cxrfusion.cohort.assembly import Assembly
 from cxrfusion.cohort.description import Description, Features, columns_of
 from cxrfusion.cohort.tables.columns import DICOM, Reading
+from cxrfusion.cohort.tables.declared import Trained
 from cxrfusion.cohort.tables.table import Table, frame_table, read_table
-from cxrfusion.cohort.tables.values import Trained
 from cxrfusion.cohort.text import fold
 from cxrfusion.models.inputs import Inputs
 from cxrfusion.models.manifest import Manifest
@@ -122,7 +122,8 @@ def take_in(model: SavedModel, export: Export, scratch: Path) -> Intake:
     reading = assembly.read(
         every_line,
         trained={
-            fold(name): Trained(ranges.get(name), units.get(name), fold(name) in same) for name in manifest.columns
+            fold(name): Trained(ranges.get(name), None if units is None else units.get(name, ""), fold(name) in same)
+            for name in manifest.columns
         },
     )
     if reading.faults:

@@ -13,7 +13,8 @@ _OTHER_PART = re.compile(
     r"ABDOMEN(PELVIS)?|KUB|ANKLE|(FORE)?ARM|BREAST|(C|T|L|S|CT|TL|LS)?_?SPINE|CLAVICLE|COCCYX|ELBOW|EXTREMITY|FEMUR|"
     r"FINGER|FOOT|HAND|HEAD|HIP|HUMERUS|JAW|KNEE|LEG|NECK|PELVIS|SCAPULA|SHOULDER|SINUS|SKULL|THIGH|TOE|WRIST"
 )
-_OVERLAY = re.compile(r"\b(OVERLAY|HEAT ?MAP|CAD|AI|ANNOTAT\w+|KEY IMAGES?|SCREEN ?(SAVE|SHOT)|LUNIT|QXR|ANNALISE)\b")
+_OVERLAY = re.compile(r"\b(OVERLAY|HEAT ?MAP|ANNOTAT\w+|KEY IMAGES?|SCREEN ?(SAVE|SHOT))\b")
+_SOFTWARE = re.compile(r"\b(CAD|AI|LUNIT|QXR|ANNALISE)\b")
 _SEPARATED = re.compile(r"\b(BONES?|SOFT ?TISSUE|SUBTRACT\w*|SUPPRESS\w*)\b")
 _DOCUMENT = re.compile(r"\b(FORM|REQUEST|REQUISITION|REFERRAL|DOCUMENTS?|REPORT|CONSENT|PAPERWORK)\b")
 
@@ -57,7 +58,7 @@ def kind_of(dataset: Dataset) -> tuple[Grade, str | None]:
         "scanned form or report": grade != ORIGINAL and _DOCUMENT.search(described),
         "CT or another modality than radiography": text_of(dataset, "Modality").upper() not in _RADIOGRAPH_MODALITIES,
         "body part other than the chest": _OTHER_PART.fullmatch(text_of(dataset, "BodyPartExamined").upper()),
-        "overlay on a film": _OVERLAY.search(described),
+        "overlay on a film": _OVERLAY.search(described) or (grade == CAPTURE and _SOFTWARE.search(described)),
         "bone or soft-tissue image": _SEPARATED.search(described),
     }
     return grade, next((reason for reason, holds in faults.items() if holds), None)

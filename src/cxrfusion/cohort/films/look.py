@@ -19,7 +19,9 @@ from cxrfusion.pipeline.arrays import Floats
 WEIGHTS = Path(__file__).with_name("look.safetensors")
 STRIDES = (2, 2, 1, 2, 1, 2, 1)  # of its 3 x 3 convolutions
 _SIDE = 64
-_SURELY_NOT_FRONTAL = 0.8  # a very sick chest is the least like the drawn ones, and must not be left out
+# How sure it must be that a film is no frontal chest. A lung that is all white is little like the drawn ones, and the
+# sickest patients must not be the ones left out.
+_SURE = {SEEN_LATERAL: 0.6, SEEN_OTHER: 0.97}
 
 
 class Pose(NamedTuple):
@@ -76,6 +78,7 @@ def scores(film: Floats) -> Floats:
 def judged(logits: Floats) -> tuple[Pose, str | None]:
     """From a film's `scores`: its pose, and why it is no frontal chest film, if so."""
     *poses, lateral, other = np.exp(logits - logits.max())
-    if lateral + other > _SURELY_NOT_FRONTAL * (lateral + other + sum(poses)):
-        return Pose(), SEEN_LATERAL if lateral > other else SEEN_OTHER
+    fault = SEEN_LATERAL if lateral > other else SEEN_OTHER
+    if lateral + other > _SURE[fault] * (lateral + other + sum(poses)):
+        return Pose(), fault
     return POSES[int(np.argmax(poses))], None

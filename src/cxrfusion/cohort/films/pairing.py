@@ -1,7 +1,6 @@
 """Giving each row its decoded frontal film, for training and for prediction alike."""
 
 from collections import defaultdict
-from collections.abc import Callable
 
 import pandas as pd
 
@@ -16,21 +15,19 @@ from cxrfusion.cohort.films.matching import (
     Match,
     hours_after,
     is_superseded,
+    latest,
     match_by_name,
     nearest,
 )
-from cxrfusion.cohort.films.namesakes import HEADER_ID, MISFILED, NAMESAKE, misfiled, own_films
+from cxrfusion.cohort.films.namesakes import HEADER_ID, MISFILED, NAMESAKE, People, misfiled
 from cxrfusion.cohort.ledger import Ledger
 from cxrfusion.cohort.tables.ids import id_key, require_zeros
 
 _MOST_VIEWS = 4  # files of one examination
 
 
-def _candidates(
-    usable: list[Header], stays: Callable[[], pd.DataFrame], description: Description
-) -> tuple[list[Header], dict[str, str]]:
+def _candidates(usable: list[Header], own: list[Header]) -> tuple[list[Header], dict[str, str]]:
     """Of the films with one PatientID, those that a row may get, and by name why the others are passed over."""
-    own = own_films(usable, stays(), description) if len({film.person for film in usable}) > 1 else usable
     reasons = {film.name: f"{film.grade.name} beside its original" for film in own if is_superseded(film, own)}
     films, kept = [film for film in own if film.name not in reasons], {film.name for film in own}
     return films, reasons | {film.name: NAMESAKE for film in usable if film.name not in kept}
@@ -49,13 +46,14 @@ def _match_by_patient(
     require_zeros(rows["patient"][~keys.isin(names_of)].rename(description.patient), unclaimed, "a film has the id")
     headers, stays_of = archive.headers, keys.groupby(keys).indices
     columns = {key: rows[key].to_numpy() for key in ("time", "whole_day", "event", "event_day")}
+    people = People(rows, headers.values(), description)
     lines, matches, passed_over = rows.index.to_numpy(), dict[int, Match](), dict[str, dict[str, str]]()
 
     def match(patient: str) -> list[Match]:
         stays, usable = stays_of[patient], [each for name in names_of[patient] if (each := headers[name]).is_usable]
-        films, passed_over[patient] = _candidates(usable, lambda: rows.iloc[stays], description)
+        films, passed_over[patient] = _candidates(usable, people.own_films(usable, stays))
         if not films:
-            return [("", "films of two people under the patient's id" if usable else NO_USABLE_FILM)] * len(stays)
+            return [("", "no film that is surely the patient's own" if usable else NO_USABLE_FILM)] * len(stays)
         if description.time:
             return nearest({key: column[stays] for key, column in columns.items()}, films, window)
         return [(films[0].name, None)] if len(films) == len(stays) == 1 else [("", UNPAIRED)] * len(stays)
@@ -106,6 +104,6 @@ def attach_films(ledger: Ledger, archive: Archive, description: Description, win
     ledger.drop(from_header("fault").notna(), from_header("fault"), from_header("detail"))
     rows, taken = ledger.rows, pd.to_datetime(from_header("time"), errors="coerce")
     hours = hours_after(rows["time"].to_numpy(), rows["whole_day"].to_numpy(), taken.to_numpy())
-    rows["taken"], rows["is_late"] = taken, hours > window[1]
+    rows["taken"], rows["is_late"] = latest(taken.to_numpy()), hours > window[1]
     rows["time"] = rows["time"].where(rows["time"].notna(), taken)
     rows["header_id"] = from_header("patient") if HEADER_ID not in description.not_patient_ids else ""

@@ -21,11 +21,11 @@ _SAMPLE = 300
 # These are matched against a column's name, split into lower-case words.
 _IDENTIFIER = (
     r"\b(id|uid|mrn|ssn|nhs|dob|zip|url|doi|file|path)\b|birth(?! ?weight)|phone|address|e ?mail|postcode|accession|"
-    r"folder|licen[cs]e|initials|passport|insurance"
+    r"(sur|fore|first ?|last ?|full ?)name|folder|licen[cs]e|initials|passport|insurance"
 )
 OUTCOME = r"outcome|surv|death|died|dead|deceas|mortal|expire|prognos|结局|转归"
 _AFTERWARDS = (
-    rf"{OUTCOME}|诊断|\b(icu|itu|s?los|ward|dod)\b|intensive|tubat|ventilat|\bvent\b|ad+mit|"
+    rf"{OUTCOME}|诊断|\b(icu|itu|s?los|ward|dod)\b|intensive|tubat|ventilat|\bvent\b|"
     r"^(re ?|hospital )?admission$|hospitali[sz]|discharg|length of stay|supplemental|diagnos|finding|"
     r"\blabel|\bclass\b|\btarget\b|radiologist|\breport|impression|\bicd|follow ?up|\bduring\b|charges|cost|cst$|"
     r"^(d|event|fu) ?time$|days? to|time to|\bprg|\bdnr|therap"
@@ -88,14 +88,15 @@ class Column:
         is_age = quantity_named(self.name) is AGE
         is_number = self.numbers.notna().mean() > (0.5 if is_age else 0.8)
         has_few = self.levels <= max(2, min(MOST_LEVELS, len(self.filled) / MIN_SHARED))
-        is_unique = self.levels > 0.9 * len(self.filled) and is_code(self.sample)
+        is_unique = self.levels > 0.9 * len(self.filled) and is_code(self.sample) and not quantity_named(self.name)
+        is_later = self.is_called(_AFTERWARDS) or (self.is_called("ad+mit") and self.levels <= 5)
         reasons = {
             "is empty or constant": self.sample.empty or self.cells.nunique() < 2,
             "looks like a name or an identifier": self.is_called(_IDENTIFIER)
             or (self.is_called("name") and not has_few)
             or (is_unique and (self.is_called(ANY_ID) or self.sample.str.len().min() > 5)),
             "numbers the rows": self.is_counter and not self.is_called(r"^[a-z]+\d*$"),
-            "looks like an outcome, or something known only afterwards": self.is_called(_AFTERWARDS) and not is_age,
+            "looks like an outcome, or something known only afterwards": is_later and not is_age,
             "describes the film, not the patient": (self.is_called(_OF_THE_FILM) and not is_age)
             or (self.is_called("^(height|h)$") and self.numbers.median() > _TALLEST),
             "is a date, which would tell a model when a disease was about": not is_age

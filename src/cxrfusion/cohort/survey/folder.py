@@ -80,10 +80,12 @@ def _find_time(columns: list[Column], found: Survey) -> None:
             found.doubtful_dates = True
 
 
-def _find_roles(columns: list[Column], films: list[Header], given: dict[str, Column], found: Survey) -> None:
+def _find_roles(
+    table: Table, columns: list[Column], films: list[Header], given: dict[str, Column], found: Survey
+) -> None:
     free = [each for each in columns if each is not given.get("label")]
     film = found.choose("film", roles.film_columns(free, films)[:1], True)
-    candidates = ([given["patient"]], True) if "patient" in given else roles.patient_columns(free, films, film)
+    candidates = ([given["patient"]], True) if "patient" in given else roles.patient_columns(table, free, films, film)
     if not (patient := found.choose("patient", *candidates)):
         raise InputError("no column of the table looks like a patient's id. Name one with --patient.")
     free = [each for each in free if each is not patient and each is not film]
@@ -142,7 +144,7 @@ def survey(folder: Path, patient: str | None, label: str | None, encoding: str |
     named = {"patient": patient, "label": label}
     given = {key: columns[str(table.column(name, f"--{key}").name)] for key, name in named.items() if name}
     films = _find_films(folder, found)
-    _find_roles(list(columns.values()), films, given, found)
+    _find_roles(table, list(columns.values()), films, given, found)
     _find_features(table, list(columns.values()), films, found)
     if not (films or any(found.features.values())):
         unread = "".join(f" {count} file(s) are each an {reason}." for reason, count in found.unread.items())

@@ -13,12 +13,12 @@ from cxrfusion.cohort.ledger import MIN_SHARED
 from cxrfusion.cohort.survey.columns import MOST_LEVELS, OUTCOME, Column
 from cxrfusion.cohort.tables.cells import per_cell
 from cxrfusion.cohort.tables.ids import ANY_ID, IN_PATH, PERSON, id_key, joined_by, looks_personal
-from cxrfusion.cohort.tables.levels import NEGATIVE, NO, YES
+from cxrfusion.cohort.tables.levels import NEGATIVE, NO, YES, read_levels
+from cxrfusion.cohort.tables.table import Table
+from cxrfusion.cohort.tables.units import quantity_named
 from cxrfusion.cohort.text import NOT_MEASURED, fold_label
 
-_VISIT = (
-    r"visit|encounter|admission|hadm|stay|accession|episode|sample|specimen|exam|series|image|film|order|case|\brow"
-)
+_VISIT = r"visit|encounter|admission|hadm|stay|accession|episode|sample|specimen|exam|image|film|case|study|\brow"
 _SITE = r"^(hospital|site|cent(re|er)|location|source|institution)( name| id| code)?$"
 # For the label: how much each of these speaks for a column, in its name and among its values.
 _LABEL_NAMES = {
@@ -26,7 +26,7 @@ _LABEL_NAMES = {
     OUTCOME: 3,
     r"covid|\bcov\b|\bsars\b|pneumonia|tuberc|\btb\b": 2,
     r"result|pathogen|disease|\bpcr\b|status|severity|\bicu\b|intensive|intubat|ventilated|ad+mit+ed": 1,
-    r"\b(sex|gender|age|race|ethnic\w*|smok\w*|marital|history|prior|previous|days?|date|radiologist|reader)\b": -4,
+    r"\b(sex|gender|age|race|ethnic\w*|smok\w*|marital|history|prior|previous|days?|date|reader|nyha|asa)\b": -4,
 }
 _LABEL_VALUES = {
     r"pneumonia|covid|tubercul|opacity|no finding|bacterial|肺炎|폐렴": 3,
@@ -36,7 +36,7 @@ _LABEL_VALUES = {
 _CODES = NO | YES | {"-1"}  # these tell nothing of anyone, however rare
 _WELL = NO | NEGATIVE | {"normal", "no finding", "healthy", "alive", "survived", "discharged"}
 _CLEAR_LEAD = 2
-PLACEHOLDERS = NOT_MEASURED - {"none"} | {"todo", "tbd", "unlabelled", "unlabeled"}
+PLACEHOLDERS = NOT_MEASURED - {"none", ""} | {"todo", "tbd", "unlabelled", "unlabeled"}
 
 
 def _ranked(columns: list[Column], score: Callable[[Column], float], least: float) -> list[Column]:
@@ -59,7 +59,9 @@ def film_columns(columns: list[Column], films: list[Header]) -> list[Column]:
     return _ranked([each for each in columns if films and _is_varied(each)], share, 0.25)
 
 
-def patient_columns(columns: list[Column], films: list[Header], film: Column | None) -> tuple[list[Column], bool]:
+def patient_columns(
+    table: Table, columns: list[Column], films: list[Header], film: Column | None
+) -> tuple[list[Column], bool]:
     """And whether the first is sure. A person's id comes before the ids of her visits, whatever they are called."""
     stated = {id_key(each.patient).lstrip("0") for each in films} - {""}
 
@@ -79,9 +81,13 @@ def patient_columns(columns: list[Column], films: list[Header], film: Column | N
         return sum(weight for weight, holds in signs.items() if holds) + (column is film) / 2
 
     found = _ranked([each for each in columns if each is film or _is_varied(each)], score, 0)
-    found = [each for each in found if score(each) > 0]
-    for other in found[1:]:
-        if other is not film and len(joined_by(found[0].cells, other.cells.rename(other.name))):
+    found = [each for each in found if score(each) > 0 and not quantity_named(each.name)]
+    for other in columns if found else ():
+        if (
+            other is not film
+            and other is not found[0]
+            and len(joined_by(table, found[0].cells, other.cells.rename(other.name)))
+        ):
             found = [other, *(each for each in found if each is not other)]
     return found, bool(found) and score(found[0]) >= 4 and all(score(each) < 4 for each in found[1:])
 
@@ -116,11 +122,13 @@ def shared_spellings(label: Column, patients: pd.Series) -> tuple[dict[str, int]
     """The spellings that enough patients share to enter a draft, with how many do, and the number of the others."""
     if (cells := label.cells[label.cells != ""]).empty:
         return {}, 0
-    keys = per_cell(cells, fold_label)
+    keys = read_levels(cells).fillna(per_cell(cells, fold_label))
     counts = patients[cells.index].groupby(keys, sort=False).nunique().sort_values(ascending=False, kind="stable")
     shared = counts[(counts >= MIN_SHARED) | counts.index.isin(_CODES)].head(MOST_LEVELS)
     shared = shared.sort_index(key=lambda each: ~each.isin(_WELL), kind="stable")  # the focus comes last
     spellings = {" ".join(cells[keys == key].mode()[0].split()): int(count) for key, count in shared.items()}
+    if len(counts) == 1 and set(counts.index) <= YES and len(cells) < len(label.cells):  # ticks
+        spellings = {"": patients[label.cells == ""].nunique(), **spellings}
     return spellings, len(counts) - len(shared)
 
 

@@ -10,11 +10,12 @@ from pydicom.datadict import keyword_dict
 
 from cxrfusion.cohort.description import Description, Features, columns_of
 from cxrfusion.cohort.tables.cells import among
+from cxrfusion.cohort.tables.declared import AS_WRITTEN, Declared, Trained
 from cxrfusion.cohort.tables.faults import Fault, explained
 from cxrfusion.cohort.tables.levels import SEX_COLUMNS, read_levels
 from cxrfusion.cohort.tables.numbers import read_numbers
 from cxrfusion.cohort.tables.table import Table
-from cxrfusion.cohort.tables.values import Declared, Trained, measured
+from cxrfusion.cohort.tables.values import measured
 from cxrfusion.cohort.text import BLANKS, ByColumn, fold, fold_label
 from cxrfusion.pipeline.errors import InputError, suggestion
 
@@ -70,6 +71,10 @@ class FeatureColumns:
         return list(self._kinds)
 
     @property
+    def as_written(self) -> list[str]:
+        return [name for name, declared in self._declared().items() if declared.unit == AS_WRITTEN]
+
+    @property
     def keywords(self) -> tuple[str, ...]:
         return tuple(name.removeprefix(DICOM) for name in self._kinds if name.startswith(DICOM))
 
@@ -83,6 +88,7 @@ class FeatureColumns:
                 [] in codes,
                 frozenset(fold_label(new) for entry in given for new in entry.values() if new),
                 next(iter(units.about(names)), None),
+                " ".join(names),
             )
         return found
 

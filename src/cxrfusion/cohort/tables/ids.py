@@ -7,25 +7,29 @@ from decimal import Decimal
 import pandas as pd
 
 from cxrfusion.cohort.description import Description
-from cxrfusion.cohort.tables.cells import among
+from cxrfusion.cohort.tables.cells import among, per_cell
 from cxrfusion.cohort.tables.faults import are_strays, place
 from cxrfusion.cohort.tables.table import Table
+from cxrfusion.cohort.tables.units import AGE, quantity_named
 from cxrfusion.cohort.text import NOT_MEASURED, fold, words_of
+from cxrfusion.pipeline.documents import quoted
 from cxrfusion.pipeline.errors import InputError
 
 IN_PATH = r"(?i)^(?:.*[/\\])?((?:patient|subject|sub|pat|p)[-_]?\d+)[/\\]"  # the last folder that names a patient
 _SCIENTIFIC = re.compile(r"\d(?:[.,](\d+))?[eE]\+(\d\d?)")
 _AS_NUMBER = re.compile(r"(\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.0{1,2})?|(\d+),00?")
-_ID_WORD = r"(id|ids|no|nr|num|number|code|key|identifier|nummer)"
+_ID_WORD = r"(id|ids|no|nr|nbr|num|number|key|identifier|nummer|hash|pseudonym)"
+_WHO = r"(patient|patienten|subject|subj|person|participant|pat|pt)"
 PERSON = (
-    rf"\b(patient|patienten|subject|subj|person|participant|pat|pt|chart|nhs|national|study) ?{_ID_WORD}$|"
-    r"\b(hospital|hosp|medical record|unit) ?(no|nr|number)$|\b(mrn|pid|uhid|ssn|usubjid)\b|^(patient|subject)$|"
-    r"患者(编号|id)|病[案历]号|환자 ?번호"
+    rf"\b({_WHO}|chart|nhs|national) ?({_ID_WORD}|code)\b|\b(mrn|pid|uhid|ssn|usubjid|medical record)\b|"
+    rf"^(anon\w* |pseudo\w* )?{_WHO}$|患者(编号|id)|病[案历]号|환자 ?번호"
 )
-ANY_ID = rf"\b{_ID_WORD}\b|[a-z]id$"
+ANY_ID = rf"\b({_ID_WORD}|record)\b|[a-z]id$"
+_RECORD = r"\b(hospital|hosp|unit|clinic) ?(no|nr|number|record)$"  # a patient's number, or else the hospital's
 _NO_PERSON = (
     r"hospital|ward|site|cent(er|re)|clinic|unit|bed|room|dep(t|art)|doctor|physician|provider|nurse|reader|radiolog|"
-    r"operator|device|scanner|machine|zip|post|icd|drg|diagnos|loinc|item|test|batch|date|time|year|birth|county|region"
+    r"operator|device|scanner|machine|zip|post|icd|drg|diagnos|loinc|item|test|batch|date|time|year|birth|county|"
+    r"region|practice|consultant|\bgp\b"
 )
 _MOST_IDS = 50  # rows' ids that one person can have; a value with more is a ward, or stands for "unknown"
 _FEWEST_PEOPLE = 5
@@ -35,6 +39,8 @@ def _plain(cell: str) -> str:
     """An id without what a spreadsheet or pandas adds to a number."""
     if number := _AS_NUMBER.fullmatch(cell):
         return (number[1] or number[2]).replace(",", "")
+    if re.fullmatch(r"\d{3}([ -]\d{2,4}){2}", cell) and len(cell) > 10:  # as a national number is grouped
+        return re.sub("[ -]", "", cell)
     return f"{Decimal(cell.replace(',', '.')):f}" if _SCIENTIFIC.fullmatch(cell) else cell.removeprefix("'")
 
 
@@ -105,19 +111,33 @@ def people_among(ids: pd.Series, other: pd.Series) -> pd.Series:
 def looks_personal(name: str, cells: pd.Series) -> bool:
     """Whether a column could hold people's ids, by its name or else by how it is written."""
     words = words_of(name)
-    if re.search(PERSON, words):
-        return True
-    return not re.search(_NO_PERSON, words) and is_code(cells)
+    may_be = re.search(_RECORD, words) or not re.search(_NO_PERSON, words)
+    return bool(re.search(PERSON, words) or (may_be and is_code(cells)))
 
 
-def joined_by(ids: pd.Series, other: pd.Series) -> pd.Series:
-    """As `people_among`, if the column could hold people's ids by its name or by how it is written."""
-    if not looks_personal(str(other.name), other):
+def _is_one_person_each(table: Table, values: pd.Series) -> bool:
+    """Whether the rows with one of these values are of about one age, though the table's ages differ."""
+    age = next((name for name in table.header if quantity_named(name) is AGE), None)
+    if not age:
+        return False
+    ages = pd.to_numeric(table.cells.loc[values.index, table.header.index(age)], errors="coerce")
+    spreads = ages.groupby(values).max() - ages.groupby(values).min()
+    return bool(len(spreads) >= _FEWEST_PEOPLE and (spreads <= 3).mean() > 0.8 and ages.std() > 5)
+
+
+def joined_by(table: Table, ids: pd.Series, other: pd.Series) -> pd.Series:
+    """As `people_among`, if the column seems to hold people's ids."""
+    words = words_of(str(other.name))
+    is_named, is_coded = re.search(ANY_ID, words), looks_personal(str(other.name), other)
+    if not (is_named or is_coded) or not other.duplicated().any():
         return other[:0]
-    shared = people_among(ids.map(id_key), other.map(id_key))
-    # Without a name that says so, a few values may be equal by chance, and many may be a code for something else.
+    shared = people_among(per_cell(ids, id_key), per_cell(other, id_key))
+    if re.search(PERSON, words) or _is_one_person_each(table, shared):
+        return shared
+    # A few values may be equal by chance, and many may be a code for something else, such as a diagnosis.
+    is_together = (other != other.shift()).sum() < 1.1 * other.nunique()
     is_likely = len(shared) > len(ids) / 10 and other.nunique() > ids.nunique() / 10
-    return shared if is_likely or re.search(PERSON, words_of(str(other.name))) else shared[:0]
+    return shared if is_coded and is_likely and (is_named or is_together) else shared[:0]
 
 
 def require_patient(table: Table, ids: pd.Series, description: Description, features: Iterable[str]) -> None:
@@ -128,11 +148,11 @@ def require_patient(table: Table, ids: pd.Series, description: Description, feat
     spoken_for = table.own_names(roles)
     for position, name in enumerate(table.header):
         cells = table.cells.loc[ids.index, position].rename(name)
-        if fold(name) not in spoken_for and len(shared := joined_by(ids, cells)):
+        if fold(name) not in spoken_for and len(shared := joined_by(table, ids, cells)):
             own = ids[shared.index[shared == shared.iloc[0]]].unique()
             raise InputError(
                 f"'{description.patient}' seems to name a visit, not a patient: '{own[0]}' and '{own[1]}' share "
                 f"{place(cells, shared.astype(bool))}, and {len(shared)} rows are joined like that. One person would "
-                f"be in both training and test. Write `patient: {name}` in the cohort's description or, if that "
-                f"column names no person, add `not_patient_ids: [{', '.join([*description.not_patient_ids, name])}]`."
+                f"be in both training and test. Write `patient: {quoted(name)}` in the cohort's description or, if "
+                f"that column names no person, add `not_patient_ids: {quoted([*description.not_patient_ids, name])}`."
             )

@@ -46,7 +46,7 @@ class Numbers:
     cells: pd.Series  # as written
     values: pd.Series  # NaN where a cell is no number
     units: pd.Series  # "" where a cell names none
-    bounds: int  # cells such as `<0.5`, which are taken as their limit
+    is_bound: pd.Series  # cells such as `<0.5`, which are taken as their limit
     fault: Fault | None
 
 
@@ -55,7 +55,11 @@ def _read(cell: str) -> _Cell:
         return _Cell(value := float(cell), math.nan if plain[1] and not isinstance(cell, Number) else value)
     if isinstance(cell, Number):
         return _Cell(float(cell), float(cell))
-    text = fold(cell).replace("\N{MINUS SIGN}", "-").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    text = (
+        fold(re.sub("([⁰¹²³⁴-⁹]+)", r"^\1", cell))
+        .replace("\N{MINUS SIGN}", "-")
+        .replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    )
     # The L of `mg/L` is no flag.
     match = _CELL.fullmatch(_FLAGS.sub(lambda flag: flag[0][:1] * text[: flag.start()].endswith("/"), text))
     if not match:
@@ -67,7 +71,10 @@ def _read(cell: str) -> _Cell:
         value = float(written) if form.fullmatch(match["digits"]) else math.nan
         is_grade = match["open"] == "+" and value <= _HIGHEST_GRADE
         values.append(value if abs(value) < LARGEST and not is_grade else math.nan)
-    return _Cell(values[0], values[1], bool(match["bound"] or match["open"]), unit_named(match["unit"] or ""))
+    # `48h` is hours. Whether `48 H` and `2 L` are flags, only their column can tell.
+    letter = re.search(r"\d ?([hHlL])$", cell)
+    unit = unit_named(match["unit"] or "") if not letter else "hours" if letter[1] == "h" else f"{letter[1].lower()}?"
+    return _Cell(values[0], values[1], bool(match["bound"] or match["open"]), unit)
 
 
 def _marks_shown(read: pd.DataFrame) -> set[Mark]:
@@ -85,11 +92,11 @@ def _settle(column: pd.Series, codes: np.ndarray, read: pd.DataFrame, marks: set
                 "Set 'decimal: point' or 'decimal: comma' in the cohort's description (predict: --decimal)."
             )
             break
-    numbers, units = (
+    numbers, units, is_bound = (
         pd.Series(each.to_numpy()[codes], column.index, name=column.name)
-        for each in (values.astype(float), read["unit"].where(values.notna(), ""))
+        for each in (values.astype(float), read["unit"].where(values.notna(), ""), read["bound"] & values.notna())
     )
-    return Numbers(column, numbers, units, int((read["bound"] & values.notna()).to_numpy()[codes].sum()), fault)
+    return Numbers(column, numbers, units, is_bound, fault)
 
 
 def read_numbers(columns: list[pd.Series], decimal: Mark | None = None) -> list[Numbers]:

@@ -9,32 +9,42 @@ from cxrfusion.cohort.description import Description, Target, Time, columns_of
 from cxrfusion.cohort.films import views
 from cxrfusion.cohort.tables.cells import among, per_cell
 from cxrfusion.cohort.tables.ids import read_ids
-from cxrfusion.cohort.tables.levels import SEX_COLUMNS, sex_named
+from cxrfusion.cohort.tables.levels import SEX_COLUMNS, same_as, sex_named
 from cxrfusion.cohort.tables.table import Table
 from cxrfusion.cohort.tables.times import read_moments
-from cxrfusion.cohort.text import NO_VALUE, NOT_MEASURED, SEVERAL, fits, fold, fold_label, in_order
+from cxrfusion.cohort.text import NO_VALUE, NOT_MEASURED, fits, fold, fold_label
 from cxrfusion.pipeline.errors import InputError
 
 # The shares of a reader's entries that may be numbers which name no class, and anything which names none.
 _SLIPS, _UNDECIDED = 0.05, 0.25
 _FEWEST_CALLS = 10  # for one class alone to be no accident
-_DOUBTED = re.compile(r"\b(no|not|non|without|negative|ruled? out|r/o|suspected|possible)\b|\?")
+_DOUBTED = re.compile(
+    r"\b(no|not|non|without|neg\w*|absen\w+|exclu\w+|unlikely|free|rul\w+ out|r/o|suspect\w*|possib\w+)\b|\?"
+)
+
+
+def _contains(label: str, pattern: str) -> bool:
+    """Whether a label fits a pattern by an entry that affirms it. "No pneumonia" and "abnormal" hold the word too."""
+    core = re.escape(fold(pattern).strip("*").split("*")[0])
+    entries = [each for each in re.split("[;|]", label) if not re.search(rf"(\b|_)(non?|ab|un){core}", each)]
+    sure = [each for each in entries if _DOUBTED.search(pattern) or not _DOUBTED.search(each.replace("_", " "))]
+    return fits(label, pattern) and (len(sure) > label.count(";") + label.count("|") or fits(";".join(sure), pattern))
 
 
 def _leaf(label: str, leaves: dict[str, str]) -> str | None:
-    """The leaf that lists a folded label or, failing that, the only one with a pattern that fits it."""
-    if (found := leaves.get(label) or leaves.get(in_order(label))) or label in NO_VALUE:
+    """The leaf that lists a folded label, or the same in other words, or else the only one with a fitting pattern."""
+    if (found := leaves.get(label)) or label in NO_VALUE:
         return found
-    patterns = {each: leaf for each, leaf in leaves.items() if "*" in each and each != "*" and fits(label, each)}
-    # "No pneumonia" contains the word too.
-    sure = ";".join(part for part in SEVERAL.split(label) if not _DOUBTED.search(part))
-    fitting = {leaf for each, leaf in patterns.items() if sure == label or fits(sure, each) or _DOUBTED.search(each)}
+    fitting = (
+        {leaf for each, leaf in leaves.items() if same_as([label], [each])}
+        if same_as([label], leaves)
+        else {leaf for each, leaf in leaves.items() if "*" in each and each != "*" and _contains(label, each)}
+    )
     return fitting.pop() if len(fitting) == 1 else None
 
 
 def read_leaves(column: pd.Series, target: Target | None) -> pd.Series:
     leaves = target.leaf_of_spelling if target else {}
-    leaves = {in_order(each): leaf for each, leaf in leaves.items() if "*" not in each} | leaves
     return per_cell(column, lambda cell: _leaf(fold_label(cell), leaves))
 
 
@@ -87,7 +97,8 @@ def read_rows(table: Table, description: Description, target: Target | None) -> 
     kept_day = event["whole_day"] & bool(target and target.keep_event_day)
     applies = pd.Series(True, table.cells.index)
     for column, allowed in target.where.items() if target else ():
-        applies &= among(_cells(table, column, "where"), set(map(fold_label, allowed)))
+        known, cells = set(map(fold_label, allowed)), per_cell(_cells(table, column, "where"), fold_label)
+        applies &= cells.isin(same_as(cells.unique(), known))
 
     sex = next(filter(table.has, [description.sex] if description.sex else SEX_COLUMNS), None)
     calls = {reader: _calls(table, reader, description, target) for reader in description.readers}

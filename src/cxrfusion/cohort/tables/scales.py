@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from cxrfusion.cohort.tables.cells import per_cell
+from cxrfusion.cohort.tables.declared import AS_WRITTEN, Declared, Trained
 from cxrfusion.cohort.tables.faults import Fault, are_strays, place
 from cxrfusion.cohort.tables.units import (
     AGE,
@@ -11,13 +13,12 @@ from cxrfusion.cohort.tables.units import (
     UNUSUAL,
     Quantity,
     converted,
-    is_time,
+    kind_of,
     quantity_named,
     unit_named,
     units_in,
 )
 
-AS_WRITTEN = "as_written"
 # The factors between common units, each with the widest spread of log values at which it is no coincidence. A very
 # sick minority also lies apart from the rest, but seldom by just such a factor and with just the same spread.
 _FACTORS = {10: 0.2, 100: 0.5, 1000: 2, 1_000_000: 2}
@@ -97,7 +98,7 @@ def _as_named(cells: pd.Series, values: pd.Series, units: pd.Series) -> tuple[pd
     named, odd = counts.drop("", errors="ignore"), pd.Series(False, values.index)
     for position, unit in enumerate(named.index):
         own = values[units == unit]
-        if bare.any() and unit not in units_in(str(cells.name)):
+        if bare.any():
             low, high = values[bare].quantile([0.02, 0.98] if len(own) < 5 else [0.1, 0.9])
             slack = 1.5 if len(own) >= 5 else 3
             is_like = min(low, low / slack) <= own.median() <= max(high, high * slack)
@@ -113,6 +114,21 @@ def _as_named(cells: pd.Series, values: pd.Series, units: pd.Series) -> tuple[pd
     return values, _two(cells, odd, usual, stated)
 
 
+def _units_by_size(values: pd.Series, quantity: Quantity, unit: str, trained: Trained | None) -> pd.Series:
+    """For a column whose unit is declared: the other unit, for the values that are surely in it, and else "".
+
+    Those lie in the other's range, far from the training values or from the column's other cluster.
+    """
+    found = _by_value(values, quantity)
+    other = found.where((found != "") & (found != unit), "")
+    if quantity is TEMPERATURE or (quantity is SHARE and not (found == unit).any()):
+        return other
+    usual = trained.quantiles if trained else None
+    if not usual and _in_two_ranges(values, quantity) is not None:
+        usual = values[found == unit].quantile([0.02, 0.98]).tolist()
+    return other.where(~values.between(usual[0] / 2, usual[-1] * 2), "") if usual else other.str[:0]
+
+
 def _two_among_bare(
     cells: pd.Series, values: pd.Series, quantity: Quantity, declared: str | None
 ) -> tuple[pd.Series, Fault | None]:
@@ -122,7 +138,7 @@ def _two_among_bare(
         odd = (found != "") & (found != main)
         if are_strays(odd.sum(), len(values)):
             return values.mask(odd & quantity.is_clear), None
-        return values, _two(cells, odd, found == main, main if quantity.is_clear else None)
+        return values, _two(cells, odd, found == main, main if quantity.is_clear and main != declared else None)
     if (larger := _in_two_clusters(values)) is None:
         return values, None
     smaller = ~larger & (values > 0)
@@ -133,31 +149,50 @@ def _two_among_bare(
     return values, None if are_strays(odd.sum(), len(values)) else _two(cells, odd, usual, "%" if is_share else None)
 
 
-def age_unit(name: str) -> str:
-    return next(filter(is_time, units_in(name)), "years")
+def age_unit(heading: str) -> str:
+    return next((unit for unit in units_in(heading) if kind_of(unit) == "time"), "years")
+
+
+def _without_flags(units: pd.Series, others: list[str]) -> pd.Series:
+    """A lone H or L is a flag, unless the column has `others` or cells that are times or volumes."""
+    kinds = set(map(kind_of, [*others, *units.unique()]))
+    meant = {"h?": "hours" * ("time" in kinds), "l?": "l" * ("volume" in kinds)}
+    return per_cell(units, lambda unit: meant.get(unit, unit))
+
+
+def _implied(units: pd.Series, heading: str, quantity: Quantity | None, trained: Trained | None) -> str | None:
+    """The unit that cells are converted to where none is declared: training's, or else the header's."""
+    if trained and trained.unit:
+        return trained.unit
+    stated, written = units_in(heading), set(units.unique()) - {""}
+    if trained and trained.quantiles and quantity and quantity.is_clear:
+        stated += list(filter(None, _by_value(pd.Series([np.median(trained.quantiles)]), quantity)))
+    return next((unit for unit in stated if any(converted(1.0, each, unit, quantity) for each in written)), None)
 
 
 def in_one_unit(
-    cells: pd.Series, values: pd.Series, units: pd.Series, declared: str | None, trained: str | None = None
+    cells: pd.Series, values: pd.Series, units: pd.Series, declared: Declared, trained: Trained | None
 ) -> tuple[pd.Series, str | None, Fault | None]:
-    """The values, with a few stray ones made missing, and their unit if that is known. All must be numbers.
-
-    `declared` is the unit that the description gives the column, and `trained` the one that a model was trained in.
-    """
-    if declared == AS_WRITTEN:
+    """The values, with a few stray ones made missing, and their unit if that is known. All must be numbers."""
+    if declared.unit == AS_WRITTEN:
         return values, None, None
-    name, declared, is_written = str(cells.name), declared and unit_named(declared), (units != "").any()
-    unit, fault = declared or trained, None
-    quantity = quantity_named(name) or (TEMPERATURE if unit in TEMPERATURE.ranges else None)
+    heading, own = declared.heading or str(cells.name), unit_named(declared.unit) if declared.unit else None
+    units = _without_flags(units, [own or "", *units_in(heading), (trained and trained.unit) or ""])
+    quantity = quantity_named(str(cells.name)) or (TEMPERATURE if own in TEMPERATURE.ranges else None)
+    unit, is_written, fault = own or _implied(units, heading, quantity, trained), (units != "").any(), None
     if is_written and (quantity is AGE or cells.str.fullmatch(r"\d{3}[YMWD]").all()):
-        units, unit = units.replace("m", "months"), unit or age_unit(name)
-    elif quantity and quantity.is_clear and declared in quantity.ranges:
-        units = units.mask(units == "", _by_value(values, quantity))
+        # `45M` may be a man.
+        is_months = (units == "m") & ((values <= 24) | cells.str.startswith("0"))
+        units, unit = units.mask(is_months, "months"), unit or age_unit(heading)
+    elif own and quantity and quantity.is_clear and own in quantity.ranges:
+        units = units.mask(units == "", _units_by_size(values, quantity, own, trained))
     if unit:
         values, fault = _to_unit(cells, values, units, unit, quantity)
     elif is_written:
+        # Nothing says what the model's bare numbers were in, and these units are seldom it.
+        values = values.mask(units.isin(UNUSUAL) & bool(trained and trained.unit == ""))
         values, fault = _as_named(cells, values, units)
         unit = units[(units != "") & values.notna()].mode().get(0)
     if not fault:
-        values, fault = _two_among_bare(cells, values, quantity or TEMPERATURE, declared)
+        values, fault = _two_among_bare(cells, values, quantity or TEMPERATURE, own)
     return values, unit, fault

@@ -4,20 +4,23 @@ import re
 
 import pandas as pd
 
+from cxrfusion.cohort.tables.declared import AS_WRITTEN
 from cxrfusion.cohort.tables.faults import place
 from cxrfusion.cohort.tables.table import Table
-from cxrfusion.cohort.text import words_of
+from cxrfusion.cohort.text import fold, words_of
+from cxrfusion.pipeline.documents import quoted
 from cxrfusion.pipeline.errors import InputError
 
 _SAMPLE = 5000  # rows
 _VALUE = r"^(lab |test |num(eric)? )?(val(ue)?|result|valuenum|wert|结果)( value| num(eric)?)?$"
-_TEST = r"test|item|param|analyte|component|variable|measure|label|name|code|\blab\b|项目"
+_TEST = r"test|item|param|analyte|component|variable|measure|^(name|code)$|\blab\b|项目"
 _ONE_ROW = "Reshape it to one row for each case, with a column for each of its measurements."
 
 
-def require_wide(table: Table, patients: pd.Series, numbers: pd.DataFrame) -> None:
+def require_wide(table: Table, patients: pd.Series, numbers: pd.DataFrame, labels: set[str]) -> None:
     """Stop if a feature holds the values of several tests. That takes two of three signs: a name such as `value`,
-    another column with a name such as `test`, and values that differ mostly by that column."""
+    another column with a name such as `test`, and values that differ mostly by that column.
+    `labels` has the folded names of the targets' columns."""
     numbers = numbers.iloc[:_SAMPLE]
     own = patients[numbers.index]
     if numbers.empty or own.duplicated(keep=False).mean() < 0.5:
@@ -26,16 +29,18 @@ def require_wide(table: Table, patients: pd.Series, numbers: pd.DataFrame) -> No
     ranks = numbers.rank()
     for position, name in enumerate(table.header):
         is_test = bool(re.search(_TEST, words_of(name)))
-        if name in numbers or not (is_test or is_value.any()):
+        if name in numbers or fold(name) in labels or not (is_test or is_value.any()):
             continue
         tests = table.cells.loc[numbers.index, position].rename(name)
         if tests.nunique() > len(tests) / 4 or (tests.groupby(own).transform("nunique") > 1).mean() <= 0.5:
             continue
+        is_test = is_test and (tests.nunique() > 2 or is_value.any())  # not a test's result beside its Ct value
         explained = ranks.groupby(tests).transform("mean").where(ranks.notna()).var() / ranks.var()
         for values in numbers.columns[is_value + is_test + (explained > 0.6) >= 2]:
             raise InputError(
                 f"{table.path} is a long table: {place(tests, tests != '')} says which test '{values}' is of, so "
-                f"that column mixes several tests, and each would count as a case. {_ONE_ROW}"
+                f"that column mixes several tests, and each would count as a case. {_ONE_ROW} If it is one "
+                f"measurement, add `units: {{{quoted(values)}: {AS_WRITTEN}}}` to the cohort's description."
             )
 
 

@@ -65,7 +65,7 @@ class Table:
         """The cells of the column that the description's `key` calls `name`."""
         if (whole := self.whole_of(name)) != name:
             cells, half = self.column(whole, key), _PRESSURES.index(name.rpartition(" ")[2])
-            alone = cells.mask(cells.str.isdigit() & bool(half), "")  # one number alone is the systolic pressure
+            alone = cells.mask(cells.str.match(r"\d") & bool(half), "")  # `80` and `80/palp` are systolic
             return self.replaced(
                 cells.str.extract(PRESSURE)[half].fillna(alone).rename(f"{cells.name} {_PRESSURES[half]}")
             )
@@ -120,10 +120,13 @@ def _table(path: Path, names: list[list[str]], rows: Iterable[Row], is_text: boo
     if (width := len(names)) > MAX_COLUMNS:
         raise InputError(f"{path} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
     quote = "Quote any value that contains the separator."
-    body: dict[int, list[str]] = {}
+    header, body = [name for name, *_ in names], dict[int, list[str]]()
+    named = set(header)
     for line, cells in rows:
         if any(cells[width:]):
             raise InputError(f"{path}, line {line}: {len(cells)} cells under a header of {width}. {quote}")
+        if cells and cells[0] in named and cells[:width] != header and {*cells[:width]} == named:
+            raise InputError(f"{path}, line {line}: the header comes again, with its columns in another order.")
         if any(cells):
             body[line] = cells
         if len(body) > MAX_ROWS:

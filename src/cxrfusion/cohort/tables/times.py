@@ -2,9 +2,9 @@
 
 import re
 from datetime import datetime, timedelta
-from functools import partial
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 from dateutil import parser
 
@@ -19,7 +19,21 @@ _EXCEL_EPOCH = datetime(1899, 12, 30)
 _EXCEL_DAYS = re.compile(r"\d{5}([.,]\d+)?")
 _FRACTION = re.compile(r"0([.,]\d+)?")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?")
-_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})[/.-](\d{1,2})[/.-]\d{2,4}(?!\d)")
+_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})[/. -](\d{1,2})[/. -](\d{2,4})(?![\d:])")
+_MONTHS = {
+    "jan": "jän|janv|ene|gen",
+    "feb": "f[eé]v",
+    "mar": "mär|mrz|mrt|maa",
+    "apr": "avr|abr",
+    "may": "mai|mag|mei",
+    "jun": "juin|giu",
+    "jul": "juil|lug",
+    "aug": "ao[uû]|ago",
+    "sep": "set",
+    "oct": "okt|ott|out",
+    "nov": "nov",
+    "dec": "dez|déc|dic",
+}
 # Forms that dateutil does not know, or misreads, and the same in forms that it knows.
 _RESPELT = [
     (re.compile(old), new)
@@ -32,11 +46,12 @@ _RESPELT = [
         r"(?<=[\d,]) +(\d\d?)[.h](\d\d)(?= ?([ap]m|uhr|h)?$)": r" \1:\2",
         r"(?:下午|午後|오후) ?([\d:]+)": r" \1 pm",
         r"(?:上午|午前|오전) ?([\d:]+)": r" \1 am",
+        **{rf"(?<=\d)([-. /]*)(?:{name}|{others})[^\W\d]*\.?": rf"\1{name}" for name, others in _MONTHS.items()},
         r"(:\d\d) ?(uhr|h|hrs)$": r"\1",
     }.items()
 ]
 # What databases write for "never".
-_NEVER = re.compile(r"(0000|0001|1753|189\d|1900|2999|[3-9]\d{3})-|(1901|1970)-01-01|2099-12-31")
+_NEVER = re.compile(r"(0000|0001|1753|189\d|1900|2999|[3-9]\d{3})-|(1901|1970)-01-01|2099-12-31|[0\W]+$|2958465$")
 
 
 def _plain(cell: str) -> str:
@@ -62,9 +77,21 @@ def _order_shown(column: pd.Series, plain: dict[str, str]) -> Order:
     return "day_first" if day_first else "month_first"
 
 
+def _require_year_last(column: pd.Series, plain: dict[str, str]) -> None:
+    """`21-03-14` is year first if, down the column, its first number hardly changes while its last does."""
+    dates = {cell: found for cell, text in plain.items() if (found := _YEAR_LAST.search(text)) and len(found[3]) == 2}
+    first, last = (np.ptp([int(each[part]) for each in dates.values()] or [0]) for part in (1, 3))
+    if first <= 8 and last > 15:
+        raise InputError(
+            f"{place(column, column.isin(dates))} seems to begin with its year. Write years in four digits."
+        )
+
+
 def _read(cell: str, order: Order) -> datetime | None:
     if _EXCEL_DAYS.fullmatch(cell):
         return _EXCEL_EPOCH + timedelta(seconds=round(float(cell.replace(",", ".")) * 86400))
+    if re.match(r"\d{6}( |$)", cell):
+        return None  # its year may come first or last
     year_last = _YEAR_LAST.search(cell)
     if year_last and int(year_last[2 if order == "day_first" else 1]) > 12:
         return None  # dateutil would swap day and month without a word
@@ -84,6 +111,7 @@ def _read(cell: str, order: Order) -> datetime | None:
 
 def _times(column: pd.Series, order: Order | None) -> dict[str, datetime | None]:
     plain = {cell: _plain(cell) for cell in column.unique()}
+    _require_year_last(column, plain)
     order = order or _order_shown(column, plain)
     return {cell: _read(text, order) for cell, text in plain.items()}
 
@@ -93,13 +121,23 @@ def read_times(column: pd.Series, order: Order | None = None) -> pd.Series:
     return pd.to_datetime(column.map(_times(column, order)), errors="coerce")
 
 
-def _clock(cell: str, is_fraction: bool) -> timedelta | None:
-    """A time of day: `21:30`, `9.30 pm`, `2130`, or a part of a day as Excel keeps it."""
-    if is_fraction and _FRACTION.fullmatch(cell):
-        return timedelta(seconds=round(float(cell.replace(",", ".")) * 86400))
-    text = re.sub(r"^(\d\d?)(\d\d)$", r"\1:\2", re.sub(r"^(\d\d?)(\d\d)(\d\d)$", r"\1:\2:\3", cell))
-    time = _read(_plain(text), "day_first") or _read(_plain(f"2000-01-01 {text}"), "day_first")
-    return timedelta(hours=time.hour, minutes=time.minute, seconds=time.second) if time else None
+def _clocks(hours: pd.Series) -> pd.Series:
+    """Times of day: `21:30`, `9.30 pm`, `2130`, `213000`, or parts of a day as Excel keeps them."""
+    is_fraction = hours.str.fullmatch(_FRACTION).mean() > 0.5
+    digits = 6 if hours.str.fullmatch(r"\d{5,6}").any() else 4  # a spreadsheet drops the zeros in front
+    has_minutes = hours.str.fullmatch(r"\d{3,6}").any()
+
+    def clock(cell: str) -> timedelta | None:
+        if is_fraction and _FRACTION.fullmatch(cell):
+            return timedelta(seconds=round(float(cell.replace(",", ".")) * 86400))
+        text = ":".join(re.findall("..", cell.zfill(digits))) if cell.isdigit() and has_minutes else cell
+        text += ":00" * text.isdigit()
+        if re.fullmatch(r"24[:.]00(:00)?", text):
+            return timedelta(days=1)
+        time = _read(_plain(text), "day_first") or _read(_plain(f"2000-01-01 {text}"), "day_first")
+        return timedelta(hours=time.hour, minutes=time.minute, seconds=time.second) if time else None
+
+    return pd.to_timedelta(per_cell(hours, clock))
 
 
 def read_moments(columns: list[pd.Series], order: Order | None) -> pd.DataFrame:
@@ -110,7 +148,7 @@ def read_moments(columns: list[pd.Series], order: Order | None) -> pd.DataFrame:
     never = [
         cell
         for cell, time in read.items()
-        if _NEVER.match(time.isoformat() if time else cell) or fold(cell) in BLANKS | NO_VALUE | {"0", "nat"}
+        if _NEVER.match(time.isoformat() if time else cell) or fold(cell) in BLANKS | NO_VALUE | {"nat"}
     ]
     times = pd.to_datetime(dates.map(read), errors="coerce")
     # A program that knows no bare dates writes them all as midnight.
@@ -118,8 +156,7 @@ def read_moments(columns: list[pd.Series], order: Order | None) -> pd.DataFrame:
     whole_day = midnight if midnight.all() else midnight & ~dates.str.contains(r"0[:.]00", regex=True)
     for hours in columns[1:]:
         written = ~among(hours, BLANKS)
-        is_fraction = hours[written].str.fullmatch(_FRACTION).mean() > 0.5
-        clocks = pd.to_timedelta(per_cell(hours, partial(_clock, is_fraction=is_fraction))).where(written)
+        clocks = _clocks(hours[written]).reindex(hours.index)
         if 2 * clocks.count() < written.sum():
             raise InputError(f"{place(hours, written & clocks.isna())} is not a time of day, like most of the column.")
         times, whole_day = times.mask(clocks.notna(), times.dt.normalize() + clocks), whole_day & clocks.isna()

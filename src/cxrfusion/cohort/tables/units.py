@@ -46,17 +46,23 @@ UNUSUAL = frozenset({*_SIZES["time"].keys() - {"days"}, "lb", "oz", "in", "ft", 
 @functools.cache
 def unit_named(text: str) -> str:
     """One spelling for each unit."""
-    plain = re.sub("μ|mc(?=[gl])", "u", fold(text)).replace(" ", "").rstrip(".").replace("mm3", "ul")
+    plain = (
+        re.sub("μ|mc(?=[gl])", "u", fold(text)).replace(" ", "").rstrip(".").replace("mm^3", "ul").replace("mm3", "ul")
+    )
     return next((unit for unit, spellings in _SPELLINGS.items() if re.fullmatch(spellings, plain)), plain)
 
 
-def is_time(unit: str) -> bool:
-    return unit in _SIZES["time"]
+def kind_of(unit: str) -> str | None:
+    """What a simple unit measures, such as "time"."""
+    return _KNOWN[unit][0] if unit and unit in _KNOWN else None
 
 
 def units_in(name: str) -> list[str]:
-    """The units that a column's name may state, as in `CRP (mg/L)` or `age_months`."""
-    return [unit_named(word) for word in re.split(r"[\s_()\[\],]+", name) if word]
+    """The units that a column's name states, as in `CRP (mg/L)` or `AgeMonths`."""
+    words = re.split(r"[\s_()\[\],]+|(?<=[a-z]{2})(?=[A-Z][a-z]{2})", name)
+    # A single letter is a unit only in brackets, and `in` is a word.
+    units = [unit_named(each) for each in words if len(each) > 1 or f"({each})" in name or f"[{each}]" in name]
+    return [unit for unit in units if unit not in ("", "in") and (_measure(unit) or unit in TEMPERATURE.ranges)]
 
 
 @dataclass(frozen=True)
@@ -72,24 +78,28 @@ TEMPERATURE = Quantity(r"\btemp|体温|체온", {"c": (10, 46), "f": (77, 115)},
 AGE = Quantity(
     r"^(?!.*gestat).*(\b(age|alter|edad|idade|âge|età|возраст)\b|年龄|年齢|나이)", {"years": (0, 125)}, is_bounded=True
 )
-SHARE = Quantity(r"\b(fi|sp|sa) ?o2|\bsat(s|uration)?\b|ha?ematocrit|\bhct\b", {"fraction": (0.1, 1), "%": (1, 100)})
+SHARE = Quantity(
+    r"\b(fi|sp|sa) ?o2|\bsats\b|(o2|oxygen) sat|ha?ematocrit|\bhct\b", {"fraction": (0.1, 1), "%": (1, 100)}
+)
 _QUANTITIES = (
     TEMPERATURE,
     AGE,
     SHARE,
     Quantity(r"\bheight", {"m": (0.3, 2.5), "cm": (25, 250)}),
     Quantity(r"\bcrea(t|tinine?)?\b", {"mg/dl": (0, 22), "umol/l": (22, 3000)}, 88.42),
-    Quantity(r"ha?emoglobin|\bhg?b\b", {"g/dl": (1, 26), "g/l": (26, 260)}),
+    Quantity(r"ha?emoglobin|\bhg?b\b", {"g/dl": (1, 22), "g/l": (22, 260)}),
     Quantity(r"\balb(umin)?\b", {"g/dl": (0.3, 7.5), "g/l": (7.5, 75)}),
     Quantity(r"platelet|\bplt\b", {"10^9/l": (0, 2500), "/ul": (2500, 2.5e6)}),
     Quantity(r"\bwbc\b|leu[ck]ocyte", {"10^9/l": (0, 400), "/ul": (400, 4e5)}, is_clear=False),
     Quantity(r"\bglu(c|cose)?\b", {"mmol/l": (0, 35), "mg/dl": (35, 2500)}, 18.016, is_clear=False),
-    Quantity(r"\bbili", {"mg/dl": (0, 4), "umol/l": (4, 900)}, 17.1, is_clear=False),
+    Quantity(r"\bbili", dict.fromkeys(["mg/dl", "umol/l"], (0, 900)), 17.1, is_clear=False),  # jaundice looks the same
 )
+_RELATED = re.compile(r"urin|\bcsf\b|corpusc|a1c|glyc|clearance|ratio\b|mean platelet")  # other quantities
 
 
 def quantity_named(name: str) -> Quantity | None:
-    return next((each for each in _QUANTITIES if re.search(each.names, words_of(name))), None)
+    words = words_of(name)
+    return None if _RELATED.search(words) else next((q for q in _QUANTITIES if re.search(q.names, words)), None)
 
 
 def _measure(unit: str) -> tuple[tuple[str, ...], float] | None:

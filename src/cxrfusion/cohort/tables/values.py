@@ -8,9 +8,10 @@ import pandas as pd
 
 from cxrfusion.cohort.tables.cells import among
 from cxrfusion.cohort.tables.codes import codes_among, impossible
+from cxrfusion.cohort.tables.declared import AS_WRITTEN, Declared, Trained
 from cxrfusion.cohort.tables.faults import Fault, are_strays, place
 from cxrfusion.cohort.tables.numbers import Numbers
-from cxrfusion.cohort.tables.scales import AS_WRITTEN, age_unit, in_one_unit
+from cxrfusion.cohort.tables.scales import age_unit, in_one_unit
 from cxrfusion.cohort.tables.units import AGE, quantity_named
 from cxrfusion.cohort.text import NOT_MEASURED, fold
 
@@ -26,25 +27,6 @@ _RESULT = re.compile(
 )
 _FEW_WORDS = 4  # so many remarks of any other kind are slips in a column of any length
 _MOST_NAMED = 12
-
-
-@dataclass(frozen=True)
-class Declared:
-    """What the description says about one column."""
-
-    codes: frozenset[str] = frozenset()  # folded cells that mean no value
-    has_no_codes: bool = False
-    vouched: frozenset[str] = frozenset()  # folded cells that `values` gave it
-    unit: str | None = None
-
-
-@dataclass(frozen=True)
-class Trained:
-    """What a model knows about one column."""
-
-    quantiles: list[float] | None = None
-    unit: str | None = None
-    is_same_unit: bool = False  # whether the user has vouched for the new patients' unit
 
 
 @dataclass(frozen=True)
@@ -81,26 +63,25 @@ def is_no_result(cell: str) -> bool:
 def measured(numbers: Numbers, declared: Declared, trained: Trained | None) -> Measured:
     """For new patients, `trained` is given. Their words and codes are then missing, and each gets a note."""
     cells, name = numbers.cells, str(numbers.cells.name)
-    coded = among(cells, declared.codes)
+    listed = pd.to_numeric(list(declared.codes), errors="coerce")
+    coded = among(cells, declared.codes) | (numbers.values.isin(listed[~pd.isna(listed)]) & ~numbers.is_bound)
     is_text = numbers.values.isna() & (cells != "") & ~coded
     values, faults = numbers.values[~coded].dropna(), [numbers.fault]
     if not trained:
         faults.append(_results_in_words(cells, is_text, len(values)))
 
-    doubted = values[~among(cells, declared.vouched)[values.index]] if declared.vouched else values
+    doubted = values[~(among(cells, declared.vouched) | numbers.is_bound)[values.index]]
     codes = [] if declared.has_no_codes else codes_among(doubted, trained.quantiles if trained else None)
-    usable = values[~values.isin(codes)]
-    usable, unit, fault = in_one_unit(
-        cells[usable.index], usable, numbers.units[usable.index], declared.unit, trained.unit if trained else None
-    )
+    usable = values.drop(doubted.index[doubted.isin(codes)])
+    usable, unit, fault = in_one_unit(cells[usable.index], usable, numbers.units[usable.index], declared, trained)
     quantity = quantity_named(name)
-    is_in_range = quantity is not AGE or (unit or age_unit(name)) in AGE.ranges
+    is_in_range = quantity is not AGE or (unit or age_unit(declared.heading or name)) in AGE.ranges
     if is_in_range and not declared.has_no_codes and declared.unit != AS_WRITTEN:
         slips = impossible(usable, quantity) & usable.index.isin(doubted.index)
         if not are_strays(slips.sum(), len(usable)) or usable[slips].value_counts().max() > max(2, len(usable) / 1000):
             codes += sorted(set(values[slips.index[slips]]))
         usable = usable.mask(slips)
-    is_code = numbers.values.isin(codes) & ~coded
+    is_code = doubted.isin(codes).reindex(cells.index, fill_value=False)
     if codes and not trained:
         faults.append(
             Fault(
@@ -112,7 +93,7 @@ def measured(numbers: Numbers, declared: Declared, trained: Trained | None) -> M
     faults += [] if trained and trained.is_same_unit else [fault]
     counts = Counter(
         {
-            "bound taken as its value": numbers.bounds,
+            "bound taken as its value": int(numbers.is_bound.sum()),
             "text taken as missing": int(is_text.sum()),
             "code taken as missing": int(coded.sum() + is_code.sum()),
             "stray value taken as missing": int(len(values) - usable.count() - is_code.sum()),

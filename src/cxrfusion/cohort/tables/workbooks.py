@@ -13,7 +13,7 @@ from cxrfusion.cohort.tables.frames import cell_text
 from cxrfusion.cohort.tables.header import HEADER_WITHIN, Row, best_rank
 from cxrfusion.pipeline.errors import InputError, suggestion
 
-_PERCENT, _ZEROS = re.compile(r"[#0][#0.,]*\\? ?%"), re.compile(r"0[-0\\ ]*0")
+_LITERAL, _ZEROS = re.compile(r'\\.|"[^"]*"'), re.compile(r"0[-0\\ ]*0")
 
 
 def _formats(content: bytes, sheet: str) -> Iterator[tuple[int, int, str]]:
@@ -41,7 +41,7 @@ def _formats(content: bytes, sheet: str) -> Iterator[tuple[int, int, str]]:
 def _shown(value: Any, form: str) -> Any:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return value
-    if _PERCENT.match(form):
+    if "%" in _LITERAL.sub("", form):
         return round(100 * value, 12)
     if _ZEROS.fullmatch(form) and value >= 0 and (digits := cell_text(value)).isdigit():
         spare = iter(digits.zfill(form.count("0")))
