@@ -111,8 +111,7 @@ def people_among(ids: pd.Series, other: pd.Series) -> pd.Series:
 def looks_personal(name: str, cells: pd.Series) -> bool:
     """Whether a column could hold people's ids, by its name or else by how it is written."""
     words = words_of(name)
-    may_be = re.search(_RECORD, words) or not re.search(_NO_PERSON, words)
-    return bool(re.search(PERSON, words) or (may_be and is_code(cells)))
+    return bool(re.search(f"{PERSON}|{_RECORD}", words) or (not re.search(_NO_PERSON, words) and is_code(cells)))
 
 
 def _is_one_person_each(table: Table, values: pd.Series) -> bool:

@@ -19,7 +19,8 @@ from cxrfusion.pipeline.errors import InputError
 _SLIPS, _UNDECIDED = 0.05, 0.25
 _FEWEST_CALLS = 10  # for one class alone to be no accident
 _DOUBTED = re.compile(
-    r"\b(no|not|non|without|neg\w*|absen\w+|exclu\w+|unlikely|free|rul\w+ out|r/o|suspect\w*|possib\w+)\b|\?"
+    r"\b(no|not|non|without|neg\w*|absen\w+|exclu\w+|unlikely|free|rul\w+ out|r/o|suspect\w*|possib\w+|"
+    r"resolved|keine?|sans|sin|sem)\b|\?|-$|[无未]"
 )
 
 

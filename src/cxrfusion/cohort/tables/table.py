@@ -21,7 +21,7 @@ MAX_ROWS = 2_000_000
 MAX_COLUMNS = 20_000
 UNNAMED = "column {}"  # what a description calls a column without a name, by its place from the left
 _PRESSURES = ("systolic", "diastolic")
-PRESSURE = re.compile(r"^(\d{2,3}) ?/ ?(\d{2,3})( ?mm ?hg)?$", re.IGNORECASE)
+PRESSURE = re.compile(r"^(\d{2,3}) ?/ ?(\d{2,3})(?: ?\(\d+\))?(?: ?mm ?hg)?$", re.IGNORECASE)
 
 Replacements = Mapping[str, str | None]
 

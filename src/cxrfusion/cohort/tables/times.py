@@ -9,7 +9,7 @@ import pandas as pd
 from dateutil import parser
 
 from cxrfusion.cohort.tables.cells import among, per_cell
-from cxrfusion.cohort.tables.faults import place
+from cxrfusion.cohort.tables.faults import are_strays, place
 from cxrfusion.cohort.text import BLANKS, NO_VALUE, fold
 from cxrfusion.pipeline.errors import InputError
 
@@ -19,7 +19,7 @@ _EXCEL_EPOCH = datetime(1899, 12, 30)
 _EXCEL_DAYS = re.compile(r"\d{5}([.,]\d+)?")
 _FRACTION = re.compile(r"0([.,]\d+)?")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?")
-_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})[/. -](\d{1,2})[/. -](\d{2,4})(?![\d:])")
+_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})[/. -](\d{1,2})[/. -](\d{2,4})(?!\d)(?<! \d\d(?=:))")
 _MONTHS = {
     "jan": "jän|janv|ene|gen",
     "feb": "f[eé]v",
@@ -40,7 +40,7 @@ _RESPELT = [
     for old, new in {
         r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]?": r"\1-\2-\3 ",
         r"(?<![\d.])(\d{1,4})\. ?(\d\d?)\. ?(\d{1,4})\b\.?(?= |$|,)": r"\1.\2.\3",
-        r"(\d[a-z]{3}\d{2,4}):": r"\1 ",  # SAS
+        r"(\d[a-z]{3}\d{2,4}|/\d{4}):": r"\1 ",  # SAS
         r"(\d\d?) ?[时時点시] ?(\d\d?) ?[分분]?( ?\d\d?[秒초])?": r"\1:\2",
         r"(?<=\d) +(\d\d?)\.(\d\d)\.(\d\d)$": r" \1:\2:\3",
         r"(?<=[\d,]) +(\d\d?)[.h](\d\d)(?= ?([ap]m|uhr|h)?$)": r" \1:\2",
@@ -157,7 +157,9 @@ def read_moments(columns: list[pd.Series], order: Order | None) -> pd.DataFrame:
     for hours in columns[1:]:
         written = ~among(hours, BLANKS)
         clocks = _clocks(hours[written]).reindex(hours.index)
-        if 2 * clocks.count() < written.sum():
-            raise InputError(f"{place(hours, written & clocks.isna())} is not a time of day, like most of the column.")
+        if not are_strays(unread := written.sum() - clocks.count(), len(hours)):
+            raise InputError(
+                f"{place(hours, written & clocks.isna())} is not a time of day, like {unread} cell(s) in all."
+            )
         times, whole_day = times.mask(clocks.notna(), times.dt.normalize() + clocks), whole_day & clocks.isna()
     return pd.DataFrame({"time": times, "whole_day": whole_day, "filled": ~dates.isin(never)})
