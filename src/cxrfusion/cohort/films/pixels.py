@@ -15,11 +15,12 @@ from pydicom.pixels import pixel_array
 
 from cxrfusion.cohort.films.display import Arrangement, arrangement, displayed, spanned
 from cxrfusion.cohort.films.faults import BLANK, NO_DECODER, NO_FILM, OTHER_FORMAT, TOO_LARGE, UNREADABLE, FilmError
-from cxrfusion.cohort.films.files import open_file
+from cxrfusion.cohort.films.files import file_size, open_file
 from cxrfusion.pipeline.arrays import Floats
 from cxrfusion.pipeline.errors import brief
 
 MAX_PIXELS = 64_000_000  # the largest detectors give about 20 million
+_LARGEST_FILE = 8 * MAX_PIXELS  # bytes
 _PICTURES = {"PNG": rb"\x89PNG", "JPEG": rb"\xff\xd8\xff", "TIFF": rb"II[*+]\0|MM\0[*+]", "BMP": rb"BM.{4}\0{4}"}
 _PICTURE_MAGIC = re.compile(b"|".join(_PICTURES.values()), re.DOTALL)
 _BARE_DICOM_MAGIC = (b"\x02\x00", b"\x08\x00")  # without a preamble, a file opens with one of these groups
@@ -89,10 +90,10 @@ def _decoder(path: Path, dataset: pydicom.Dataset) -> str:
 
 
 def _read_dicom(path: Path, file: IO[bytes]) -> tuple[Floats, Arrangement]:
-    dataset = pydicom.dcmread(file, force=True, stop_before_pixels=True)
-    _require_size(path, dataset.Rows, dataset.Columns)
-    file.seek(0)
+    if file_size(path) > _LARGEST_FILE:
+        raise FilmError(path, TOO_LARGE, f"the limit is {_LARGEST_FILE // 10**6} MB")
     dataset = pydicom.dcmread(file, force=True)
+    _require_size(path, dataset.Rows, dataset.Columns)
     if "TransferSyntaxUID" not in dataset.file_meta:
         implicit = dataset.original_encoding[0]
         dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
