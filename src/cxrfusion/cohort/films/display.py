@@ -11,6 +11,7 @@ from pydicom.pixels import apply_color_lut, apply_modality_lut
 from cxrfusion.pipeline.arrays import Bools, Floats
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_MARGIN = 0.25  # of the range; a resized marker has edges of every grey, which must not set the range either
 _SAMPLE = 50_000  # pixels
 
 
@@ -46,9 +47,9 @@ def spanned(values: Floats, shown: Floats) -> Floats:
     low, high = np.quantile(shown.ravel()[:: shown.size // _SAMPLE * 2 + 1], [0.02, 0.98])
     least, most, reach = shown.min(), shown.max(), high - low
     if reach and most > high + reach:
-        most = shown[shown <= high + reach].max()
+        most = min(shown[shown <= high + reach].max(), high + _MARGIN * reach)
     if reach and least < low - reach:
-        least = shown[shown >= low - reach].min()
+        least = max(shown[shown >= low - reach].min(), low - _MARGIN * reach)
     return _stretch(values, least, most)
 
 

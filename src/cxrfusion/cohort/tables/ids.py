@@ -35,13 +35,20 @@ _MOST_IDS = 50  # rows' ids that one person can have; a value with more is a war
 _FEWEST_PEOPLE = 5
 
 
+def _is_cut(cell: str) -> bool:
+    """Whether a number in scientific form has lost digits."""
+    found = _SCIENTIFIC.fullmatch(cell)
+    return bool(found and len(found[1] or "") < int(found[2]))
+
+
 def _plain(cell: str) -> str:
     """An id without what a spreadsheet or pandas adds to a number."""
     if number := _AS_NUMBER.fullmatch(cell):
         return (number[1] or number[2]).replace(",", "")
     if re.fullmatch(r"\d{3}([ -]\d{2,4}){2}", cell) and len(cell) > 10:  # as a national number is grouped
         return re.sub("[ -]", "", cell)
-    return f"{Decimal(cell.replace(',', '.')):f}" if _SCIENTIFIC.fullmatch(cell) else cell.removeprefix("'")
+    is_whole = _SCIENTIFIC.fullmatch(cell) and not _is_cut(cell)
+    return f"{Decimal(cell.replace(',', '.')):f}" if is_whole else cell.removeprefix("'")
 
 
 def id_key(text: str) -> str:
@@ -50,10 +57,10 @@ def id_key(text: str) -> str:
 
 
 def _require_digits(column: pd.Series) -> None:
-    cut = [cell for cell in column.unique() if (e := _SCIENTIFIC.fullmatch(cell)) and len(e[1] or "") < int(e[2])]
-    if not are_strays(column.isin(cut).sum(), len(column)):  # an id in hexadecimal may look like that too
+    cut = per_cell(column, _is_cut, bool)
+    if not are_strays(cut.sum(), len(column)):  # an id in hexadecimal may look like that too
         raise InputError(
-            f"{place(column, column == cut[0])} has lost its last digits, as Excel does to a long number, so patients "
+            f"{place(column, cut)} has lost its last digits, as Excel does to a long number, so patients "
             "cannot be told apart. Export the table again with that column as text, and do not save it from Excel."
         )
 
