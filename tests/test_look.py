@@ -1,5 +1,8 @@
 """The look at the pixels puts negatives and turned films right, and refuses what is no frontal chest."""
 
+import re
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
@@ -12,6 +15,9 @@ from cxrfusion import read_film
 from cxrfusion.cohort.films.views import view_named
 from cxrfusion.cohort.looked import looked
 from cxrfusion.cohort.simulate.chest import lateral_film
+from cxrfusion.pipeline.layout import Layout
+from cxrfusion.report import sections
+from cxrfusion.report.blocks import write_page
 
 
 def cohort(folder, pictures, **keys):
@@ -41,6 +47,15 @@ def test_other_pictures_are_left_out_unless_they_are_trusted(tmp_path):
         "row: lateral view, by its pixels": 1,
     }
     assert len(cohort(tmp_path, pictures, trusted_films=["p*"]).cases) == 4
+
+
+def test_the_report_shows_each_film_that_was_changed_or_left_out(tmp_path):
+    pictures = {"a": chest(0), "b": chest(1), "<i>": 1 - chest(2), "page": data.page() / 255}
+    cohort(tmp_path, pictures).save(layout := Layout(tmp_path))
+    write_page("", {"Films": sections._looked(SimpleNamespace(layout=layout))}, tmp_path, False)
+    page = (tmp_path / "index.html").read_text()
+    assert re.findall("<figcaption>(.*?)<", page) == ["page.png", "&lt;i&gt;.png"]
+    assert "Put right: negative (1)" in page and page.count("data:image/jpeg") == 2
 
 
 @pytest.mark.parametrize("word", ["LATERAAL", "Perfil", "боковая", "胸部侧位", "latéral", "측면", "Thorax_seitl."])

@@ -110,7 +110,8 @@ def _in_table_order(scored: pd.DataFrame, assembly: Assembly) -> pd.DataFrame:
     # A repeated row shares the result of its first occurrence.
     cells = assembly.table.cells
     first = cells.index.to_series().groupby(pd.util.hash_pandas_object(cells, index=False)).transform("first")
-    return rows.loc[first].assign(patient=assembly.rows["patient"].to_numpy()).reset_index(drop=True)
+    as_written = assembly.table.column(assembly.description.patient, "patient")
+    return rows.loc[first].assign(patient=as_written.to_numpy()).reset_index(drop=True)
 
 
 def score(model: SavedModel, export: Export, coverage: float, grad_cam: str | Path | None) -> Prediction:
