@@ -106,7 +106,10 @@ def _looked(run: Run) -> list[Block]:
     looked = pd.read_parquet(run.layout.looked)
     if looked.empty:
         return [Text("No film was changed or left out for what its pixels show.")]
-    note = "These are shown as they were found. If one is misjudged, list it under 'trusted_films' in the description."
+    note = (
+        "The films below were changed or left out for what their pixels show, and appear as they were found. If one "
+        "is misjudged, list it under 'trusted_films' in the description."
+    )
     return [
         Text(note, "note"),
         *(

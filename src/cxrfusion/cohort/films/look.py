@@ -22,6 +22,7 @@ _SIDE = 64
 # How sure it must be that a film is no frontal chest. A lung that is all white is little like the drawn ones, and the
 # sickest patients must not be the ones left out.
 _SURE = {SEEN_LATERAL: 0.6, SEEN_OTHER: 0.97}
+_SURE_OF_POSE = 0.7  # in doubt, a film stays as it is
 
 
 class Pose(NamedTuple):
@@ -81,4 +82,4 @@ def judged(logits: Floats) -> tuple[Pose, str | None]:
     fault = SEEN_LATERAL if lateral > other else SEEN_OTHER
     if lateral + other > _SURE[fault] * (lateral + other + sum(poses)):
         return Pose(), fault
-    return POSES[int(np.argmax(poses))], None
+    return POSES[int(np.argmax(poses))] if max(poses) > _SURE_OF_POSE * sum(poses) else Pose(), None
