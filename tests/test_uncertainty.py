@@ -97,7 +97,7 @@ def test_a_few_validation_negatives_still_give_a_threshold():
 
 @pytest.mark.parametrize(
     "scores",
-    [range(8), [0, 0, 0, 1, 1, 1, 2, 7], ["lobar", "patchy", "clear", 1], [0, 0, 0, 1, 1, 2], [0, 1, "no"], [1, ""]],
+    [range(8), [0, 0, 0, 1, 1, 1, 2, 7], ["lobar", "patchy", "clear", 1], [0, 0, 0, 1, 1, 2], [0, 1, "or"], [1, ""]],
 )
 def test_a_readers_column_that_holds_no_calls_stops(tmp_path, scores):
     rows = [f"p{i},{i % 2},{i},{list(scores)[i % len(scores)]}" for i in range(40)]
