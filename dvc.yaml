@@ -3,7 +3,7 @@
 # Outputs marked `cache: false` go into git, so they hold aggregates only.
 
 vars:
-  - release: 0.4.0          # by which `cxrfusion init .` upgrades this project
+  - release: 0.5.0          # by which `cxrfusion init .` upgrades this project
     python: stages/python   # finds the Python that runs DVC
 
 stages:

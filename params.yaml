@@ -16,6 +16,7 @@ simulate:                   # the demo cohort
   medications: 20           # 614 gives the paper's 644 feature columns
   film_size: 256            # px
   shortcut: null            # plant one for the audit: site, background, acquisition, missingness or single_feature
+  timed_labs: false         # true writes the labs as a long table of draws, which `measurements` summarises
 
 ingest:
   max_side: 512             # px; larger films are reduced to this before any processing

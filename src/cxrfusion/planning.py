@@ -49,7 +49,7 @@ def stamps(layout: Layout, request: Request) -> dict[str, Stamp]:
     # The demo's files are written later, and have no links for DVC to miss.
     files = None if request.is_demo else cohort_stamp(cohort)
     if files:
-        require_apart(cohort.sources().values(), stages(layout, parameters))
+        require_apart(cohort.sources(), stages(layout, parameters))
     found["ingest"] |= {"description": digest_of(cohort.description.model_dump_json()), "files": files}
 
     plans = [

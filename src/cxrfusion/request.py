@@ -7,7 +7,7 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-from cxrfusion.cohort.description import Cohort, Description
+from cxrfusion.cohort.description import Cohort, Description, with_files
 from cxrfusion.models.plan import check_approaches
 from cxrfusion.pipeline.documents import as_written, read_yaml, validate
 from cxrfusion.pipeline.errors import InputError
@@ -53,7 +53,7 @@ class Request:
     cohort: Cohort
     is_demo: bool  # whether the simulate stage writes its files
     classifiers: dict[str, Any] = field(default_factory=dict)  # those that were passed as objects, by name
-    table: bytes | None = None  # a DataFrame that was passed, as the file that the description names
+    tables: dict[str, bytes] = field(default_factory=dict)  # the DataFrames that were passed, as the files for them
 
     @classmethod
     def of(cls, layout: Layout, cohort: Any, approaches: Any, changes: dict[str, Any]) -> "Request":
@@ -66,22 +66,19 @@ class Request:
             sys.path.append(str(layout.root))  # a class that is named may be in a module of the project's own
         check_approaches(parameters)
         if not isinstance(cohort, Mapping):
-            named = Cohort.named(parameters.cohort, layout)
+            named = Cohort.named(parameters.cohort, layout, parameters.simulate.timed_labs)
             return cls(parameters, named, named.folder == layout.demo, classifiers)
 
-        frame = None if isinstance(cohort.get("table"), str | Path | None) else cohort["table"]
-        own_file = {} if frame is None else {"table": (layout.given / "table.csv").relative_to(layout.root)}
-        description = validate(as_written({**cohort, **own_file}), Description, "the cohort's description")
-        table = None
-        if frame is not None:
+        content, frames = with_files(cohort, layout.given.relative_to(layout.root))
+        description = validate(content, Description, "the cohort's description")
+        if frames:
             from cxrfusion.cohort.tables.frames import as_csv
+        tables = {name: as_csv(frame, description.decimal) for name, frame in frames.items()}
+        return cls(parameters, Cohort(GIVEN, description, layout.root), False, classifiers, tables)
 
-            table = as_csv(frame, description.decimal)
-        return cls(parameters, Cohort(GIVEN, description, layout.root), False, classifiers, table)
-
-    def write_table(self) -> None:
+    def write_tables(self) -> None:
         """An unchanged one is left alone, so that its stamp is."""
-        path = self.cohort.folder / self.cohort.description.table
-        if self.table is not None and not (path.is_file() and path.read_bytes() == self.table):
-            with atomic(path) as scratch:
-                scratch.write_bytes(self.table)
+        for name, content in self.tables.items():
+            if not ((path := self.cohort.folder / name).is_file() and path.read_bytes() == content):
+                with atomic(path) as scratch:
+                    scratch.write_bytes(content)

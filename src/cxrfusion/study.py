@@ -103,7 +103,7 @@ class Study:
         from cxrfusion.models.leftovers import remove_dropped
         from cxrfusion.planning import stamps
 
-        self.request.write_table()
+        self.request.write_tables()
         with atomic(self.layout.plan, folder=True) as scratch:
             for name, stamp in stamps(self.layout, self.request).items():
                 write_json(scratch / self.layout.stamp(name).name, stamp)

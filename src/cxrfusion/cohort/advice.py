@@ -34,6 +34,7 @@ _FIXES = {
     **dict.fromkeys([faults.UNREADABLE, faults.BLANK], "Export the film again."),
     UNLISTED: "List the spelling under 'classes', if it belongs to one.",
     eligibility.NO_LABEL: "Fill in the label, if it is known.",
+    eligibility.NO_FOLLOW_UP: "Fill in the time to the event, or to the last contact.",
     eligibility.TWO_LABELS: "Correct the label.",
     eligibility.NO_ID: "Fill in the id.",
 }
@@ -61,7 +62,13 @@ def _other_side(assembly: Assembly, reason: str, first: pd.Series) -> str:
 
 def advice(assembly: Assembly) -> list[str]:
     """A sentence or two for each reason that the user may want to mend."""
-    lines = []
+    timed = assembly.summaries
+    lines = [*assembly.table.notes, *timed.notes]
+    if timed.wordy:
+        lines.append(
+            f"{len(timed.wordy)} test(s) left out, whose results are no numbers: {listed(timed.wordy)}. To use one, "
+            "give each of its words a number under 'values'."
+        )
     for (kind, reason), group in assembly.ledger.exclusions.groupby(["kind", "reason"]):
         if not (fix := next((text for part, text in _FIXES.items() if reason.startswith(part)), None)):
             continue

@@ -1,5 +1,14 @@
 """The cases that ingest settles on, as every later stage reads them."""
 
+from cxrfusion.cohort.flow import CENSORED
+from dataclasses import replace
+from functools import cached_property
+import numpy as np
+from cxrfusion.cohort.censoring import censoring_weights
+from cxrfusion.cohort.target import PRESENT
+from cxrfusion.cohort.timed.known import Test
+from cxrfusion.cohort.tree import UNKNOWN
+from cxrfusion.pipeline.arrays import Floats
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,8 +20,16 @@ from cxrfusion.pipeline.arrays import Ints
 from cxrfusion.pipeline.storage import atomic, read_json, write_json
 
 READER = "reader:"  # the prefix of a column with a person's own call
+FINDING = "finding:"  # the prefix of a column with the label for one finding
+FOLLOWED = "followed"  # under a horizon, the time to the event, to censoring or to the horizon
 ACQUISITION = ("view", "scanner", "height", "width")
 _FILES = {"frame": "cases.parquet", "filmless": "filmless.parquet", "filmless_table": "filmless_table.parquet"}
+
+
+def weights_among(rows: pd.DataFrame) -> Floats:
+    """How much each of these rows counts: 0 without a label, and more where it also stands for censored ones."""
+    labels = rows["label"].to_numpy()
+    return censoring_weights(labels, rows[FOLLOWED].to_numpy()) if FOLLOWED in rows else 1.0 * (labels != UNKNOWN)
 
 
 @dataclass(frozen=True)
@@ -27,6 +44,8 @@ class Cases:
     filmless_table: pd.DataFrame = field(default_factory=pd.DataFrame)  # their feature columns
     discards: dict[str, float] = field(default_factory=dict)  # by feature, the share of cells with text but no value
     units: dict[str, str] = field(default_factory=dict)  # by feature, where the cells or the description state one
+    tests: dict[str, Test] = field(default_factory=dict)  # the timed ones, whose summaries are among the features
+    finding: str | None = None  # the one that `asking` chose
 
     @property
     def simulated(self) -> bool:
@@ -44,15 +63,66 @@ class Cases:
         return self.frame["group"].to_numpy()
 
     @property
+    def findings(self) -> list[str]:
+        """Empty unless the target is a set of findings. A case's own label then says whether it has any."""
+        return [name.removeprefix(FINDING) for name in self.frame if name.startswith(FINDING)]
+
+    @property
+    def horizon(self) -> float | None:
+        return self.description.targets[self.target].horizon if FOLLOWED in self.frame else None
+
+    def asking(self, finding: int) -> "Cases":
+        """The same cases under one finding's labels, by its position. A target without findings has just the first."""
+        if not self.findings:
+            return self
+        frame, filmless = (
+            each.drop(columns=each.filter(like=FINDING)).assign(label=each.get(FINDING + self.findings[finding], []))
+            for each in (self.frame, self.filmless)
+        )
+        return replace(self, frame=frame, filmless=filmless, finding=self.findings[finding])
+
+    @cached_property
+    def questions(self) -> list["Cases"]:
+        """For each finding, or for the target as a whole: each has one label tree, and gets models of its own."""
+        return list(map(self.asking, range(max(len(self.findings), 1))))
+
+    @property
+    def classes(self) -> dict[str, tuple[int, int]]:
+        """What is scored against the rest, each leaf or each finding, as the position of a question and a label."""
+        if self.findings:
+            return {name: (position, self.tree.leaves.index(PRESENT)) for position, name in enumerate(self.findings)}
+        return {leaf: (0, label) for label, leaf in enumerate(self.tree.leaves)}
+
+    @property
+    def focus_name(self) -> str:
+        return "any finding" if self.findings else self.finding or self.focus
+
+    @property
+    def unknown_name(self) -> str:
+        """What a case without a label is."""
+        return CENSORED if self.horizon else "uncertain"
+
+    @property
+    def strata(self) -> Ints:
+        """What folds are balanced on: the label or, of several findings, the rarest that a case has."""
+        if not self.findings:
+            return np.where(self.labels == UNKNOWN, len(self.tree.leaves), self.labels)
+        present = self.frame.filter(like=FINDING).to_numpy() == 1
+        return np.column_stack([present[:, present.sum(axis=0).argsort(kind="stable")], np.ones(len(self))]).argmax(1)
+
+    def weights(self, rows: Ints) -> Floats:
+        return weights_among(self.frame.iloc[rows])
+
+    @property
     def title(self) -> str:
         """How figures and messages name these cases."""
-        return f"{self.cohort}{' (simulated)' if self.simulated else ''}, {self.target}"
+        return f"{self.cohort}{' (simulated)' if self.simulated else ''}, {self.target}{f': {self.finding}' * bool(self.finding)}"
 
     def save(self, folder: Path) -> None:
         with atomic(folder, folder=True) as scratch:
             for name, file in _FILES.items():
                 getattr(self, name).to_parquet(scratch / file)
-            about = {key: getattr(self, key) for key in ("cohort", "target", "focus", "discards", "units")}
+            about = {key: getattr(self, key) for key in ("cohort", "target", "focus", "discards", "units", "tests")}
             write_json(
                 scratch / "target.json",
                 {**about, "tree": self.tree.paths, "description": self.description.model_dump()},
@@ -64,4 +134,5 @@ class Cases:
         tree = LabelTree.of(about.pop("tree"))
         description = Description.model_validate(about.pop("description"))
         frames = {name: pd.read_parquet(folder / file) for name, file in _FILES.items()}
+        about["tests"] = {name: Test(**each) for name, each in about["tests"].items()}
         return cls(**about, **frames, description=description, tree=tree)

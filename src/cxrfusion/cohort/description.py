@@ -1,5 +1,11 @@
 """cohorts/NAME.yaml: which files and columns make a cohort, and what its targets are."""
 
+from collections.abc import Mapping
+from cxrfusion.pipeline.documents import as_written
+from collections.abc import Sequence
+from cxrfusion.cohort.keys import Names, Time, as_list
+from cxrfusion.cohort.sources import Join, Measurements, Source
+from cxrfusion.cohort.target import Target
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -18,68 +24,23 @@ from cxrfusion.pipeline.layout import TEMPLATE, Layout
 from cxrfusion.pipeline.parameters import Modality
 
 
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else [] if value is None else value
-
-
-Names = Annotated[list[str], BeforeValidator(_listed)]
-Time = str | tuple[str, str]  # one column, or a date's and a time of day's
 # One list stands for every column.
 Codes = Annotated[
     dict[str, Names], BeforeValidator(lambda given: {"*": given} if isinstance(given, list | str) else given)
 ]
 _WINDOW = 48  # hours
+_WITH_TABLES = ("table", "join", "measurements", "names")
 
 
-def columns_of(time: Time | None) -> list[str]:
-    return [time] if isinstance(time, str) else list(time or ())
+# The columns of the table that stands for a folder for each class.
+PATH, FOLDER, HEADER_PATIENT = "path", "folder", "dicom.PatientID"
 
 
-def _walk(classes: dict[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], list[str]]]:
-    for name, below in classes.items():
-        spellings = _listed(below)
-        if isinstance(below, dict) and below:
-            yield from _walk(below, (*above, str(name)))
-        elif isinstance(spellings, list) and spellings and all(isinstance(each, str) for each in spellings):
-            yield (*above, str(name)), spellings
-        else:
-            raise ValueError(f"class '{name}' needs a list of the table's spellings, or classes below it")
+DEMO_LABS = Measurements(table=["labs.csv"], time="drawn", name="test", value="result", window_hours=(-24, 24))
 
 
-class Target(Section):
-    column: str
-    classes: dict[str, Any]
-    where: dict[str, Names] = Field(default_factory=dict)
-    event_time: Time | None = None
-    keep_event_day: bool = False
-    first_case_only: bool = False
-    focus: str | None = None
-
-    @property
-    def tree(self) -> LabelTree:
-        return LabelTree.of([path for path, _ in _walk(self.classes)])
-
-    @property
-    def leaf_of_spelling(self) -> dict[str, str]:
-        return {fold_label(each): path[-1] for path, spellings in _walk(self.classes) for each in spellings}
-
-    @model_validator(mode="after")
-    def _tree_is_sound(self) -> Self:
-        tree = self.tree
-        if len(tree.leaves) < 2:
-            raise ValueError("a target needs at least two classes")
-        nodes = {path[: depth + 1] for path in tree.paths for depth in range(len(path))}
-        for name, count in Counter([ROOT, *(node[-1] for node in nodes)]).items():
-            if count > 1:
-                raise ValueError(f"the class name '{name}' is taken; give each class a name of its own")
-        leaf_of = self.leaf_of_spelling
-        for path, spellings in _walk(self.classes):
-            for each in spellings:
-                if leaf_of[fold_label(each)] != path[-1]:
-                    raise ValueError(f"'{each}' is listed under '{path[-1]}' and '{leaf_of[fold_label(each)]}'")
-        if self.focus is not None and self.focus not in tree.leaves:
-            raise ValueError(f"focus '{self.focus}' is not a leaf. {suggestion(self.focus, tree.leaves)[:-1]}")
-        return self
+def _several(value: object) -> object:
+    return [value] if isinstance(value, dict) else as_list(value)
 
 
 class Features(Section):
@@ -87,11 +48,13 @@ class Features(Section):
     categorical: Names = Field(default_factory=list)
 
 
-class Description(Section):
-    table: str
+class Description(Source):
     patient: str
     targets: Annotated[dict[str, Target], Field(min_length=1)]
     features: Features = Features()
+    rename: dict[str, str] = Field(default_factory=dict)
+    join: Annotated[list[Join], BeforeValidator(_several)] = Field(default_factory=list)
+    measurements: Annotated[list[Measurements], BeforeValidator(_several)] = Field(default_factory=list)
     images: str | None = None
     film: str | None = None
     time: Time | None = None
@@ -102,7 +65,6 @@ class Description(Section):
     sex: str | None = None
     masks: str | None = None
     readers: Names = Field(default_factory=list)
-    sheet: str | None = None
     dates: Literal["day_first", "month_first"] | None = None
     decimal: Literal["point", "comma"] | None = None
     encoding: str | None = None
@@ -117,8 +79,26 @@ class Description(Section):
     trusted_films: Names = Field(default_factory=list)
     simulated: bool = False
 
+    @model_validator(mode="before")
+    @classmethod
+    def _for_folders(cls, given: Any) -> Any:
+        """Without a table, the folder of films stands for one."""
+        if not isinstance(given, dict) or given.get("table") or not given.get("images"):
+            return given
+        targets = given.get("targets")
+        if isinstance(targets, dict) and all(isinstance(each, dict) for each in targets.values()):
+            given = given | {"targets": {name: {"column": FOLDER} | each for name, each in targets.items()}}
+        return {"film": PATH, "patient": PATH if given.get("patient_pattern") else HEADER_PATIENT} | given
+
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
+        if not (self.table or self.images):
+            raise ValueError("'table' is missing")
+        for name, target in self.targets.items():
+            if not target.label_columns:
+                raise ValueError(f"'targets.{name}.column' is missing")
+        if any(each.time for each in self.measurements) and not (self.time or self.images):
+            raise ValueError("measurements with a 'time' need the case's own 'time', about which their window lies")
         try:
             re.compile(self.patient_pattern or "")
         except re.error as error:
@@ -129,16 +109,30 @@ class Description(Section):
             if getattr(self, key) and not self.images:
                 raise ValueError(f"'{key}' needs 'images', the folder of films")
         if not self.modalities:
-            raise ValueError("give 'images', 'features' or both: the models have nothing to see")
+            raise ValueError("give 'images', 'features' or 'measurements': the models have nothing to see")
         return self
 
     @property
     def modalities(self) -> list[Modality]:
         has: dict[Modality, object] = {
             "image": self.images,
-            "table": self.features.numeric or self.features.categorical,
+            "table": self.features.numeric or self.features.categorical or self.measurements,
         }
         return [modality for modality, present in has.items() if present]
+
+    def is_in_main_table(self, entry: Measurements) -> bool:
+        return not entry.table or (entry.table == self.table and entry.sheet in (None, self.sheet))
+
+    @property
+    def files(self) -> dict[str, str]:
+        """Each file of a table, and the key that names it."""
+        sources: dict[str, Sequence[Source]] = {
+            "table": [self],
+            "join": self.join,
+            "measurements": self.measurements,
+            "names": [each.names for each in self.measurements if each.names],
+        }
+        return {name: key for key, own in reversed(sources.items()) for source in own for name in source.table}
 
     def window(self, target: str) -> tuple[float, float]:
         """Hours from a row's time to its film. An event is predicted from that time, so no later film is admitted."""
@@ -151,6 +145,24 @@ class Description(Section):
         return name or next(iter(self.targets))
 
 
+def with_files(given: Mapping[str, Any], folder: Path) -> tuple[Any, dict[str, Any]]:
+    """A description from Python as YAML would give it, and its DataFrames by the files in `folder` that it now names."""
+    frames: dict[str, Any] = {}
+
+    def named(value: Any, key: object = None) -> Any:
+        if isinstance(value, Mapping) and key != "table":
+            return {each: named(item, each) if each in _WITH_TABLES else item for each, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [named(item, key) for item in value]
+        if key != "table" or isinstance(value, str | Path | None):
+            return value
+        name = next((name for name in frames if frames[name] is value), None)
+        frames[name := name or (folder / f"table{len(frames) or ''}.csv").as_posix()] = value
+        return name
+
+    return as_written(named(given)), frames
+
+
 @dataclass(frozen=True)
 class Cohort:
     name: str
@@ -158,22 +170,30 @@ class Cohort:
     folder: Path  # where the description's relative paths start
 
     @classmethod
-    def named(cls, name: str, layout: Layout) -> "Cohort":
+    def named(cls, name: str, layout: Layout, timed_labs: bool = False) -> "Cohort":
+        """`timed_labs` says that the simulator writes the demo's labs as a table of their own."""
         path = layout.cohorts / f"{name}.yaml"
         if not path.is_file() and layout.raw / name == layout.demo:
             path = Layout(TEMPLATE).cohorts / path.name
         if not path.is_file():
             known = sorted(each.stem for each in layout.cohorts.glob("*.yaml")) or [layout.demo.name]
             raise InputError(f"cohort '{name}' has no description: {path} is missing. {suggestion(name, known)}")
-        return cls(name, read_document(path, Description), layout.raw / name)
+        description = read_document(path, Description)
+        if timed_labs and layout.raw / name == layout.demo:
+            numeric = [each for each in description.features.numeric if not each.startswith("lab_")]
+            features = description.features.model_copy(update={"numeric": numeric})
+            own = description.measurements or [DEMO_LABS]
+            description = description.model_copy(update={"features": features, "measurements": own})
+        return cls(name, description, layout.raw / name)
 
-    def sources(self) -> dict[str, Path]:
-        """By key, the table and the folders that the description names. Each must be there."""
+    def sources(self) -> list[Path]:
+        """The tables and the folders that the description names. Each must be there."""
         if not self.folder.is_dir():
             raise InputError(f"{self.folder} does not exist. Put the cohort's files there, or link it to their folder.")
-        named = {key: getattr(self.description, key) for key in ("table", "images", "masks")}
-        found = {key: self.folder / name for key, name in named.items() if name or key == "table"}
-        for key, path in found.items():
-            if not (path.is_file() if key == "table" else path.is_dir() or is_zipped(path)):
+        files = self.description.files
+        folders = {name: key for key in ("images", "masks") if (name := getattr(self.description, key))}
+        for name, key in [*reversed(files.items()), *folders.items()]:
+            path = self.folder / name
+            if not (path.is_file() if name in files else path.is_dir() or is_zipped(path)):
                 raise InputError(f"{path} does not exist. Correct '{key}' in the cohort's description.")
-        return found
+        return [self.folder / name for name in (*files, *folders)]

@@ -1,9 +1,17 @@
 """Which rows a target applies to, and which patients must stay together."""
 
+from cxrfusion.cohort.cases import FINDING
+from cxrfusion.cohort.tables.declared import Declarations
+from cxrfusion.cohort.tables.table import Table
+from cxrfusion.cohort.tables.units import converted, unit_named, units_in
+from cxrfusion.cohort.text import UNMATCHED
+from cxrfusion.pipeline.documents import quoted
+from cxrfusion.pipeline.errors import InputError
 import numpy as np
 import pandas as pd
 
-from cxrfusion.cohort.description import Target
+from cxrfusion.cohort.description import Description
+from cxrfusion.cohort.target import Target
 from cxrfusion.cohort.films.archive import Archive
 from cxrfusion.cohort.films.duplicates import join_patients, similar_pairs
 from cxrfusion.cohort.films.matching import AFTER_ROW, late_reason
@@ -15,6 +23,8 @@ from cxrfusion.pipeline.arrays import Ints
 NO_ID = "no patient id"
 NO_LABEL = "no label"
 TWO_LABELS = "one film with different labels"
+NO_FOLLOW_UP = "no follow-up time"
+UNMET = "unmet:"  # the prefix of a column that says why a row fails a criterion
 UNPLACED = "not known to precede the event"
 
 
@@ -24,21 +34,45 @@ def drop_anonymous(ledger: Ledger) -> None:
 
 def keep_eligible(ledger: Ledger, target: Target, archive: Archive | None, similarity: float) -> None:
     """Drop every row that cannot be scored on this target, and give the rest a `group`. All have an id."""
-    ledger.drop(~ledger.rows["applies"], "outside the target's 'where'")
-    ledger.drop(ledger.rows["leaf"].isna() & (ledger.rows["spelling"] == ""), NO_LABEL)
+    for criterion in sorted(ledger.rows.filter(like=UNMET)):
+        ledger.drop(ledger.rows[criterion].notna(), ledger.rows[criterion])
+    ledger.drop(ledger.rows["leaf"].isna() & ledger.rows["spelling"].isin(["", fold(UNMATCHED)]), NO_LABEL)
     ledger.drop(ledger.rows["leaf"].isna(), UNLISTED, ledger.rows["spelling"])
     if target.event_time:
         _drop_after_event(ledger)
+    if target.duration:
+        ledger.drop(ledger.rows["duration"].isna(), NO_FOLLOW_UP)
+    if "is_cut_short" in ledger.rows:
+        ledger.drop(ledger.rows["is_cut_short"], "event or end of follow-up before the measurements' window closed")
     if ledger.rows.empty:
         return
     ledger.rows["group"] = _groups(ledger.rows, archive, similarity)
     if archive:
         ledger.rows["digest"] = [archive.decoded[name].digest for name in ledger.rows["film"]]
-        ledger.drop(ledger.rows.groupby("digest")["leaf"].transform("nunique") > 1, TWO_LABELS)
+        labels = ledger.rows.groupby("digest")[["leaf", *ledger.rows.filter(like=FINDING)]].transform("nunique")
+        ledger.drop((labels > 1).any(axis=1), TWO_LABELS)
         ledger.drop(ledger.rows.duplicated(["patient", "digest"]), "film repeated for the patient")
     if target.first_case_only:
         in_order = ledger.rows.sort_values("time", kind="stable")
         ledger.drop(in_order["patient"].map(fold).duplicated(), "not the patient's first case")
+
+
+def ends_early(rows: pd.DataFrame, end: pd.Series, target: Target, table: Table, description: Description) -> pd.Series:
+    """Whether a case's window of measurements was cut short, which would give its outcome away.
+
+    `end` is the hours from the row's time to the end of that window.
+    """
+    is_early = rows["event"] <= rows["time"] + pd.to_timedelta(end, "h")
+    if not (target.duration and (end > 0).any()):
+        return is_early
+    declared = Declarations(description).about(names := table.names_of(target.duration)).unit
+    units = [unit_named(declared)] if declared else units_in(" ".join(names))
+    if not (hours := next(filter(None, (converted(1.0, unit, "hours") for unit in units)), None)):
+        raise InputError(
+            f"a case whose follow-up ends within the measurements' window must be left out, but '{target.duration}' "
+            f"does not say its unit. Add `units: {{{quoted(target.duration)}: days}}` to the cohort's description."
+        )
+    return is_early | (rows["duration"] * hours <= end)
 
 
 def _drop_after_event(ledger: Ledger) -> None:

@@ -4,11 +4,12 @@ They are no cases, since most approaches could not score them and every comparis
 tolerates gaps learns from them in every fold.
 """
 
-from collections.abc import Collection
+from cxrfusion.cohort.tables.labels import labels_of
+from collections.abc import Sequence
 
 import pandas as pd
 
-from cxrfusion.cohort.description import Target
+from cxrfusion.cohort.target import Target
 from cxrfusion.cohort.eligibility import keep_eligible
 from cxrfusion.cohort.ledger import Ledger
 from cxrfusion.cohort.text import fold
@@ -17,12 +18,13 @@ from cxrfusion.pipeline.arrays import Bools
 _TELLTALE = 4  # numbers; two rows that agree in this many, and in all else, are one patient under two ids
 
 
-def filmless_rows(rows: pd.DataFrame, paired: pd.DataFrame, target: Target, leaves: Collection[str]) -> pd.DataFrame:
+def filmless_rows(rows: pd.DataFrame, paired: pd.DataFrame, target: Target, leaves: Sequence[str]) -> pd.DataFrame:
     """The eligible rows of the patients who have no row in `paired`, which holds those that got a film."""
     ledger = Ledger(rows[~rows["patient"].map(fold).isin(paired["patient"].map(fold))].copy())
     if len(ledger.rows):
         keep_eligible(ledger, target, None, 1)
-    return ledger.rows[ledger.rows["leaf"].isin(leaves)].reindex(columns=["patient", "group", "leaf", "site", "time"])
+    kept = ledger.rows[ledger.rows["leaf"].isin(leaves)]
+    return kept.reindex(columns=["group", "site", "time"]).join(labels_of(kept, leaves))
 
 
 def worth_keeping(filmless: pd.DataFrame, cases: pd.DataFrame) -> Bools:

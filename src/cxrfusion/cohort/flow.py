@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 from cxrfusion.pipeline.records import Record
 
+CENSORED = "censored"
+
 
 class Flow(Record):
     """From the export to the cases."""
@@ -19,3 +21,18 @@ class Flow(Record):
     views: dict[str, int]
     cells: Mapping[str, dict[str, int]]  # by column, those that were not plain numbers
     put_right: dict[str, int]  # cases whose film was a negative, or turned
+    tables: dict[str, int]  # what became of the rows of joined tables, and of measurements
+    unknown: dict[str, int]  # the cases that are censored, or uncertain for each finding
+    films_without_patient: int  # in a folder for each class; each counts as a patient of its own
+
+    @property
+    def unlabelled(self) -> dict[str, int]:
+        return {name if name == CENSORED else f"uncertain for {name}": count for name, count in self.unknown.items()}
+
+    @property
+    def cautions(self) -> list[str]:
+        text = (
+            f"Nothing says who the patient is in {self.films_without_patient:,} film(s), so the folds may share patients "
+            "and the scores may be too high. If the file names tell, give a 'patient_pattern'."
+        )
+        return [text] * bool(self.films_without_patient)

@@ -1,5 +1,11 @@
 """From a raw export to cases. Every row and file ends as a case or as an exclusion with a reason."""
 
+from cxrfusion.cohort.export import completed, main_table
+from cxrfusion.cohort.tables.labels import labels_of
+from cxrfusion.cohort.tables.levels import read_levels
+from cxrfusion.cohort.tables.shelf import Shelf
+from cxrfusion.cohort.timed.known import Test
+from cxrfusion.cohort.tree import UNKNOWN
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +15,7 @@ import pandas as pd
 from cxrfusion.cohort.advice import advice
 from cxrfusion.cohort.assembly import Assembly
 from cxrfusion.cohort.cases import READER, Cases
-from cxrfusion.cohort.description import Cohort, Target
+from cxrfusion.cohort.description import HEADER_PATIENT, PATH, Cohort
 from cxrfusion.cohort.eligibility import drop_anonymous, keep_eligible
 from cxrfusion.cohort.filmless import filmless_rows, worth_keeping
 from cxrfusion.cohort.films.archive import Archive
@@ -53,12 +59,15 @@ class Ingested:
         """For the terminal only, since it names files."""
         lines = [f"{self.cases.title}: {len(self.cases)} cases from {self.flow.patients} patients"]
         lines += [f"  {count:>6}  {leaf}" for leaf, count in self.flow.classes.items()]
+        lines += [f"  {count:>6}  {text}" for text, count in self.flow.unlabelled.items()]
         lines += [f"  {count:>6}  films put right: {change}" for change, count in self.flow.put_right.items()]
         lines += self.ledger.account()
+        lines += ["The tables:"] * bool(self.flow.tables)
+        lines += [f"  {count:>6}  {text}" for text, count in self.flow.tables.items()]
         lines += ["Cells that were not taken as written:", *cells] if (cells := self._changed_cells()) else []
         if count := len(self.cases.filmless):
             lines.append(f"{count} of the rows left out have values but no film. They are no cases, but may train.")
-        return "\n".join(lines)
+        return "\n".join([*lines, *self.flow.cautions])
 
     def _changed_cells(self) -> list[str]:
         columns = defaultdict(list)
@@ -71,14 +80,15 @@ class Ingested:
         ]
 
 
-def open_cohort(cohort: Cohort) -> Table:
-    description = cohort.description
-    return read_table(cohort.sources()["table"], description.patient, description.sheet, description.encoding)
+def open_cohort(cohort: Cohort, target: str | None) -> Table:
+    cohort.sources()
+    shelf = Shelf(cohort.description, cohort.folder)
+    return completed(main_table(shelf, cohort.description.target_name(target)), shelf)
 
 
 def ingest(cohort: Cohort, target: str | None, scratch: Path, settings: Ingest, cache: Path | None) -> Ingested:
     """Working copies of the films go to `scratch`, which must outlive the result's `save`."""
-    found = assemble(cohort, open_cohort(cohort), target, scratch, settings, cache)
+    found = assemble(cohort, open_cohort(cohort, target), target, scratch, settings, cache)
     if found.faults:
         raise InputError(faults_text(found.faults, cohort.description))
     return found
@@ -88,21 +98,23 @@ def assemble(
     cohort: Cohort, table: Table, target_name: str | None, scratch: Path, settings: Ingest, cache: Path | None
 ) -> Ingested:
     """As `ingest`, but columns with two meanings are returned as `faults`."""
-    description, sources = cohort.description, cohort.sources()
+    description = cohort.description
     name = description.target_name(target_name)
     target = description.targets[name]
-    require_declared_columns(description, table)
-    assembly = Assembly(table, description, name, target)
-    table, person = assembly.table, age_and_sex(description, name, assembly.table)
-    ledger = assembly.ledger
+    if not description.measurements:
+        require_declared_columns(description, table)
+    assembly = Assembly(table, Shelf(description, cohort.folder), name, target)
+    ledger, person = assembly.ledger, age_and_sex(description, name, table)
     drop_anonymous(ledger)
     require_patient(table, ledger.rows["patient"], description, assembly.features.names)
 
     # Films are dealt out before labels are looked at, so that no stay inherits the film of an unlabelled one.
-    every_row = ledger.rows.copy()
-    if "images" in sources and len(ledger.rows):
-        assembly.pair(sources["images"], scratch, settings.max_side, cache, person.values())
+    named = ledger.rows.index
+    if description.images and len(ledger.rows):
+        assembly.pair(cohort.folder / description.images, scratch, settings.max_side, cache, person.values())
     paired = ledger.rows
+    assembly.measure(scratch)
+    require_declared_columns(description, table, assembly.summaries.names)
     if len(ledger.rows):
         keep_eligible(ledger, target, assembly.archive, settings.duplicate_similarity)
 
@@ -111,28 +123,40 @@ def assemble(
     if len(tree.leaves) < 2:
         fault = (
             f"every case of target '{name}' is '{tree.leaves[0]}'."
+            + f" Is the horizon in the unit of '{target.duration}', and within the follow-up?" * bool(target.horizon)
             if len(rows)
             else f"no row of {table.path} became a case."
         )
         raise InputError("\n".join([fault, *ledger.account(), *advice(assembly)]))
-    bare = filmless_rows(every_row, paired, target, tree.leaves if assembly.features.names else ())
+    has_table = "table" in description.modalities
+    timed = assembly.rows.loc[named].query("not is_untimed") if description.measurements else assembly.rows.loc[named]
+    bare = filmless_rows(timed, paired, target, tree.leaves if has_table else ())
     # Read together, so that both take a column's decimal mark and unit alike.
     reading = assembly.read(rows.index.append(bare.index))
-    doubted = reading.values.drop(columns=assembly.features.as_written).select_dtypes("number")
-    require_wide(table, assembly.rows["patient"], doubted, table.own_names([target.column]))
+    doubted = reading.values[assembly.features.names].drop(columns=assembly.features.as_written).select_dtypes("number")
+    require_wide(table, assembly.rows["patient"], doubted, table.own_names(target.label_columns))
     faults = reading.faults or _empty_features(assembly, reading.values.loc[rows.index])
-    values, bare_values = (reading.values.loc[each.index].reset_index(drop=True) for each in (rows, bare))
+    # A test may have been taken only of patients who are no cases.
+    tests = {
+        key: test for key, test in assembly.summaries.tests.items() if _is_taken(test, reading.values, rows.index)
+    }
+    columns = [*assembly.features.names, *(column for test in tests.values() for column in test.columns.values())]
+    values, bare_values = (reading.values.loc[each.index, columns].reset_index(drop=True) for each in (rows, bare))
     kept = worth_keeping(bare_values, values)
-    filmless = bare.assign(label=bare["leaf"].map(tree.leaves.index))[kept][["group", "label", "site", "time"]]
-    if "masks" in sources:
-        assembly.add_masks(sources["masks"])
+
+    if description.masks:
+        assembly.add_masks(cohort.folder / description.masks)
     frame, own_faults = _frame(assembly, tree.leaves, person)
-    flow = _flow(assembly, target, reading, len(filmless))
-    filmless, bare_values = (each.reset_index(drop=True) for each in (filmless, bare_values[kept]))
+    filmless, bare_values = (each[kept].reset_index(drop=True) for each in (bare, bare_values))
     discards = {name: share for name, share in reading.discarded.mean().items() if share}
-    focus = _focus(target, tree.leaves)
-    cases = Cases(cohort.name, name, description, tree, focus, frame, filmless, bare_values, discards, reading.units)
-    return Ingested(cases, values, reading, assembly, flow, faults + own_faults)
+    focus, units = target.focus_among(tree.leaves), reading.units
+    cases = Cases(cohort.name, name, description, tree, focus, frame, filmless, bare_values, discards, units, tests)
+    return Ingested(cases, values, reading, assembly, _flow(assembly, cases, reading), faults + own_faults)
+
+
+def _is_taken(test: Test, values: pd.DataFrame, lines: pd.Index) -> bool:
+    own = {summary: values.loc[lines, name] for summary, name in test.columns.items()}
+    return any(cells.any() if summary == "count" else cells.count() for summary, cells in own.items())
 
 
 def _empty_features(assembly: Assembly, values: pd.DataFrame) -> list[Fault]:
@@ -146,7 +170,11 @@ def _frame(
     """`Cases.frame`, and the faults in its age and sex that are not those of a feature."""
     rows, faults = assembly.ledger.rows, []
     frame = rows[["patient", "film", "group", "site", "time", "view", *rows.filter(like=READER)]].reset_index(drop=True)
-    frame = frame.assign(label=rows["leaf"].map(leaves.index).to_numpy(), age=float("nan"), sex=None)
+    frame = frame.join(labels_of(rows, leaves).reset_index(drop=True)).assign(age=float("nan"), sex=None)
+    for key in {"age", "sex"} - person.keys():
+        if name := getattr(assembly.description, key):  # a summary of the measurements
+            cells = assembly.table.with_column(assembly.summaries.frame(), name).column(name, key)[rows.index]
+            frame[key] = (pd.to_numeric(cells) if key == "age" else read_levels(cells)).to_numpy()
     for key, column in person.items():
         own = assembly.read(rows.index, column)
         # A column that was only guessed, such as ages in bands, must not stop the run.
@@ -157,29 +185,30 @@ def _frame(
     return frame.join(_acquisition(frame["film"], assembly.archive)), faults
 
 
-def _flow(assembly: Assembly, target: Target, reading: Reading, filmless: int) -> Flow:
-    rows, archive = assembly.ledger.rows, assembly.archive
+def _flow(assembly: Assembly, cases: Cases, reading: Reading) -> Flow:
+    rows, archive, description = assembly.ledger.rows, assembly.archive, assembly.description
+    leaves = () if cases.findings else description.targets[cases.target].tree.leaves
+    counts = {name: int((cases.questions[at].labels == label).sum()) for name, (at, label) in cases.classes.items()}
+    unknown = {each.finding or each.unknown_name: int((each.labels == UNKNOWN).sum()) for each in cases.questions}
+    ids = None if description.table else assembly.table.column(description.patient, "patient")[rows.index]
     return Flow(
         cases=len(rows),
         patients=rows["patient"].map(fold).nunique(),
         groups=rows["group"].nunique(),
-        classes={leaf: int((rows["leaf"] == leaf).sum()) for leaf in target.tree.leaves},
+        classes=dict.fromkeys(leaves, 0) | counts,
         excluded=assembly.ledger.counts(),
-        filmless_rows_for_training=filmless,
+        filmless_rows_for_training=len(cases.filmless),
         rows=len(assembly.table.cells),
         files=len(archive.headers) if archive else 0,
         views=dict(Counter(rows["view"]).most_common()) if archive else {},
         cells=reading.counts,
         put_right=Counter(each for changes in assembly.put_right().values() for each in changes),
+        tables={**assembly.table.counts, **assembly.summaries.counts},
+        unknown=+Counter(unknown),
+        films_without_patient=0 if ids is None else ((ids == rows["film"]) & (ids == rows["patient"])).sum(),
     )
 
 
 def _acquisition(films: pd.Series, archive: Archive | None) -> pd.DataFrame:
     rows = [(archive.headers[film].scanner, *archive.decoded[film].shape) if archive else ("", 0, 0) for film in films]
     return pd.DataFrame(rows, columns=["scanner", "height", "width"])
-
-
-def _focus(target: Target, leaves: tuple[str, ...]) -> str:
-    if target.focus in leaves:
-        return str(target.focus)
-    return next((leaf for leaf in leaves if fold(leaf).startswith("covid")), leaves[-1])

@@ -10,8 +10,8 @@ def cohort_stamp(cohort: Cohort) -> str:
     """Changes when any file that the description reads is added, changed or deleted. DVC sees none behind a link."""
     return digest_of(
         [
-            (key, str(path.relative_to(source)), file_status(path))
-            for key, source in cohort.sources().items()
+            (number, str(path.relative_to(source)), file_status(path))
+            for number, source in enumerate(cohort.sources())
             for path in list_files(source)
         ]
     )

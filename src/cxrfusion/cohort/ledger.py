@@ -36,18 +36,18 @@ class Ledger:
         return pd.DataFrame(self._entries, columns=columns).astype({"line": "Int64"})
 
     def counts(self, min_shared: int = MIN_SHARED) -> dict[str, int]:
-        """How many left for each reason, with unlisted labels told apart by spelling."""
+        """How many left for each reason, with unlisted labels told apart by spelling. In the order of the steps."""
         spelt = {(detail, patient) for _, _, patient, _, reason, detail in self._entries if reason == UNLISTED}
         patients = Counter(detail for detail, _ in spelt)
         reasons = Counter(
             f"{kind}: {reason}" + (f" ({detail})" if reason == UNLISTED and patients[detail] >= min_shared else "")
             for kind, _, _, _, reason, detail in self._entries
         )
-        return dict(reasons.most_common())
+        return dict(reasons)
 
     def account(self) -> list[str]:
         """Lines for the terminal only, since they name files and rare spellings."""
-        counts, exclusions = list(self.counts(min_shared=1).items()), self.exclusions
+        counts, exclusions = Counter(self.counts(min_shared=1)).most_common(), self.exclusions
         damaged = exclusions[exclusions["reason"].isin([UNREADABLE, BLANK, TOO_LARGE])]
         lines = [f"  {count:>6}  {reason}" for reason, count in counts[:_MOST_NAMED]]
         lines += [f"  {each.reason}: {each.film}" for each in damaged.head(_MOST_NAMED).itertuples()]

@@ -10,6 +10,7 @@ from cxrfusion.pipeline.arrays import Floats, Ints
 from cxrfusion.pipeline.parameters import DecisionRule
 
 ROOT = "root"
+UNKNOWN = -1  # the label of a case that is censored, or uncertain for a finding
 
 
 @dataclass(frozen=True)

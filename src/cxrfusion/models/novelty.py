@@ -1,5 +1,6 @@
 """What the training data looked like, so that prediction can say when an input does not."""
 
+from cxrfusion.cohort.tables.declared import FEWEST_VALUES, QUANTILES
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +13,7 @@ from cxrfusion.prepare.films import Films
 _SIDE = 32
 _COMPONENTS = 12
 _MOST_FILMS = 3000
-_FEWEST_VALUES = 20  # in training, for a column's range to mean something
 FEWEST_NEW = 10  # new values, for their median to mean something
-_QUANTILES = [0.01, 0.05, 0.95, 0.99]
 _MIDDLE_WIDTH = 3.29  # of a normal's middle 90%, in standard deviations
 _MEDIAN_ERROR = 1.25  # a median's standard error, over a mean's
 
@@ -50,8 +49,8 @@ class FilmRange:
 
 
 def column_ranges(table: pd.DataFrame) -> dict[str, list[float]]:
-    numeric = (cells for _, cells in table.items() if cells.dtype != object and cells.count() >= _FEWEST_VALUES)
-    return {str(cells.name): cells.quantile(_QUANTILES).tolist() for cells in numeric}
+    numeric = (cells for _, cells in table.items() if cells.dtype != object and cells.count() >= FEWEST_VALUES)
+    return {str(cells.name): cells.quantile(QUANTILES).tolist() for cells in numeric}
 
 
 def unlike_values(table: pd.DataFrame, ranges: dict[str, list[float]]) -> pd.DataFrame:

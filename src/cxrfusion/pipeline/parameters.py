@@ -46,6 +46,7 @@ class Simulate(Section):
     medications: Annotated[int, Field(ge=1, le=5000)]
     film_size: Annotated[int, Field(ge=64, le=4096)]
     shortcut: Literal["site", "background", "acquisition", "missingness", "single_feature"] | None
+    timed_labs: bool = False
 
 
 class Ingest(Section):

@@ -43,7 +43,12 @@ def simulate(settings: Simulate, folder: Path) -> None:
     hidden, record = _add_returns(hidden, record, rng)
 
     with scratch_beside(folder, folder=True) as scratch:
-        _untidy(_table(hidden, record, rng), rng).to_csv(scratch / "clinical.csv", index=False, encoding="utf-8-sig")
+        table = _untidy(_table(hidden, record, rng), rng)
+        if settings.timed_labs:
+            draws = _draws(hidden, record, np.random.default_rng(derive_seed(settings.seed, "draws")))
+            draws.to_csv(scratch / "labs.csv", index=False, date_format=_TIME)
+            table = table.drop(columns=table.filter(like="lab_"))
+        table.to_csv(scratch / "clinical.csv", index=False, encoding="utf-8-sig")
         exposures = _exposures(hidden, settings.shortcut, rng)
         jobs = [(scratch / "dicom" / f"{each.taken:%Y}" / f"IM{i:06}.dcm", each) for i, each in enumerate(exposures)]
         list(spread_items(partial(_write, size=settings.film_size), jobs, "Drawing films"))
@@ -95,6 +100,19 @@ def _table(hidden: pd.DataFrame, record: pd.DataFrame, rng: np.random.Generator)
     large = record["lab_ferritin"] >= 1000
     cells.loc[large, "lab_ferritin"] = record.loc[large, "lab_ferritin"].map("{:,.1f}".format)
     return pd.concat([pd.DataFrame(first), cells, pd.DataFrame(last)], axis=1)
+
+
+def _draws(hidden: pd.DataFrame, record: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """The labs at arrival, some again within the day, and some days later, by when those who die have got far worse."""
+    first = record.filter(like="lab_").stack().rename_axis(["visit", "test"]).reset_index(name="result")
+    parts = []
+    for share, earliest, latest, spread, worsening in ((1, -2, 2, 0, 1), (0.5, 4, 23, 0.1, 1), (0.3, 25, 96, 0.2, 3)):
+        own = first[rng.random(len(first)) < share]
+        visits, hours = hidden.loc[own["visit"]], rng.uniform(earliest, latest, len(hidden))[own["visit"]]
+        results = own["result"] * rng.lognormal(0, spread, len(own)) * np.where(visits["died"], worsening, 1)
+        drawn = (visits["visit"] + pd.to_timedelta(hours, "h")).to_numpy()
+        parts.append(own.assign(patient_id=visits["patient"].to_numpy(), drawn=drawn, result=results.round(3)))
+    return pd.concat(parts).sort_values("drawn", kind="stable")[["patient_id", "drawn", "test", "result"]]
 
 
 def _untidy(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:

@@ -15,6 +15,7 @@ RECEIPT = ".simulated"
 STRAY = b"\xd0\xcf\x11\xe0"  # stands for the files that Windows leaves among films
 _MARKS = {
     "clinical.csv": rb"(?s)\A\xef?\xbb?\xbf?patient_id,.*\nSIM\d{6}b?,",
+    "labs.csv": rb"\Apatient_id,drawn,test,result\r?\nSIM\d{6}b?,",
     "dicom/Thumbs.db": rb"\A" + STRAY + rb"\Z",
     "dicom/*/IM*.dcm": rb"SIM\d{6}",
 }

@@ -16,7 +16,7 @@ from cxrfusion.cohort.tables.ids import ANY_ID, IN_PATH, PERSON, id_key, joined_
 from cxrfusion.cohort.tables.levels import NEGATIVE, NO, YES, read_levels
 from cxrfusion.cohort.tables.table import Table
 from cxrfusion.cohort.tables.units import quantity_named
-from cxrfusion.cohort.text import NOT_MEASURED, fold_label
+from cxrfusion.cohort.text import PLACEHOLDERS, fold_label
 
 _VISIT = r"visit|encounter|admission|hadm|stay|accession|episode|sample|specimen|exam|image|film|case|study|\brow"
 _SITE = r"^(hospital|site|cent(re|er)|location|source|institution)( name| id| code)?$"
@@ -36,7 +36,6 @@ _LABEL_VALUES = {
 _CODES = NO | YES | {"-1"}  # these tell nothing of anyone, however rare
 _WELL = NO | NEGATIVE | {"normal", "no finding", "healthy", "alive", "survived", "discharged"}
 _CLEAR_LEAD = 2
-PLACEHOLDERS = NOT_MEASURED - {"none", ""} | {"todo", "tbd", "unlabelled", "unlabeled"}
 
 
 def _ranked(columns: list[Column], score: Callable[[Column], float], least: float) -> list[Column]:

@@ -1,5 +1,8 @@
 """The columns that a description allows the models to see, typed."""
 
+from collections.abc import Iterable
+from cxrfusion.cohort.tables.numbers import Numbers
+from cxrfusion.cohort.tables.values import Measured
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,9 +11,10 @@ from functools import partial
 import pandas as pd
 from pydicom.datadict import keyword_dict
 
-from cxrfusion.cohort.description import Description, Features, columns_of
+from cxrfusion.cohort.description import Description, Features
+from cxrfusion.cohort.keys import columns_of
 from cxrfusion.cohort.tables.cells import among
-from cxrfusion.cohort.tables.declared import AS_WRITTEN, Declared, Trained
+from cxrfusion.cohort.tables.declared import AS_WRITTEN, Declarations, Declared, Trained
 from cxrfusion.cohort.tables.faults import Fault, explained
 from cxrfusion.cohort.tables.levels import SEX_COLUMNS, read_levels
 from cxrfusion.cohort.tables.numbers import read_numbers
@@ -41,13 +45,13 @@ class FeatureColumns:
         self._description, self._table = description, table
         self._kinds: dict[str, str] = {}
         self.named: set[str] = set()  # those that no wildcard chose
-        reserved = _reserved(description, target, table)
+        refused = reserved(description, target, table)
         for kind, patterns in description.features:
             for pattern in patterns:
                 for name in self._names(pattern, kind):
-                    if fold(name) in reserved:
+                    if fold(name) in refused:
                         raise InputError(
-                            f"features.{kind}: '{pattern}' selects '{name}', which is {reserved[fold(name)]} "
+                            f"features.{kind}: '{pattern}' selects '{name}', which is {refused[fold(name)]} "
                             "and would inflate every score. Take it out of the features."
                         )
                     if self._kinds.setdefault(name, kind) != kind:
@@ -79,18 +83,8 @@ class FeatureColumns:
         return tuple(name.removeprefix(DICOM) for name in self._kinds if name.startswith(DICOM))
 
     def _declared(self) -> dict[str, Declared]:
-        missing, units, found = ByColumn(self._description.missing), ByColumn(self._description.units), {}
-        for name in self._kinds:
-            names = self._table.names_of(name)
-            codes, given = missing.about(names), self._table.values.about(names)
-            found[name] = Declared(
-                frozenset(fold_label(code) for entry in codes for code in entry),
-                [] in codes,
-                frozenset(fold_label(new) for entry in given for new in entry.values() if new),
-                next(iter(units.about(names)), None),
-                " ".join(names),
-            )
-        return found
+        declarations = Declarations(self._description)
+        return {name: declarations.about(self._table.names_of(name)) for name in self._kinds}
 
     def read(self, lines: pd.Index, tags: list[dict[str, str]], trained: Mapping[str, Trained] | None) -> Reading:
         """These lines' cells, and their films' DICOM tags. For new patients, `trained` is given, by folded name."""
@@ -115,7 +109,7 @@ class FeatureColumns:
             name: found[name].values if name in found else read_levels(cells[name], declared[name].codes)
             for name in cells
         }
-        discarded = {name: _discarded(cells[name], values[name], declared[name]) for name in cells}
+        discarded = {name: discarded_among(cells[name], values[name], declared[name]) for name in cells}
         frame = partial(pd.DataFrame, index=lines)
         return Reading(
             frame(cells),
@@ -131,16 +125,26 @@ def faults_text(faults: list[Fault], description: Description) -> str:
     return explained(faults, description.model_dump(include={"missing", "units", "values"}))
 
 
-def _discarded(cells: pd.Series, values: pd.Series, declared: Declared) -> pd.Series:
+def discarded_among(cells: pd.Series, values: pd.Series, declared: Declared) -> pd.Series:
     return ~among(cells[values.isna()], BLANKS | declared.codes).reindex(cells.index, fill_value=True)
 
 
-def require_declared_columns(description: Description, table: Table) -> None:
+def numbers_in(table: Table, name: str, key: str, description: Description) -> tuple[Numbers, Measured]:
+    """A column that is no feature, read like one."""
+    (numbers,) = read_numbers([table.column(name, key)], description.decimal)
+    found = measured(numbers, Declarations(description).about(table.names_of(name)), None)
+    if found.faults:
+        raise InputError(faults_text(found.faults, description))
+    return numbers, found
+
+
+def require_declared_columns(description: Description, table: Table, tests: Iterable[str] = ()) -> None:
     """A misspelt name under one of these keys would leave its column unsettled, and say nothing."""
+    known = Table(table.path, [*table.names, *([name] for name in tests)], table.cells)
     for key in ("missing", "units", "values"):
         for name in getattr(description, key):
-            if not name.startswith(DICOM):
-                table.selected(name, key)
+            if not (name.startswith(DICOM) or known.has(name) or known.matching(name)):
+                known.position(name, key)
 
 
 def age_and_sex(description: Description, target: str, table: Table) -> dict[str, FeatureColumns]:
@@ -150,21 +154,26 @@ def age_and_sex(description: Description, target: str, table: Table) -> dict[str
         ("age", "numeric", ["age"], "PatientAge"),
         ("sex", "categorical", SEX_COLUMNS, "PatientSex"),
     ):
-        free = [name for name in usual if table.has(name) and name not in _reserved(description, target, table)]
+        free = [name for name in usual if table.has(name) and name not in reserved(description, target, table)]
         name = getattr(description, key) or next(iter(free), description.images and DICOM + keyword)
-        if name:
+        if name and (table.has(name) or name.startswith(DICOM) or not description.measurements):
             found[key] = FeatureColumns(
                 description.model_copy(update={"features": Features(**{kind: [name]})}), target, table
             )
     return found
 
 
-def _reserved(description: Description, name: str, table: Table) -> dict[str, str]:
+def reserved(description: Description, name: str, table: Table) -> dict[str, str]:
+    """By folded name, the columns that no model may see, and what each is."""
     target = description.targets[name]
+    # Another target may have the same outcome, with the time that it took.
+    alike = [each for each in description.targets.values() if each.label_columns == target.label_columns]
     roles: dict[str | None, str] = {
+        **{table.header[at]: "filled in at a draw, perhaps after the measurements' window," for at in table.drawn},
         description.patient: "the patient's id",
         description.film: "the film's name",
+        **{column: "the time of the outcome" for each in alike for column in columns_of(each.duration)},
         **dict.fromkeys(columns_of(target.event_time), "the time of the outcome"),
-        target.column: f"the label of target '{name}'",
+        **dict.fromkeys(target.label_columns, f"the label of target '{name}'"),
     }
     return {own: role for column, role in roles.items() for own in table.own_names([column])}

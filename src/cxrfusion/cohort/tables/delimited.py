@@ -1,5 +1,6 @@
 """CSV and its kin, as rows of text."""
 
+from contextlib import suppress
 import csv
 import io
 import itertools
@@ -18,7 +19,8 @@ DELIMITERS = ",;\t|"
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
 # Another script, read as Windows-1252, gives whole words of accents and signs. No western language does.
 _GARBLED = re.compile(r"[^\0-\x7f\s]{4,}|(?<![a-zA-Z])[^\0-\x7f\s]{2,}(?![a-zA-Z])")
-_NAME_IT = "Name it in the description, as in `encoding: gb18030` or `encoding: cp949` (predict: --encoding)."
+NAME_THE_ENCODING = "Name it in the description, as in `encoding: gb18030` or `encoding: cp949` (predict: --encoding)."
+FORMULA = r'^="([^"]*)"$'  # how an export keeps Excel from dropping an id's zeros
 _SAMPLE = 2000  # rows that show what each column looks like
 _LIKELIER = math.log(20)
 
@@ -29,35 +31,40 @@ def _require_legible(path: Path, text: str, is_named: bool) -> None:
     if "\ufffd" in text or 2 * sum(map(len, garbled)) > len(text) - len(text.encode("ascii", "ignore")):
         at = text.index("\ufffd" if "\ufffd" in text else garbled[0])
         line, cell = text.count("\n", 0, at) + 1, re.split(r"[\r\n,;\t|]", text[at : at + 20])[0]
-        raise InputError(f"{path} is in another encoding than expected: line {line} reads '{cell}'. {_NAME_IT}")
+        raise InputError(f"{path} is in another encoding than expected: line {line} reads '{cell}'. {NAME_THE_ENCODING}")
 
 
-def _decoded(path: Path, content: bytes, encoding: str | None) -> str:
+def decoded(path: Path, content: bytes, encoding: str | None) -> tuple[str, str]:
+    """The text, and its encoding."""
     own = encoding or "cp1252"
     try:
         found = chardet.detect(
             content, max_bytes=len(content) + 1, include_encodings=[*_UNICODE, own], no_match_encoding=own
         )["encoding"]
     except ValueError:
-        raise InputError(f"'{own}' is not a known encoding. {_NAME_IT}") from None
+        raise InputError(f"'{own}' is not a known encoding. {NAME_THE_ENCODING}") from None
     text = content.decode(found or own, "replace")
     if found is None or "\0" in text:
         raise InputError(f"{path} is not a readable table. Save it as CSV (UTF-8) or xlsx.")
     if not (found.lower().startswith("utf") or text.isascii()):
         _require_legible(path, text, bool(encoding))
-    return text
+    return text, found
 
 
-def text_rows(path: Path, content: bytes, patient: str | None, encoding: str | None) -> Iterator[Row]:
-    text, line = _decoded(path, content, encoding), 1
-    has_formulas = '="' in text  # how an export keeps Excel from dropping an id's zeros
+def delimiter_of(text: str, patient: str | None) -> str:
     lines = list(itertools.islice(io.StringIO(text, newline=""), HEADER_WITHIN))
+    with suppress(csv.Error):  # `rows_of` says what is wrong
+        return max(DELIMITERS, key=lambda each: best_rank(csv.reader(lines, delimiter=each), patient))
+    return DELIMITERS[0]
+
+
+def rows_of(path: Path, text: str, delimiter: str) -> Iterator[Row]:
+    line, has_formulas = 1, '="' in text
     try:
-        delimiter = max(DELIMITERS, key=lambda each: best_rank(csv.reader(lines, delimiter=each), patient))
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
         for cells in reader:
             cells = [cell.strip() for cell in cells]
-            yield line, [re.sub(r'^="([^"]*)"$', r"\1", cell) for cell in cells] if has_formulas else cells
+            yield line, [re.sub(FORMULA, r"\1", cell) for cell in cells] if has_formulas else cells
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: {error}. Look for a stray quotation mark.") from None

@@ -7,6 +7,8 @@ from typing import Any
 import pandas as pd
 import yaml
 
+FEWEST_TO_JUDGE = 10  # rows; fewer may all match nothing by chance
+
 
 @dataclass(frozen=True)
 class Fault:

@@ -8,11 +8,12 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePath
-from typing import Any
+from contextlib import contextmanager
+from typing import IO, Any
 
 import pandas as pd
 
-from cxrfusion.cohort.tables.delimited import text_rows
+from cxrfusion.cohort.tables.delimited import decoded, delimiter_of, rows_of
 from cxrfusion.cohort.tables.header import Row
 from cxrfusion.cohort.tables.workbooks import sheet_rows
 from cxrfusion.pipeline.errors import InputError, brief
@@ -42,20 +43,26 @@ def preference(path: Path) -> int | None:
     return _PREFERRED.index(name.suffix.lower()) if _is_table(name) else None
 
 
-def _unpacked(path: Path) -> tuple[str, bytes]:
-    """The table's own suffix and content, which is cut short just past the limit."""
+@contextmanager
+def unpacked(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    """The table's own suffix, and its content."""
     suffix = path.suffix.lower()
-    if suffix in _PACKED:
-        with _PACKED[suffix].open(path) as file:
-            return PurePath(path.stem).suffix.lower(), file.read(MAX_BYTES + 1)
-    if suffix != ".zip":
-        return suffix, path.read_bytes()
-    with zipfile.ZipFile(path) as archive:
-        names = _zipped_tables(archive)
-        if len(names) != 1:
-            raise InputError(f"{path} holds {len(names)} tables. Unpack it, and name the one to read.")
-        with archive.open(names[0].as_posix()) as member:
-            return names[0].suffix.lower(), member.read(MAX_BYTES + 1)
+    try:
+        if suffix == ".zip":
+            with zipfile.ZipFile(path) as archive:
+                if len(names := _zipped_tables(archive)) != 1:
+                    raise InputError(f"{path} holds {len(names)} tables. Unpack it, and name the one to read.")
+                with archive.open(names[0].as_posix()) as file:
+                    yield names[0].suffix.lower(), file
+        else:
+            with _PACKED.get(suffix, io).open(path, "rb") as file:
+                yield PurePath(path.stem).suffix.lower() if suffix in _PACKED else suffix, file
+    except (EOFError, RuntimeError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} cannot be read or unpacked ({brief(error)}).") from None
+
+
+def is_text(suffix: str, content: bytes) -> bool:
+    return suffix not in _STATISTICAL and not content.startswith((b"PAR1", *_WORKBOOK_MAGIC))
 
 
 def _statistical(content: bytes, kind: str) -> pd.DataFrame:
@@ -78,19 +85,17 @@ def open_table(
     too_large = InputError(f"{path} is over the limit of {MAX_BYTES // 1024**3} GB for a table.")
     if path.stat().st_size > MAX_BYTES:
         raise too_large
-    try:
-        suffix, content = _unpacked(path)
-    except (EOFError, RuntimeError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path} cannot be read or unpacked ({brief(error)}).") from None
+    with unpacked(path) as (suffix, file):
+        content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise too_large
-    kind = _STATISTICAL.get(suffix)
-    if not (kind or content.startswith((b"PAR1", *_WORKBOOK_MAGIC))):
-        return text_rows(path, content, patient, encoding), True
+    if is_text(suffix, content):
+        text = decoded(path, content, encoding)[0]
+        return rows_of(path, text, delimiter_of(text, patient)), True
     try:
         if content.startswith(_WORKBOOK_MAGIC):
             return sheet_rows(path, content, patient, sheet), False
-        if kind:
+        if kind := _STATISTICAL.get(suffix):
             return _statistical(content, kind)
         return pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable")
     except InputError:

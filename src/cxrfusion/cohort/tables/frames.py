@@ -38,11 +38,15 @@ def frame_rows(frame: pd.DataFrame) -> Iterator[Row]:
     return enumerate(map(list, zip(*columns, strict=True)), start=1)
 
 
+def beside_commas(cell: str) -> str:
+    """A cell as plain text. Beside commas, a point before just three decimals could be taken to separate thousands."""
+    return cell + "0" * (isinstance(cell, Number) and cell[-4:-3] == ".")
+
+
 def as_csv(frame: pd.DataFrame, decimal: str | None) -> bytes:
     rows = [cells for _, cells in frame_rows(frame)]
-    # Beside commas, a point before just three decimals could be taken to separate thousands.
     if decimal == "comma" or any(re.search(r"\d,\d", cell) for cells in rows for cell in cells if "," in cell):
-        rows = [[cell + "0" * (isinstance(cell, Number) and cell[-4:-3] == ".") for cell in cells] for cells in rows]
+        rows = [list(map(beside_commas, cells)) for cells in rows]
     text = io.StringIO()
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
     return text.getvalue().encode("utf-8-sig")

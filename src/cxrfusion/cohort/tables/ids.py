@@ -56,7 +56,7 @@ def id_key(text: str) -> str:
     return fold(_plain(text))
 
 
-def _require_digits(column: pd.Series) -> None:
+def require_digits(column: pd.Series) -> None:
     cut = per_cell(column, _is_cut, bool)
     if not are_strays(cut.sum(), len(column)):  # an id in hexadecimal may look like that too
         raise InputError(
@@ -80,7 +80,7 @@ def require_zeros(ids: pd.Series, others: Iterable[str], where: str, fewest: int
 
 
 def read_ids(column: pd.Series, description: Description) -> pd.Series:
-    _require_digits(column)
+    require_digits(column)
     own = description.patient_pattern
     pattern, ids = re.compile(own or IN_PATH), {}
     for cell in column.unique():
@@ -149,7 +149,7 @@ def joined_by(table: Table, ids: pd.Series, other: pd.Series) -> pd.Series:
 def require_patient(table: Table, ids: pd.Series, description: Description, features: Iterable[str]) -> None:
     """Stop if `ids` seem to be those of visits, while another column has the person's."""
     roles = [description.patient, description.film, description.site, *description.not_patient_ids]
-    roles += [each.column for each in description.targets.values()]
+    roles += [name for each in description.targets.values() for name in each.label_columns]
     roles += [name for name in features if not re.search(PERSON, words_of(name))]
     spoken_for = table.own_names(roles)
     for position, name in enumerate(table.header):

@@ -1,5 +1,6 @@
 """Numbers as laboratories write them: with bounds, flags, units and either decimal mark."""
 
+from collections.abc import Iterable
 import math
 import re
 from dataclasses import dataclass
@@ -99,12 +100,22 @@ def _settle(column: pd.Series, codes: np.ndarray, read: pd.DataFrame, marks: set
     return Numbers(column, numbers, units, is_bound, fault)
 
 
-def read_numbers(columns: list[pd.Series], decimal: Mark | None = None) -> list[Numbers]:
-    """`1,234` is settled by `decimal`, else by the rest of its column, else by the other columns."""
+def _readings(cells: Iterable[str]) -> pd.DataFrame:
+    cells = pd.Index(cells, dtype=object)
+    return pd.DataFrame(list(map(_read, cells)), cells, _Cell._fields)
+
+
+def marks_in(cells: Iterable[str]) -> set[Mark]:
+    """The decimal marks that these cells leave no doubt about."""
+    return _marks_shown(_readings(cells))
+
+
+def read_numbers(columns: list[pd.Series], decimal: Mark | None = None, elsewhere: Iterable[Mark] = ()) -> list[Numbers]:
+    """`1,234` is settled by `decimal`, else by the rest of its column, else by the other columns and `elsewhere`."""
     distinct = [pd.factorize(column) for column in columns]
-    readings = [pd.DataFrame(list(map(_read, cells)), cells, _Cell._fields) for _, cells in distinct]
+    readings = [_readings(cells) for _, cells in distinct]
     shown = list(map(_marks_shown, readings))
-    in_table: set[Mark] = set().union(*shown)
+    in_table: set[Mark] = set(elsewhere).union(*shown)
     return [
         _settle(column, codes, read, {decimal} if decimal else own or in_table)
         for column, (codes, _), read, own in zip(columns, distinct, readings, shown, strict=True)

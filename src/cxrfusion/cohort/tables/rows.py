@@ -5,7 +5,10 @@ import re
 import pandas as pd
 
 from cxrfusion.cohort.cases import READER
-from cxrfusion.cohort.description import Description, Target, Time, columns_of
+from cxrfusion.cohort.description import Description
+from cxrfusion.cohort.keys import Time, columns_of
+from cxrfusion.cohort.target import Target
+from cxrfusion.cohort.tables.labels import read_labels, read_leaves
 from cxrfusion.cohort.films import views
 from cxrfusion.cohort.tables.cells import among, per_cell
 from cxrfusion.cohort.tables.ids import read_ids
@@ -18,35 +21,6 @@ from cxrfusion.pipeline.errors import InputError
 # The shares of a reader's entries that may be numbers which name no class, and anything which names none.
 _SLIPS, _UNDECIDED = 0.05, 0.25
 _FEWEST_CALLS = 10  # for one class alone to be no accident
-_DOUBTED = re.compile(
-    r"\b(no|not|non|without|neg\w*|absen\w+|exclu\w+|unlikely|free|rul\w+ out|r/o|suspect\w*|possib\w+|"
-    r"resolved|keine?|sans|sin|sem)\b|\?|-$|[无未]"
-)
-
-
-def _contains(label: str, pattern: str) -> bool:
-    """Whether a label fits a pattern by an entry that affirms it. "No pneumonia" and "abnormal" hold the word too."""
-    core = re.escape(fold(pattern).strip("*").split("*")[0])
-    entries = [each for each in re.split("[;|]", label) if not re.search(rf"(\b|_)(non?|ab|un){core}", each)]
-    sure = [each for each in entries if _DOUBTED.search(pattern) or not _DOUBTED.search(each.replace("_", " "))]
-    return fits(label, pattern) and (len(sure) > label.count(";") + label.count("|") or fits(";".join(sure), pattern))
-
-
-def _leaf(label: str, leaves: dict[str, str]) -> str | None:
-    """The leaf that lists a folded label, or the same in other words, or else the only one with a fitting pattern."""
-    if (found := leaves.get(label)) or label in NO_VALUE:
-        return found
-    fitting = (
-        {leaf for each, leaf in leaves.items() if same_as([label], [each])}
-        if same_as([label], leaves)
-        else {leaf for each, leaf in leaves.items() if "*" in each and each != "*" and _contains(label, each)}
-    )
-    return fitting.pop() if len(fitting) == 1 else None
-
-
-def read_leaves(column: pd.Series, target: Target | None) -> pd.Series:
-    leaves = target.leaf_of_spelling if target else {}
-    return per_cell(column, lambda cell: _leaf(fold_label(cell), leaves))
 
 
 def _cells(table: Table, column: str | None, key: str) -> pd.Series:
@@ -60,13 +34,13 @@ def _calls(table: Table, reader: str, description: Description, target: Target |
 
     def strays(each: Target) -> pd.Series:
         """The entries that are no label of this target, if they are too many to be typing errors, or are a score."""
-        labels = table.column(each.column, "column").map(fold_label) if table.has(each.column) else ()
+        labels = table.column(own, "column").map(fold_label) if table.has(own := each.label_columns[0]) else ()
         others = filled[read_leaves(filled, each).isna() & ~filled.isin(labels)]
         numbers = pd.to_numeric(others, errors="coerce")
         is_score = numbers.nunique() > 1 or numbers.count() > _SLIPS * len(filled)
         return others if is_score or len(others) > _UNDECIDED * len(filled) else others[:0]
 
-    if target is None:
+    if target is None or target.findings:
         return column
     if len(others := strays(target)):
         if any(strays(each).empty for each in description.targets.values() if each != target):
@@ -92,15 +66,10 @@ def _moments(table: Table, time: Time | None, key: str, description: Description
 
 def read_rows(table: Table, description: Description, target: Target | None) -> pd.DataFrame:
     """Indexed by the line in the file. Without a target, no row has a label."""
-    spelling = _cells(table, target.column if target else None, "column")
+    labels = read_labels(table, description, target)
     time = _moments(table, description.time, "time", description)
     event = _moments(table, target.event_time if target else None, "event_time", description)
     kept_day = event["whole_day"] & bool(target and target.keep_event_day)
-    applies = pd.Series(True, table.cells.index)
-    for column, allowed in target.where.items() if target else ():
-        known, cells = set(map(fold_label, allowed)), per_cell(_cells(table, column, "where"), fold_label)
-        applies &= cells.isin(same_as(cells.unique(), known))
-
     sex = next(filter(table.has, [description.sex] if description.sex else SEX_COLUMNS), None)
     calls = {reader: _calls(table, reader, description, target) for reader in description.readers}
     return pd.DataFrame(
@@ -115,9 +84,7 @@ def read_rows(table: Table, description: Description, target: Target | None) -> 
             "view": per_cell(_cells(table, description.view, "view"), views.view_named),
             "site": per_cell(_cells(table, description.site, "site"), fold_label),
             "sex": per_cell(_cells(table, sex, "sex"), sex_named),
-            "spelling": per_cell(spelling, fold),
-            "leaf": read_leaves(spelling, target),
-            "applies": applies,
+            **labels,
             **{READER + reader: read_leaves(column, target) for reader, column in calls.items()},
         }
     )

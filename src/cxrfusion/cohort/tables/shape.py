@@ -1,5 +1,6 @@
 """Tables that hold a case's values somewhere other than on its one row."""
 
+from cxrfusion.cohort.tables.units import units_in
 import re
 
 import pandas as pd
@@ -12,9 +13,16 @@ from cxrfusion.pipeline.documents import quoted
 from cxrfusion.pipeline.errors import InputError
 
 _SAMPLE = 5000  # rows
-_VALUE = r"^(lab |test |num(eric)? )?(val(ue)?|result|valuenum|wert|结果)( value| num(eric)?)?$"
-_TEST = r"test|item|param|analyte|component|variable|measure|^(name|code)$|\blab\b|项目"
-_ONE_ROW = "Reshape it to one row for each case, with a column for each of its measurements."
+VALUE = r"^(lab |test |num(eric)? )?(val(ue)?|result|valuenum|wert|结果)( value| num(eric)?)?$"
+TEST = r"test|item|param|analyte|component|variable|measure|^(name|code)$|\blab\b|项目"
+_UNIT = r"^(value|result|lab|test)? ?(uom|units?|einheit|单位)( of measure\w*)?$"
+_DESCRIBE = "describe them under 'measurements', which summarises them for each case."
+
+
+def unit_column(table: Table) -> str | None:
+    """The column of a long table that gives each value's unit. A unit of the hospital is none."""
+    named = (at for at, name in enumerate(table.header) if re.search(_UNIT, words_of(name)))
+    return next((table.header[at] for at in named if any(map(units_in, table.cells[at].iloc[:_SAMPLE].unique()))), None)
 
 
 def require_wide(table: Table, patients: pd.Series, numbers: pd.DataFrame, labels: set[str]) -> None:
@@ -25,10 +33,10 @@ def require_wide(table: Table, patients: pd.Series, numbers: pd.DataFrame, label
     own = patients[numbers.index]
     if numbers.empty or own.duplicated(keep=False).mean() < 0.5:
         return
-    is_value = pd.Series({name: bool(re.search(_VALUE, words_of(name))) for name in numbers}, dtype=int)
+    is_value = pd.Series({name: bool(re.search(VALUE, words_of(name))) for name in numbers}, dtype=int)
     ranks = numbers.rank()
     for position, name in enumerate(table.header):
-        is_test = bool(re.search(_TEST, words_of(name)))
+        is_test = bool(re.search(TEST, words_of(name)))
         if name in numbers or fold(name) in labels or not (is_test or is_value.any()):
             continue
         tests = table.cells.loc[numbers.index, position].rename(name)
@@ -39,7 +47,7 @@ def require_wide(table: Table, patients: pd.Series, numbers: pd.DataFrame, label
         for values in numbers.columns[is_value + is_test + (explained > 0.6) >= 2]:
             raise InputError(
                 f"{table.path} is a long table: {place(tests, tests != '')} says which test '{values}' is of, so "
-                f"that column mixes several tests, and each would count as a case. {_ONE_ROW} If it is one "
+                f"that column mixes several tests, and each would count as a case. Take them out of the features, and {_DESCRIBE} If it is one "
                 f"measurement, add `units: {{{quoted(values)}: {AS_WRITTEN}}}` to the cohort's description."
             )
 
@@ -52,7 +60,7 @@ def why_empty(table: Table, name: str) -> str:
     if (filled := cells != "").any():
         return (
             f"Its only entries, such as {place(cells, filled)}, are no values or are on rows that are no cases. If "
-            f"the table has several rows for a case, as with REDCap's repeating forms: {_ONE_ROW.lower()}"
+            f"the table has several rows for a case, as with REDCap's repeating forms, take such columns out of the features and {_DESCRIBE}"
         )
     if table.path.suffix.lower().startswith(".xls"):
         return (

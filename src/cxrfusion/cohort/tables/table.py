@@ -12,7 +12,7 @@ import pandas as pd
 from cxrfusion.cohort.tables.cells import per_cell
 from cxrfusion.cohort.tables.delimited import shifted_row
 from cxrfusion.cohort.tables.formats import open_table
-from cxrfusion.cohort.tables.frames import frame_rows
+from cxrfusion.cohort.tables.frames import cell_text, frame_rows
 from cxrfusion.cohort.tables.header import HEADER_WITHIN, Row, column_names, find_header, rank
 from cxrfusion.cohort.text import ByColumn, fits, fold, fold_label
 from cxrfusion.pipeline.errors import InputError, suggestion
@@ -32,6 +32,12 @@ class Table:
     names: list[list[str]]  # for each column, its name and then any others that it answers to
     cells: pd.DataFrame  # text; indexed by the line in the file, columns by position
     values: ByColumn[Replacements] = field(default_factory=lambda: ByColumn({}))
+    notes: tuple[str, ...] = ()  # on how it was put together. They name rows, so they are for the terminal only
+    counts: Mapping[str, int] = field(default_factory=dict)  # the aggregates of those
+    # For a table that had a row for each draw, and now has one for each case:
+    draws: "Table | None" = None  # as it was
+    varying: Mapping[int, str] = field(default_factory=dict)  # by position, how a column differs within a case
+    drawn: frozenset[int] = frozenset()  # the positions of the columns that are filled in at a draw
 
     @cached_property
     def header(self) -> list[str]:
@@ -69,6 +75,11 @@ class Table:
             return self.replaced(
                 cells.str.extract(PRESSURE)[half].fillna(alone).rename(f"{cells.name} {_PRESSURES[half]}")
             )
+        if (position := self.position(name, key)) in self.varying:
+            raise InputError(f"{self.path}: {self.varying[position]}")
+        return self.replaced(self.cells[position].rename(self.header[position]))
+
+    def position(self, name: str, key: str) -> int:
         found = self._positions.get(fold(name), [])
         if not found:
             raise _no_column(self.path, name, key, self.header)
@@ -76,14 +87,22 @@ class Table:
             both = [self.header[position] for position in found[:2]]
             fix = "Rename all but one." if fold(both[0]) == fold(both[1]) else f"Name one, such as '{both[0]}'."
             raise InputError(f"{self.path} has {len(found)} columns called '{name}'. {fix}")
-        return self.replaced(self.cells[found[0]].rename(self.header[found[0]]))
+        return found[0]
+
+    def renamed(self, new_names: Mapping[str, str]) -> "Table":
+        """The table as the description's `rename` calls its columns."""
+        new = {at: name for old, name in new_names.items() for at in self._positions.get(fold(old), [])}
+        return replace(self, names=[[new[at]] if at in new else names for at, names in enumerate(self.names)])
 
     def selected(self, pattern: str, key: str) -> list[str]:
         """The columns that a name selects: by `*`, or as the heading above several."""
+        return self.matching(pattern) or [str(self.column(pattern, key).name)]
+
+    def matching(self, pattern: str) -> list[str]:
         positions = self._positions.get(fold(pattern))
         if positions is None and "*" in pattern:
             positions = [at for at, (name, *_) in enumerate(self.names) if name and fits(fold(name), pattern)]
-        return [self.header[at] for at in positions] if positions else [str(self.column(pattern, key).name)]
+        return [self.header[at] for at in positions or ()]
 
     def own_names(self, names: Iterable[str | None]) -> set[str]:
         """Folded, these names and those that the header gives their columns."""
@@ -100,6 +119,13 @@ class Table:
         is_pressure = ((pairs[0] > pairs[1]) & (pairs[0] >= 50)).mean() > 0.5
         return [f"{name} {half}" for half in _PRESSURES] if is_pressure else [name]
 
+    def with_column(self, frame: pd.DataFrame, name: str) -> "Table":
+        """The table with the column of this name from a frame of numbers by line."""
+        if (own := next((each for each in frame if fold(each) == fold(name)), None)) is None:
+            raise _no_column(self.path, name, "where", [*self.header, *frame])
+        cells = frame[own].reindex(self.cells.index).map(lambda value: "" if pd.isna(value) else cell_text(value))
+        return replace(self, names=[*self.names, [own]], cells=self.cells.assign(own=cells).set_axis(range(len(self.names) + 1), axis=1))
+
     def with_values(self, values: Mapping[str, Replacements]) -> "Table":
         """The table whose columns come with the cells that the description's `values` lists replaced."""
         return replace(self, values=ByColumn(values))
@@ -110,10 +136,14 @@ class Table:
         return per_cell(cells, lambda cell: new.get(fold_label(cell), cell)) if new else cells
 
 
+class NoColumnError(InputError):
+    pass
+
+
 def _no_column(path: Path, name: str, key: str, header: list[str]) -> InputError:
     hint = suggestion(name, [each[:60] for each in header if each])
     source = key if key.startswith("--") else f"'{key}' in the cohort's description"
-    return InputError(f"{path} has no column '{name}' ({source}). {hint}")
+    return NoColumnError(f"{path} has no column '{name}' ({source}). {hint}")
 
 
 def _table(path: Path, names: list[list[str]], rows: Iterable[Row], is_text: bool) -> Table:
@@ -147,7 +177,8 @@ def frame_table(frame: pd.DataFrame, path: Path = Path("the DataFrame")) -> Tabl
     return _table(path, [[" ".join(name.split())] for name in next(rows, (1, []))[1]], rows, False)
 
 
-def _under_header(path: Path, patient: str | None, rows: Iterator[Row], is_text: bool) -> Table:
+def under_header(path: Path, patient: str | None, rows: Iterator[Row], is_text: bool) -> Table:
+    """The header is the fullest early row that has the `patient` column, if that is known."""
     top = [row for row in itertools.islice(rows, 5 * HEADER_WITHIN) if any(row[1])]
     if not top:
         raise InputError(f"{path} is empty.")
@@ -165,9 +196,5 @@ def _under_header(path: Path, patient: str | None, rows: Iterator[Row], is_text:
 
 
 def read_table(path: Path, patient: str | None, sheet: str | None = None, encoding: str | None = None) -> Table:
-    """The header is the fullest early row that has the `patient` column, if that is known."""
     found = open_table(path, patient, sheet, encoding)
-    table = frame_table(found, path) if isinstance(found, pd.DataFrame) else _under_header(path, patient, *found)
-    if patient:
-        table.column(patient, "patient")
-    return table
+    return frame_table(found, path) if isinstance(found, pd.DataFrame) else under_header(path, patient, *found)

@@ -7,8 +7,8 @@ import pandas as pd
 from cxrfusion.cohort.tables.levels import NEGATIVE, NO, POSITIVE, YES, same_as
 from cxrfusion.cohort.text import BLANKS
 
-_YES = YES | POSITIVE | {"x", "present", "detected", "checked", "✓", "✔"}
-_NO = NO | NEGATIVE | {"absent", "not detected", "not_detected", "unchecked"}
+TICKED = YES | POSITIVE | {"x", "present", "detected", "checked", "✓", "✔"}
+UNTICKED = NO | NEGATIVE | {"absent", "not detected", "not_detected", "unchecked"}
 R_BLANK = "na"  # how R writes a blank. Outside ticks it stays a category, since it is also a country
 _NEARLY_ALL = 0.8
 _MOST_OTHER_LEVELS = 3
@@ -32,13 +32,13 @@ def is_ticks(cells: pd.Series) -> bool:
     if not (cells.dtype == object or is_flag):
         return False
     levels = as_levels(counts.index.to_series())
-    ticked = levels.isin(_YES) | ((counts >= _NEARLY_ALL * counts.sum()) & ~levels.isin(_NO))
+    ticked = levels.isin(TICKED) | ((counts >= _NEARLY_ALL * counts.sum()) & ~levels.isin(UNTICKED))
     ticks, others = counts[ticked].sum(), counts[~ticked]
     return bool(ticks and len(others) <= _MOST_OTHER_LEVELS and others.sum() < min(blanks, max(ticks, blanks / 10)))
 
 
 def _hardly_a_no(levels: pd.Series) -> bool:
-    return levels.isin(_NO).sum() < max(_FEWEST_ALIKE, (levels != "").sum() / 5)
+    return levels.isin(UNTICKED).sum() < max(_FEWEST_ALIKE, (levels != "").sum() / 5)
 
 
 def blank_is_no(cells: pd.Series) -> bool:
@@ -55,7 +55,7 @@ def with_blank_levels(table: pd.DataFrame, blank: str = "") -> pd.DataFrame:
 def tick_levels(cells: pd.Series) -> pd.Series:
     """A column of ticks as text, in which whatever means the same as a blank is one."""
     levels = as_levels(cells)
-    return levels.mask(levels.isin(BLANKS | _NO if _hardly_a_no(levels) else {R_BLANK}), "")
+    return levels.mask(levels.isin(BLANKS | UNTICKED if _hardly_a_no(levels) else {R_BLANK}), "")
 
 
 def respelt(cells: pd.Series, known: Sequence[str]) -> pd.Series:
@@ -63,6 +63,6 @@ def respelt(cells: pd.Series, known: Sequence[str]) -> pd.Series:
     levels = as_levels(cells)
     same = same_as(levels.unique(), known)
     if "" in known:
-        same |= dict.fromkeys(BLANKS | _NO, "")
-        same |= {word: level for words in (_YES, _NO) for level in known if level in words for word in words}
+        same |= dict.fromkeys(BLANKS | UNTICKED, "")
+        same |= {word: level for words in (TICKED, UNTICKED) for level in known if level in words for word in words}
     return levels.map(same | dict(zip(known, known, strict=True))).fillna(levels)

@@ -19,6 +19,7 @@ _EXCEL_EPOCH = datetime(1899, 12, 30)
 _EXCEL_DAYS = re.compile(r"\d{5}([.,]\d+)?")
 _FRACTION = re.compile(r"0([.,]\d+)?")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?")
+_CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:\.\d+)?)?")
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})[/. -](\d{1,2})[/. -](\d{2,4})(?!\d)(?<! \d\d(?=:))")
 _MONTHS = {
     "jan": "jän|janv|ene|gen",
@@ -124,6 +125,8 @@ def read_times(column: pd.Series, order: Order | None = None) -> pd.Series:
 def _clocks(hours: pd.Series) -> pd.Series:
     """Times of day: `21:30`, `9.30 pm`, `2130`, `213000`, or parts of a day as Excel keeps them."""
     is_fraction = hours.str.fullmatch(_FRACTION).mean() > 0.5
+    if hours.str.fullmatch(r"\d{5,6}\.\d+").any():  # DICOM's, with parts of a second
+        hours = hours.str.replace(r"^(\d+)\.\d+$", r"\1", regex=True)
     digits = 6 if hours.str.fullmatch(r"\d{5,6}").any() else 4  # a spreadsheet drops the zeros in front
     has_minutes = hours.str.fullmatch(r"\d{3,6}").any()
 
@@ -132,12 +135,23 @@ def _clocks(hours: pd.Series) -> pd.Series:
             return timedelta(seconds=round(float(cell.replace(",", ".")) * 86400))
         text = ":".join(re.findall("..", cell.zfill(digits))) if cell.isdigit() and has_minutes else cell
         text += ":00" * text.isdigit()
+        if plain := _CLOCK.fullmatch(text):
+            return timedelta(hours=int(plain[1]), minutes=int(plain[2]), seconds=int(plain[3] or 0))
         if re.fullmatch(r"24[:.]00(:00)?", text):
             return timedelta(days=1)
         time = _read(_plain(text), "day_first") or _read(_plain(f"2000-01-01 {text}"), "day_first")
         return timedelta(hours=time.hour, minutes=time.minute, seconds=time.second) if time else None
 
     return pd.to_timedelta(per_cell(hours, clock))
+
+
+def read_clocks(hours: pd.Series) -> pd.Series:
+    """Times of day, with NaT for a blank or a stray."""
+    written = ~among(hours, BLANKS)
+    clocks = _clocks(hours[written]).reindex(hours.index)
+    if not are_strays(unread := written.sum() - clocks.count(), len(hours)):
+        raise InputError(f"{place(hours, written & clocks.isna())} is not a time of day, like {unread} cell(s) in all.")
+    return clocks
 
 
 def read_moments(columns: list[pd.Series], order: Order | None) -> pd.DataFrame:
@@ -154,12 +168,6 @@ def read_moments(columns: list[pd.Series], order: Order | None) -> pd.DataFrame:
     # A program that knows no bare dates writes them all as midnight.
     midnight = times.isna() | (times == times.dt.normalize())
     whole_day = midnight if midnight.all() else midnight & ~dates.str.contains(r"0[:.]00", regex=True)
-    for hours in columns[1:]:
-        written = ~among(hours, BLANKS)
-        clocks = _clocks(hours[written]).reindex(hours.index)
-        if not are_strays(unread := written.sum() - clocks.count(), len(hours)):
-            raise InputError(
-                f"{place(hours, written & clocks.isna())} is not a time of day, like {unread} cell(s) in all."
-            )
+    for clocks in map(read_clocks, columns[1:]):
         times, whole_day = times.mask(clocks.notna(), times.dt.normalize() + clocks), whole_day & clocks.isna()
     return pd.DataFrame({"time": times, "whole_day": whole_day, "filled": ~dates.isin(never)})

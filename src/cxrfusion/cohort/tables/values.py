@@ -78,11 +78,12 @@ def measured(numbers: Numbers, declared: Declared, trained: Trained | None) -> M
     is_in_range = quantity is not AGE or (unit or age_unit(declared.heading or name)) in AGE.ranges
     if is_in_range and not declared.has_no_codes and declared.unit != AS_WRITTEN:
         slips = impossible(usable, quantity) & usable.index.isin(doubted.index)
-        if not are_strays(slips.sum(), len(usable)) or usable[slips].value_counts().max() > max(2, len(usable) / 1000):
+        is_habit = usable[slips].value_counts().max() > max(2, len(usable) / 1000)
+        if not declared.is_test and (is_habit or not are_strays(slips.sum(), len(usable))):
             codes += sorted(set(values[slips.index[slips]]))
         usable = usable.mask(slips)
     is_code = doubted.isin(codes).reindex(cells.index, fill_value=False)
-    if codes and not trained:
+    if codes and not trained and not (declared.is_test and are_strays(is_code.sum(), len(values))):
         faults.append(
             Fault(
                 f"{place(cells, is_code)} looks like a code for no value, like {is_code.sum()} cell(s) in all. "

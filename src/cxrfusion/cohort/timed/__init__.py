@@ -1,0 +1,1 @@
+"""Timed measurements, summarised for each case within a window about its time."""

@@ -1,0 +1,17 @@
+"""What a cohort, and so a model, keeps about each of its timed tests."""
+
+from cxrfusion.pipeline.documents import Section
+
+
+class Test(Section):
+    code: str
+    label: str
+    columns: dict[str, str]  # by summary, the feature's name
+    share: float  # of the cases that have a value
+    quantiles: list[float] | None  # of its values, as `Trained` has them
+    unit: str
+
+    @property
+    def sized(self) -> list[str]:
+        """The features that are in the test's own unit."""
+        return [name for summary, name in self.columns.items() if summary not in ("count", "slope")]

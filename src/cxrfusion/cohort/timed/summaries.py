@@ -1,0 +1,217 @@
+"""Each case's measurements as feature columns, such as `creatinine max`."""
+
+from typing import Any
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cxrfusion.cohort.keys import columns_of
+from cxrfusion.cohort.sources import Measurements
+from cxrfusion.cohort.tables.cells import among, per_cell
+from cxrfusion.cohort.tables.columns import discarded_among
+from cxrfusion.cohort.tables.declared import FEWEST_VALUES, QUANTILES, Declarations, Trained
+from cxrfusion.cohort.tables.faults import FEWEST_TO_JUDGE, Fault
+from cxrfusion.cohort.tables.numbers import Mark, marks_in, read_numbers
+from cxrfusion.cohort.tables.shelf import Shelf
+from cxrfusion.cohort.tables.stream import whole
+from cxrfusion.cohort.tables.table import MAX_COLUMNS, Table
+from cxrfusion.cohort.tables.units import unit_named
+from cxrfusion.cohort.tables.values import measured
+from cxrfusion.cohort.text import BLANKS, NO_VALUE, fits, fold
+from cxrfusion.cohort.timed.known import Test
+from cxrfusion.cohort.timed.naming import fates, name_tests
+from cxrfusion.cohort.timed.placing import NO_CASE, place_values
+from cxrfusion.cohort.timed.store import BETWEEN_KEYS, Store, open_store
+from cxrfusion.pipeline.errors import InputError
+
+MAX_CELLS = 250_000_000  # cases times columns
+_MOST_LISTED = 1000  # cells of one test that were taken as missing
+_CHOOSE = "Choose fewer under 'tests' or 'summaries'."
+
+
+@dataclass
+class Summaries:
+    end: pd.Series  # by line, the hours from the case's time to its prediction; NaN without timed measurements
+    has_any: pd.Series
+    columns: dict[str, np.ndarray] = field(default_factory=dict)
+    tests: dict[str, Test] = field(default_factory=dict)
+    names: set[str] = field(default_factory=set)  # all that the tables' tests answer to, used or not
+    cells: dict[str, Counter[str]] = field(default_factory=dict)  # by test, as `Reading.counts`
+    counts: Counter[str] = field(default_factory=Counter)  # of the tables' values, by what became of them
+    unused: list[tuple[int, str, str]] = field(default_factory=list)  # line, test and cell
+    wordy: list[str] = field(default_factory=list)  # the tests without numbers, each with a cell
+    others: list[str] = field(default_factory=list)  # for new patients, the tests that the model does not know
+    notes: list[str] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+
+    @classmethod
+    def none(cls, lines: pd.Index) -> "Summaries":
+        return cls(pd.Series(np.nan, lines), pd.Series(False, lines))
+
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.columns, self.end.index, copy=False)
+
+
+def _summarised(values: pd.DataFrame, wanted: Collection[str], count: int) -> dict[str, np.ndarray]:
+    """`values` has `position`, `after` and `value`, in the order in which they were taken."""
+    by_case = values.groupby("position")
+    found = {name: by_case["value"].agg(name) for name in wanted if name != "slope"}
+    if "slope" in wanted:  # by least squares, for each hour
+        hours, sizes = (values["after"] - by_case["after"].transform("mean")) / 3600, values["value"]
+        moments = pd.DataFrame({"both": hours * (sizes - by_case["value"].transform("first")), "time": hours**2})
+        sums = moments.groupby(values["position"]).sum()
+        found["slope"] = (sums["both"] / sums["time"]).where(by_case["after"].max() > by_case["after"].min())
+    absent = {name: 0 if name == "count" else np.nan for name in wanted}
+    return {name: found[name].reindex(range(count), fill_value=absent[name]).to_numpy(float) for name in wanted}
+
+
+class Summariser:
+    """For new patients, `trained` has the model's tests, and `same_units` those whose unit the user vouches for."""
+
+    def __init__(
+        self,
+        shelf: Shelf,
+        table: Table,
+        rows: pd.DataFrame,
+        refused: Mapping[str, str],
+        trained: Mapping[str, Test] | None = None,
+        same_units: Iterable[str] = (),
+    ) -> None:
+        """`rows` are those of `table` to summarise for, and `refused` has the columns that no model may see."""
+        self._shelf, self._description, self._table, self._rows = shelf, shelf.description, table, rows
+        self._refused, self._trained, self._same = refused, trained, set(map(fold, same_units))
+        self._found = Summaries.none(rows.index)
+
+    def summaries(self, scratch: Path) -> Summaries:
+        for entry in self._description.measurements if len(self._rows) else ():
+            with open_store(scratch) as store:
+                self._add(entry, store)
+        return self._found
+
+    def _cases(self, entry: Measurements, keys: list[str]) -> pd.DataFrame:
+        cells = [self._table.column(name, "measurements.key")[self._rows.index] for name in keys]
+        cases = self._rows.assign(stay=list(map(BETWEEN_KEYS.join, zip(*cells, strict=True))) if keys else "")
+        named = cases[~among(cases["patient"], NO_VALUE)]
+        starts = named.drop_duplicates(["patient", "stay", "time"]) if self._description.time else named
+        if not entry.time and (again := starts.duplicated(["patient", "stay"])).any():
+            raise InputError(
+                f"the measurements have no dates, and patient '{starts['patient'][again].iloc[0]}' has several rows in "
+                f"{self._table.path.name}, such as line {again.idxmax()}. Name the column of both tables that tells her "
+                "stays apart as their 'key'."
+            )
+        return cases
+
+    def _add(self, entry: Measurements, store: Store) -> None:
+        description, found, keys = self._description, self._found, entry.key
+        if description.is_in_main_table(entry) and self._table.draws:
+            # Elapsed time counts from the start of the case that the row itself names.
+            has_stays = not entry.time and self._rows["patient"].duplicated().any()
+            keys = keys or columns_of(description.time) * has_stays
+            store.add(whole(self._table.draws), entry, description, keys)
+        else:
+            for name in entry.table:
+                anchors = {entry.patient or description.patient: "measurements.patient"}
+                store.add(self._shelf.stream(name, entry.sheet, anchors), entry, description, keys)
+        title, cases = " and ".join(list(store.starts.values())[:2]), self._cases(entry, keys)
+        if not store.count:
+            return self._require(False, f"{title} has no values in the columns that 'measurements' names.")
+        found.notes += [f"Line {at + 2} of the measurements is line 2 of {x}." for at, x in store.starts.items() if at]
+
+        tests = name_tests(store.distinct("test"), entry, self._shelf, self._trained or {})
+        tests = tests.assign(fate=pd.array(fates(tests, entry, self._trained is None), "string"))
+        tests = tests.sort_values("name", key=lambda names: names.map(fold), kind="stable")
+        tests["test"] = pd.factorize(tests["name"].map(fold))[0]
+        found.names |= {each for row in tests.itertuples() for each in self._names(row, store)}
+        store.keep("tests", tests[["cell", "test", "fate"]])
+        placed = place_values(store, cases, entry, description)
+        found.end = np.fmax(found.end, placed.end) if entry.window_hours else found.end
+
+        held = store.frame("SELECT DISTINCT test FROM placed")["test"]
+        width = len(found.columns) + len(held) * len(entry.summaries)
+        if width > MAX_COLUMNS or width * len(cases) > MAX_CELLS:
+            raise InputError(
+                f"{title} would give {width:,} columns for {len(cases):,} rows. The limit is {MAX_COLUMNS:,} columns, "
+                f"and {MAX_CELLS:,} cells. {_CHOOSE}"
+            )
+        marked = "SELECT DISTINCT value FROM placed WHERE contains(value, ?) ORDER BY value LIMIT 5000"
+        marks = marks_in(cell for mark in ",." for cell in store.frame(marked, mark)["value"])
+        within = sum(
+            self._add_test(entry, store, row, marks)
+            for row in tests[tests["test"].isin(held)].drop_duplicates("test").itertuples()
+        )
+        counts = {"in a case's window": within, "outside every window": placed.candidates - within, **placed.left_out}
+        found.counts.update({f"values of {title} {fate}": count for fate, count in counts.items() if count})
+        matches = placed.candidates or NO_CASE not in placed.left_out
+        cause = "Check the times, 'dates' and 'window_hours'." if matches else placed.example
+        return self._require(bool(within), f"no value of {title} lies in any case's window. {cause}")
+
+    def _require(self, holds: bool, fault: str) -> None:
+        """A few new patients may well have had no test."""
+        if not holds and (self._trained is None or len(self._rows) >= FEWEST_TO_JUDGE):
+            raise InputError(fault)
+
+    def _names(self, test: Any, store: Store) -> list[str]:
+        return list(dict.fromkeys([test.name, test.label, test.code, *store.aliases.get(test.cell, ())]))
+
+    def _add_test(self, entry: Measurements, store: Store, test: Any, marks: set[Mark]) -> int:
+        """Returns how many of its values lie in a window."""
+        query = "SELECT position, after, line, value, unit FROM placed WHERE test = ? ORDER BY position, after, line"
+        rows, names = store.frame(query, int(test.test)), self._names(test, store)
+        once = rows.drop_duplicates("line").set_index("line")
+        if fold(test.name) in self._refused:
+            raise InputError(
+                f"measurements: '{test.name}' is {self._refused[fold(test.name)]} and would inflate every score. Take "
+                "it out of 'columns', or list it under 'without'."
+            )
+        own = Table(self._table.path, [names], once[["value"]].set_axis([0], axis=1), self._table.values)
+        for half in own.halves(test.name):
+            name = " ".join(filter(None, [entry.prefix, half]))
+            if self._trained is not None and fold(name) not in map(fold, self._trained):
+                self._found.others.append(name)
+                continue
+            values, unit = self._values(entry, name, own.column(half, "measurements"), once["unit"], own.names_of(half), marks)
+            if values.count():
+                self._keep(entry, name, test, rows.assign(value=values[rows["line"]].to_numpy()), unit)
+        return len(once)
+
+    def _values(
+        self, entry: Measurements, name: str, cells: pd.Series, units: pd.Series, names: list[str], marks: set[Mark]
+    ) -> tuple[pd.Series, str]:
+        """A test's numbers by line, and their unit."""
+        found, declared = self._found, Declarations(self._description).about(names, is_test=True)
+        (numbers,) = read_numbers([cells], self._description.decimal, marks)
+        is_named = any(fold(each) in map(fold, names) for each in (*entry.tests, *entry.columns))
+        if numbers.values.count() <= 0.01 * (~among(cells, BLANKS)).sum() and not is_named:
+            found.wordy += [f"{name} ('{cells.max()}')"] * bool(cells.max())
+            return numbers.values[:0], ""
+        if units.any():
+            stated = per_cell(units, lambda cell: "" if fold(cell) in BLANKS else unit_named(cell))
+            numbers = replace(numbers, units=numbers.units.where(numbers.units != "", stated))
+        known = next((each for key, each in (self._trained or {}).items() if fold(key) == fold(name)), None)
+        read = measured(numbers, declared, known and Trained(known.quantiles, known.unit, fold(name) in self._same))
+        unused = cells[discarded_among(cells, read.values, declared)].sort_index()
+        found.unused += [(line, name, cell) for line, cell in unused.head(_MOST_LISTED).items()]
+        found.cells |= {name: read.counts} if read.counts else {}
+        found.faults += read.faults
+        return read.values, read.unit or ""
+
+    def _keep(self, entry: Measurements, name: str, test: Any, rows: pd.DataFrame, unit: str) -> None:
+        found, rows = self._found, rows.dropna(subset="value")
+        columns = {summary: f"{name} {summary}" for summary in entry.summaries}
+        if name in found.tests:
+            raise InputError(f"two entries of 'measurements' have the test '{name}'. Give one of them a 'prefix'.")
+        summaries = _summarised(rows, entry.summaries, len(self._rows))
+        found.columns |= {columns[summary]: values for summary, values in summaries.items()}
+        found.has_any.iloc[tested := rows["position"].unique()] = True
+        found.tests[name] = Test(
+            code=test.code,
+            label=test.label,
+            columns=columns,
+            share=len(tested) / len(self._rows),
+            quantiles=rows["value"].quantile(QUANTILES).tolist() if len(tested) >= FEWEST_VALUES else None,
+            unit=unit,
+        )
