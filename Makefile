@@ -33,7 +33,7 @@ install: .venv/installed
 # Links each public cohort under DATA into data/raw.
 link:
 	@test -d "$(DATA)" || { echo "$(DATA) does not exist. Run: make link DATA=FOLDER"; exit 1; }
-	@for name in rsna cohen kermany pooled einstein; do \
+	@for name in rsna cohen kermany pooled einstein nih physionet mimic support stonybrook; do \
 		if [ -d "$(DATA)/$$name" ] && [ ! -e data/raw/$$name ]; then \
 			ln -sfnv "$$(cd "$(DATA)/$$name" && pwd)" data/raw/$$name; \
 		fi; \

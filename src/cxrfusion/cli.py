@@ -41,8 +41,11 @@ def _parser() -> argparse.ArgumentParser:
 
     predict = command("predict", "score new patients with a model folder")
     predict.add_argument("model", type=Path, metavar="MODEL", help="such as data/models/NAME")
-    predict.add_argument("--table", type=Path, required=True, help="laid out like the training cohort's")
+    predict.add_argument("--table", type=Path, help="laid out like the training cohort's")
     predict.add_argument("--images", type=Path, metavar="DIR", help="the films, if the model sees films")
+    for name in ("--measurements", "--join"):
+        predict.add_argument(name, type=Path, nargs="+", default=[], metavar="FILE", help="if not beside the table")
+    predict.add_argument("--cohort", metavar="NAME", help="instead, the files that cohorts/NAME.yaml describes")
     predict.add_argument("--out", type=Path, required=True, metavar="CSV")
     predict.add_argument("--masks", type=Path, metavar="DIR", help="lung masks, if training had them")
     predict.add_argument("--weights", type=Path, metavar="DIR", help="pretrained weights, instead of the hub")

@@ -14,6 +14,7 @@ from cxrfusion.pipeline.graph import Stage, stages
 from cxrfusion.pipeline.layout import PACKAGE, Layout
 from cxrfusion.pipeline.stamps import code_stamp, digest_of, imports_in
 from cxrfusion.pipeline.storage import content_digest
+from cxrfusion.prepare.imputed import ImputePlan
 from cxrfusion.request import Request
 from cxrfusion.synthesis.plan import SynthesisPlan
 
@@ -63,6 +64,7 @@ def stamps(layout: Layout, request: Request) -> dict[str, Stamp]:
     synthesis = SynthesisPlan(modalities=wanted, max_ratio=parameters.synthesis.max_ratio if wanted else None)
     for name in ("ctgan", "cgan"):
         found[name]["plan"] = synthesis.model_dump()
+    found["impute"]["plan"] = ImputePlan(is_wanted=any(each.takes_imputed for each in approaches.values())).model_dump()
     for plan in plans:
         found[f"features@{plan.approach}"]["plan"] = plan_features(plan, layout.root).model_dump()
         train = found[f"train@{plan.approach}"]

@@ -148,20 +148,22 @@ class Study:
         from cxrfusion.report.style import save_all, styled
 
         layout, cases = self.layout, Cases.load(self.layout.cases)
-        table, focus = first_cases(cases, pd.read_parquet(layout.table))
-        write_csv(layout.metrics / "characteristics.csv", characteristics(table, focus, cases.focus, cases.title))
+        table, sides = first_cases(cases, pd.read_parquet(layout.table))
+        write_csv(layout.metrics / "characteristics.csv", characteristics(table, sides, cases.title))
         with styled():
-            save_all(exploration_figures(table, focus, cases.focus, cases.title), layout.plots / "explore")
+            save_all(exploration_figures(table, sides, cases.title), layout.plots / "explore")
 
     @_stage
     def impute(self) -> None:
         import pandas as pd
 
         from cxrfusion.prepare.folds import load_folds
+        from cxrfusion.prepare.imputed import ImputePlan
         from cxrfusion.prepare.tables import impute_folds
 
         layout = self.layout
-        table, folds = pd.read_parquet(layout.table), load_folds(layout.folds)
+        table, plan = pd.read_parquet(layout.table), read_plan(layout.stamp("impute"), ImputePlan)
+        folds = load_folds(layout.folds) if plan.is_wanted else []
         found = impute_folds(table, folds, layout.imputed, self.parameters.impute, self.parameters.seed)
         write_metrics(layout.metric("impute"), found, self.cohort.description.simulated)
 
@@ -209,14 +211,15 @@ class Study:
     @_stage
     def samples(self) -> None:
         from cxrfusion.cohort.cases import Cases
-        from cxrfusion.prepare.folds import load_folds
+        from cxrfusion.prepare.folds import fits_of, load_folds
         from cxrfusion.prepare.imputed import Imputation
         from cxrfusion.report.imputation import imputation_figures
         from cxrfusion.report.samples import sample_figures
         from cxrfusion.report.style import save_all, styled
 
         layout = self.layout
-        cases, fold = Cases.load(layout.cases), load_folds(layout.folds)[0]
+        cases = Cases.load(layout.cases)
+        fold = fits_of(cases, load_folds(layout.folds))[0]
         importance = read_metrics(layout.metric("impute"), Imputation).importance
         with styled():
             save_all(imputation_figures(layout.imputed / fold.name, importance, cases.title), layout.plots / "impute")
@@ -232,13 +235,15 @@ class Study:
     @_stage
     def train(self, approach: str) -> None:
         from cxrfusion.cohort.cases import Cases
-        from cxrfusion.models.crossval import cross_validate, prediction_table
+        from cxrfusion.models.crossval import cross_validate
         from cxrfusion.models.manifest import describe_model
+        from cxrfusion.models.predictions import prediction_table
         from cxrfusion.models.sources import load_plan
-        from cxrfusion.prepare.folds import load_folds
+        from cxrfusion.prepare.folds import fits_of, load_folds
 
         layout, plan = self.layout, load_plan(approach, self.layout, self.request.classifiers.get(approach))
-        cases, folds = Cases.load(layout.cases), load_folds(layout.folds)
+        cases = Cases.load(layout.cases)
+        folds = fits_of(cases, load_folds(layout.folds))
         with atomic(layout.models / approach, folder=True) as models:
             results = cross_validate(plan, cases, folds, layout, models)
             describe_model(plan, results, cases, folds, self.parameters.ingest, self.parameters.images, layout, models)

@@ -8,6 +8,7 @@ from pydantic import PositiveFloat as Positive
 
 from cxrfusion.models.contract import Learner, State
 from cxrfusion.models.flat import FlatApproach, FlatLearner
+from cxrfusion.models.losses import case_losses
 from cxrfusion.pipeline.arrays import Floats
 from cxrfusion.pipeline.parameters import Choices, OneTrunk, Parameters
 
@@ -21,6 +22,7 @@ class Settings(OneTrunk):
 
 class Logistic(FlatApproach[Settings]):
     settings_type = Settings
+    takes_weights = True
 
     def describe(self, parameters: Parameters) -> str:
         return f"L2-penalised logistic regression on {self.seen}"
@@ -33,15 +35,16 @@ class LogisticLearner(FlatLearner[Settings]):
     def _fit(self, known: "KnownCases") -> None:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.linear_model import LogisticRegression
-        from sklearn.metrics import log_loss
 
         super()._fit(known)
         train, validation = self.matrix(known.train.inputs), self.matrix(known.validation.inputs)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            fits = [LogisticRegression(C=c, max_iter=300).fit(train, known.train.labels) for c in self.settings.c]
-        best = min(
-            fits, key=lambda fit: log_loss(known.validation.labels, fit.predict_proba(validation), labels=fit.classes_)
-        )
+            fits = [
+                LogisticRegression(C=c, max_iter=300).fit(train, known.train.labels, known.train.weights)
+                for c in self.settings.c
+            ]
+        held = known.validation
+        best = min(fits, key=lambda fit: case_losses(held.labels, fit.predict_proba(validation)) @ held.weights)
         weights = np.column_stack([best.intercept_, best.coef_])
         # For two classes scikit-learn keeps only the second's row.
         self._weights = np.vstack([0 * weights, weights]) if len(weights) == 1 else weights

@@ -1,30 +1,28 @@
 """From a table's rows and a folder of films to cases, for training and for prediction alike."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
 from cxrfusion.cohort.eligibility import UNMET, ends_early
+from cxrfusion.cohort.films.archive import Archive
+from cxrfusion.cohort.films.masks import find_masks
 from cxrfusion.cohort.films.matching import NO_TIME
-from cxrfusion.cohort.tables.columns import reserved
+from cxrfusion.cohort.films.pairing import attach_films
+from cxrfusion.cohort.ledger import Ledger
+from cxrfusion.cohort.tables.columns import FeatureColumns, Reading, reserved
 from cxrfusion.cohort.tables.criteria import unmet
+from cxrfusion.cohort.tables.declared import Trained
+from cxrfusion.cohort.tables.rows import read_rows
 from cxrfusion.cohort.tables.shelf import Shelf
+from cxrfusion.cohort.tables.table import Table
 from cxrfusion.cohort.target import Target
 from cxrfusion.cohort.text import fold
 from cxrfusion.cohort.timed.known import Test
 from cxrfusion.cohort.timed.summaries import Summaries, Summariser
 from cxrfusion.pipeline.errors import InputError
-from collections.abc import Iterable, Mapping
-from pathlib import Path
-
-import pandas as pd
-
-from cxrfusion.cohort.description import Description
-from cxrfusion.cohort.films.archive import Archive
-from cxrfusion.cohort.films.masks import find_masks
-from cxrfusion.cohort.films.pairing import attach_films
-from cxrfusion.cohort.ledger import Ledger
-from cxrfusion.cohort.tables.columns import FeatureColumns, Reading
-from cxrfusion.cohort.tables.declared import Trained
-from cxrfusion.cohort.tables.rows import read_rows
-from cxrfusion.cohort.tables.table import Table
 from cxrfusion.pipeline.storage import write_arrays
 
 
@@ -69,8 +67,15 @@ class Assembly:
         self.ledger.drop(self.ledger.rows["is_untimed"], NO_TIME)
         if self.target:
             end = self.summaries.end.reindex(self.rows.index)
-            self._set("is_cut_short", ends_early(self.rows.assign(time=rows["time"]), end, self.target, self.table, self.description))
+            self._set(
+                "is_cut_short",
+                ends_early(self.rows.assign(time=rows["time"]), end, self.target, self.table, self.description),
+            )
             self._judge(values)
+
+    def timed(self, lines: pd.Index) -> pd.Index:
+        """These lines, but for those without the time that their measurements need."""
+        return lines[~self.rows.loc[lines, "is_untimed"].to_numpy()] if "is_untimed" in self.rows else lines
 
     def pair(
         self, folder: Path, scratch: Path, max_side: int, cache: Path | None, others: Iterable[FeatureColumns] = ()
@@ -104,7 +109,11 @@ class Assembly:
         units = {name: each.unit for each in timed.tests.values() for name in each.sized if each.unit}
         values = found.values.join(timed.frame())
         return replace(
-            found, values=values, counts=found.counts | timed.cells, units=found.units | units, faults=found.faults + timed.faults
+            found,
+            values=values,
+            counts=found.counts | timed.cells,
+            units=found.units | units,
+            faults=found.faults + timed.faults,
         )
 
     def save_films(self, films: Path, masks: Path) -> None:

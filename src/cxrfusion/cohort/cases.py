@@ -1,22 +1,19 @@
 """The cases that ingest settles on, as every later stage reads them."""
 
-from cxrfusion.cohort.flow import CENSORED
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-import numpy as np
-from cxrfusion.cohort.censoring import censoring_weights
-from cxrfusion.cohort.target import PRESENT
-from cxrfusion.cohort.timed.known import Test
-from cxrfusion.cohort.tree import UNKNOWN
-from cxrfusion.pipeline.arrays import Floats
-from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from cxrfusion.cohort.censoring import censoring_weights
 from cxrfusion.cohort.description import Description
-from cxrfusion.cohort.tree import LabelTree
-from cxrfusion.pipeline.arrays import Ints
+from cxrfusion.cohort.flow import CENSORED
+from cxrfusion.cohort.target import PRESENT
+from cxrfusion.cohort.timed.known import Test
+from cxrfusion.cohort.tree import UNKNOWN, LabelTree
+from cxrfusion.pipeline.arrays import Floats, Ints
 from cxrfusion.pipeline.storage import atomic, read_json, write_json
 
 READER = "reader:"  # the prefix of a column with a person's own call
@@ -110,13 +107,30 @@ class Cases:
         present = self.frame.filter(like=FINDING).to_numpy() == 1
         return np.column_stack([present[:, present.sum(axis=0).argsort(kind="stable")], np.ones(len(self))]).argmax(1)
 
+    @property
+    def followed(self) -> Floats | None:
+        return self.frame[FOLLOWED].to_numpy() if FOLLOWED in self.frame else None
+
+    @property
+    def leaf_names(self) -> tuple[str, ...]:
+        """As a reader is shown them."""
+        return (
+            (f"no {self.focus_name.removeprefix('any ')}", self.focus_name)
+            if self.findings or self.finding
+            else self.tree.leaves
+        )
+
     def weights(self, rows: Ints) -> Floats:
-        return weights_among(self.frame.iloc[rows])
+        """For every case, how much it counts among these rows. Any other counts 0."""
+        found = np.zeros(len(self))
+        found[rows] = weights_among(self.frame.filter(["label", FOLLOWED]).iloc[rows])
+        return found
 
     @property
     def title(self) -> str:
         """How figures and messages name these cases."""
-        return f"{self.cohort}{' (simulated)' if self.simulated else ''}, {self.target}{f': {self.finding}' * bool(self.finding)}"
+        finding = f": {self.finding}" * bool(self.finding)
+        return f"{self.cohort}{' (simulated)' * self.simulated}, {self.target}{finding}"
 
     def save(self, folder: Path) -> None:
         with atomic(folder, folder=True) as scratch:

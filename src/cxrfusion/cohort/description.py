@@ -1,14 +1,7 @@
 """cohorts/NAME.yaml: which files and columns make a cohort, and what its targets are."""
 
-from collections.abc import Mapping
-from cxrfusion.pipeline.documents import as_written
-from collections.abc import Sequence
-from cxrfusion.cohort.keys import Names, Time, as_list
-from cxrfusion.cohort.sources import Join, Measurements, Source
-from cxrfusion.cohort.target import Target
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -16,13 +9,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from cxrfusion.cohort.films.files import is_zipped
-from cxrfusion.cohort.text import fold_label
-from cxrfusion.cohort.tree import ROOT, LabelTree
-from cxrfusion.pipeline.documents import Section, read_document
+from cxrfusion.cohort.keys import Names, Time, as_list
+from cxrfusion.cohort.sources import Join, Measurements, Source
+from cxrfusion.cohort.target import Target
+from cxrfusion.pipeline.documents import Section, as_written, read_document
 from cxrfusion.pipeline.errors import InputError, suggestion
 from cxrfusion.pipeline.layout import TEMPLATE, Layout
 from cxrfusion.pipeline.parameters import Modality
-
 
 # One list stands for every column.
 Codes = Annotated[
@@ -146,7 +139,7 @@ class Description(Source):
 
 
 def with_files(given: Mapping[str, Any], folder: Path) -> tuple[Any, dict[str, Any]]:
-    """A description from Python as YAML would give it, and its DataFrames by the files in `folder` that it now names."""
+    """A description from Python as YAML would give it, and its DataFrames by the files in `folder` it now names."""
     frames: dict[str, Any] = {}
 
     def named(value: Any, key: object = None) -> Any:
@@ -163,6 +156,16 @@ def with_files(given: Mapping[str, Any], folder: Path) -> tuple[Any, dict[str, A
     return as_written(named(given)), frames
 
 
+def description_file(name: str, layout: Layout) -> Path:
+    path = layout.cohorts / f"{name}.yaml"
+    if not path.is_file() and layout.raw / name == layout.demo:
+        path = Layout(TEMPLATE).cohorts / path.name
+    if not path.is_file():
+        known = sorted(each.stem for each in layout.cohorts.glob("*.yaml")) or [layout.demo.name]
+        raise InputError(f"cohort '{name}' has no description: {path} is missing. {suggestion(name, known)}")
+    return path
+
+
 @dataclass(frozen=True)
 class Cohort:
     name: str
@@ -172,13 +175,7 @@ class Cohort:
     @classmethod
     def named(cls, name: str, layout: Layout, timed_labs: bool = False) -> "Cohort":
         """`timed_labs` says that the simulator writes the demo's labs as a table of their own."""
-        path = layout.cohorts / f"{name}.yaml"
-        if not path.is_file() and layout.raw / name == layout.demo:
-            path = Layout(TEMPLATE).cohorts / path.name
-        if not path.is_file():
-            known = sorted(each.stem for each in layout.cohorts.glob("*.yaml")) or [layout.demo.name]
-            raise InputError(f"cohort '{name}' has no description: {path} is missing. {suggestion(name, known)}")
-        description = read_document(path, Description)
+        description = read_document(description_file(name, layout), Description)
         if timed_labs and layout.raw / name == layout.demo:
             numeric = [each for each in description.features.numeric if not each.startswith("lab_")]
             features = description.features.model_copy(update={"numeric": numeric})

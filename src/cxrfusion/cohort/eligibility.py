@@ -1,24 +1,23 @@
 """Which rows a target applies to, and which patients must stay together."""
 
-from cxrfusion.cohort.cases import FINDING
-from cxrfusion.cohort.tables.declared import Declarations
-from cxrfusion.cohort.tables.table import Table
-from cxrfusion.cohort.tables.units import converted, unit_named, units_in
-from cxrfusion.cohort.text import UNMATCHED
-from cxrfusion.pipeline.documents import quoted
-from cxrfusion.pipeline.errors import InputError
 import numpy as np
 import pandas as pd
 
+from cxrfusion.cohort.cases import FINDING
 from cxrfusion.cohort.description import Description
-from cxrfusion.cohort.target import Target
 from cxrfusion.cohort.films.archive import Archive
 from cxrfusion.cohort.films.duplicates import join_patients, similar_pairs
 from cxrfusion.cohort.films.matching import AFTER_ROW, late_reason
 from cxrfusion.cohort.ledger import UNLISTED, Ledger
+from cxrfusion.cohort.tables.declared import Declarations
 from cxrfusion.cohort.tables.ids import people_among
-from cxrfusion.cohort.text import NO_VALUE, fold
+from cxrfusion.cohort.tables.table import Table
+from cxrfusion.cohort.tables.units import converted, unit_named, units_in
+from cxrfusion.cohort.target import Target
+from cxrfusion.cohort.text import NO_VALUE, UNMATCHED, fold
 from cxrfusion.pipeline.arrays import Ints
+from cxrfusion.pipeline.documents import quoted
+from cxrfusion.pipeline.errors import InputError
 
 NO_ID = "no patient id"
 NO_LABEL = "no label"

@@ -4,14 +4,14 @@ They are no cases, since most approaches could not score them and every comparis
 tolerates gaps learns from them in every fold.
 """
 
-from cxrfusion.cohort.tables.labels import labels_of
 from collections.abc import Sequence
 
 import pandas as pd
 
-from cxrfusion.cohort.target import Target
 from cxrfusion.cohort.eligibility import keep_eligible
 from cxrfusion.cohort.ledger import Ledger
+from cxrfusion.cohort.tables.labels import labels_of
+from cxrfusion.cohort.target import Target
 from cxrfusion.cohort.text import fold
 from cxrfusion.pipeline.arrays import Bools
 

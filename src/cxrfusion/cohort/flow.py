@@ -32,7 +32,7 @@ class Flow(Record):
     @property
     def cautions(self) -> list[str]:
         text = (
-            f"Nothing says who the patient is in {self.films_without_patient:,} film(s), so the folds may share patients "
-            "and the scores may be too high. If the file names tell, give a 'patient_pattern'."
+            f"Nothing says who the patient is in {self.films_without_patient:,} film(s), so the folds may share "
+            "patients and the scores may be too high. If the file names tell, give a 'patient_pattern'."
         )
         return [text] * bool(self.films_without_patient)

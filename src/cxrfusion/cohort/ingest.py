@@ -1,11 +1,5 @@
 """From a raw export to cases. Every row and file ends as a case or as an exclusion with a reason."""
 
-from cxrfusion.cohort.export import completed, main_table
-from cxrfusion.cohort.tables.labels import labels_of
-from cxrfusion.cohort.tables.levels import read_levels
-from cxrfusion.cohort.tables.shelf import Shelf
-from cxrfusion.cohort.timed.known import Test
-from cxrfusion.cohort.tree import UNKNOWN
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +9,9 @@ import pandas as pd
 from cxrfusion.cohort.advice import advice
 from cxrfusion.cohort.assembly import Assembly
 from cxrfusion.cohort.cases import READER, Cases
-from cxrfusion.cohort.description import HEADER_PATIENT, PATH, Cohort
+from cxrfusion.cohort.description import Cohort
 from cxrfusion.cohort.eligibility import drop_anonymous, keep_eligible
+from cxrfusion.cohort.export import completed, main_table
 from cxrfusion.cohort.filmless import filmless_rows, worth_keeping
 from cxrfusion.cohort.films.archive import Archive
 from cxrfusion.cohort.flow import Flow
@@ -25,9 +20,14 @@ from cxrfusion.cohort.looked import save_looked
 from cxrfusion.cohort.tables.columns import FeatureColumns, Reading, age_and_sex, faults_text, require_declared_columns
 from cxrfusion.cohort.tables.faults import Fault
 from cxrfusion.cohort.tables.ids import require_patient
+from cxrfusion.cohort.tables.labels import labels_of
+from cxrfusion.cohort.tables.levels import read_levels
 from cxrfusion.cohort.tables.shape import require_wide, why_empty
-from cxrfusion.cohort.tables.table import Table, read_table
+from cxrfusion.cohort.tables.shelf import Shelf
+from cxrfusion.cohort.tables.table import Table
 from cxrfusion.cohort.text import fold
+from cxrfusion.cohort.timed.known import Test
+from cxrfusion.cohort.tree import UNKNOWN
 from cxrfusion.pipeline.errors import InputError, listed
 from cxrfusion.pipeline.layout import Layout
 from cxrfusion.pipeline.parameters import Ingest
@@ -129,17 +129,14 @@ def assemble(
         )
         raise InputError("\n".join([fault, *ledger.account(), *advice(assembly)]))
     has_table = "table" in description.modalities
-    timed = assembly.rows.loc[named].query("not is_untimed") if description.measurements else assembly.rows.loc[named]
-    bare = filmless_rows(timed, paired, target, tree.leaves if has_table else ())
+    bare = filmless_rows(assembly.rows.loc[assembly.timed(named)], paired, target, tree.leaves if has_table else ())
     # Read together, so that both take a column's decimal mark and unit alike.
     reading = assembly.read(rows.index.append(bare.index))
     doubted = reading.values[assembly.features.names].drop(columns=assembly.features.as_written).select_dtypes("number")
     require_wide(table, assembly.rows["patient"], doubted, table.own_names(target.label_columns))
     faults = reading.faults or _empty_features(assembly, reading.values.loc[rows.index])
     # A test may have been taken only of patients who are no cases.
-    tests = {
-        key: test for key, test in assembly.summaries.tests.items() if _is_taken(test, reading.values, rows.index)
-    }
+    tests = {key: test for key, test in assembly.summaries.tests.items() if _is_taken(test, reading.values, rows.index)}
     columns = [*assembly.features.names, *(column for test in tests.values() for column in test.columns.values())]
     values, bare_values = (reading.values.loc[each.index, columns].reset_index(drop=True) for each in (rows, bare))
     kept = worth_keeping(bare_values, values)

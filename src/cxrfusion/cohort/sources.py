@@ -71,7 +71,8 @@ class Measurements(Source):
             and not self.window_hours,
             "'window_hours' needs 'time' or 'elapsed'": self.window_hours and not self.clock_columns,
             "'window_hours' must be [earliest, latest]": self.window[0] > self.window[1],
-            "'unit' is that of 'elapsed'. A column of the values' units is 'value_unit'": self.unit and not self.elapsed,
+            "'unit' is that of 'elapsed'. A column of the values' units is 'value_unit'": self.unit
+            and not self.elapsed,
         }
         for fault in filter(faults.get, faults):
             raise ValueError(fault)

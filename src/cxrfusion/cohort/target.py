@@ -69,7 +69,9 @@ class Target(Section):
             return next((leaf for leaf in leaves if fold(leaf).startswith("covid")), leaves[-1])
         # Here the focus is the event itself, so the order in which two classes were written must not decide.
         names = {leaf: words_of(leaf) for leaf in reversed(leaves)}
-        return max(names, key=lambda leaf: (not re.search(_NO_EVENT, names[leaf]), bool(re.search(_EVENT, names[leaf]))))
+        return max(
+            names, key=lambda leaf: (not re.search(_NO_EVENT, names[leaf]), bool(re.search(_EVENT, names[leaf])))
+        )
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:

@@ -72,8 +72,9 @@ class LabelTree:
     def counts(self, labels: Ints) -> Ints:
         return np.bincount(labels, minlength=len(self.leaves))
 
-    def shares(self, labels: Ints) -> Floats:
-        return self.counts(labels) / len(labels)
+    def shares(self, labels: Ints, weights: Floats | None = None) -> Floats:
+        totals = np.bincount(labels, weights, len(self.leaves))
+        return totals / totals.sum()
 
     def leaf_probabilities(self, conditionals: list[Floats]) -> Floats:
         """Multiply each decision's (cases, branches) probabilities down the tree, into (cases, leaves)."""

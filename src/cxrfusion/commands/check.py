@@ -10,17 +10,19 @@ from typing import Any
 import pandas as pd
 
 from cxrfusion.cohort.advice import advice
+from cxrfusion.cohort.cautions import cautions
 from cxrfusion.cohort.description import Cohort, Description, Features
 from cxrfusion.cohort.ingest import Ingested, assemble, open_cohort
-from cxrfusion.cohort.tables.columns import FeatureColumns, Reading, age_and_sex, faults_text
+from cxrfusion.cohort.tables.columns import FeatureColumns, age_and_sex, faults_text
 from cxrfusion.cohort.tables.rows import read_rows
 from cxrfusion.cohort.tables.table import Table
 from cxrfusion.cohort.text import NOT_MEASURED, fold
 from cxrfusion.commands.stage import study_here
-from cxrfusion.evaluation.audit import Auditor, warning
+from cxrfusion.evaluation.audit import giveaways, warning
 from cxrfusion.evaluation.metrics import TOO_FEW
 from cxrfusion.features.weights import pin
 from cxrfusion.models.plan import check_approaches, plan_features, plan_training
+from cxrfusion.models.predictions import label_columns
 from cxrfusion.pipeline.errors import InputError
 from cxrfusion.pipeline.layout import Layout
 from cxrfusion.pipeline.parameters import Parameters, load_parameters
@@ -83,41 +85,44 @@ def _usable(description: Description, target: str, table: Table, findings: Findi
     )
 
 
-def _unused_cells(reading: Reading) -> pd.DataFrame:
+def _unused_cells(found: Ingested) -> pd.DataFrame:
+    reading = found.reading
     cells = [
         (line, name, cell)
         for name, discarded in reading.discarded.items()
         for line, cell in reading.cells.loc[discarded, name].sort_index().items()
-        if fold(cell) not in NOT_MEASURED
     ]
+    cells = [each for each in (*cells, *found.assembly.summaries.unused) if fold(each[2]) not in NOT_MEASURED]
     return pd.DataFrame(cells, columns=["line", "column", "detail"]).assign(kind="cell", reason="taken as missing")
 
 
 def _as_read(found: Ingested) -> pd.DataFrame:
-    frame = found.cases.frame[["patient", "film", "label", "group"]]
-    own = frame.assign(label=[found.cases.tree.leaves[label] for label in frame["label"]])
+    frame = found.cases.frame
+    own = frame[["patient", "film"]].join([label_columns(found.cases), frame["group"]])
     return own.join(found.table, rsuffix=" (feature)")
 
 
 def _inspect(found: Ingested, parameters: Parameters, findings: Findings, folder: Path, is_whole: bool) -> None:
     """`is_whole` says that every entry of the description could be used."""
-    cases, cells = found.cases, _unused_cells(found.reading)
+    cases, cells = found.cases, _unused_cells(found)
     findings.errors += [faults_text(found.faults, cases.description)] if found.faults else []
-    findings.warnings += advice(found.assembly)
+    findings.warnings += [*advice(found.assembly), *cautions(found)]
     for name, group in cells.groupby("column", sort=False):
         places = ", ".join(f"line {each.line} '{each.detail}'" for each in group.head(_EXAMPLES).itertuples())
         findings.warnings.append(
             f"column '{name}' has {len(group)} value(s) taken as missing: {places}. Correct them if they are results."
         )
     findings.passes(partial(make_folds, cases, parameters.split, parameters.seed))
-    patients = cases.frame.groupby("label")["group"].nunique().set_axis(cases.tree.leaves)
+    patients = {
+        name: len(set(cases.groups[cases.questions[at].labels == label])) for name, (at, label) in cases.classes.items()
+    }
     for leaf in found.flow.classes:
         if patients.get(leaf, 0) < TOO_FEW:
             findings.warnings.append(
                 f"class '{leaf}' has {patients.get(leaf, 0)} patient(s), too few to judge. Check its "
                 "spellings, or merge it with another."
             )
-    giveaway = Auditor(cases, parameters.audit, parameters.seed).single_feature(found.table)
+    giveaway = giveaways(cases, found.table, parameters.audit, parameters.seed)
     findings.warnings += [warning("single_feature", giveaway)] if giveaway.flagged else []
     listing, as_read = folder / f"{cases.cohort}.csv", folder / f"{cases.cohort}.cases.csv"
     write_csv(listing, pd.concat([each for each in (found.ledger.exclusions, cells) if len(each)] or [cells]))
@@ -134,7 +139,7 @@ def _find_weights(approach: str, parameters: Parameters, description: Descriptio
 
 
 def check(name: str, parameters: Parameters, layout: Layout) -> Findings:
-    findings, cohort = Findings(), Cohort.named(name, layout)
+    findings, cohort = Findings(), Cohort.named(name, layout, parameters.simulate.timed_labs)
     description = cohort.description
     if name != parameters.cohort:
         findings.warnings.append(
@@ -148,8 +153,8 @@ def check(name: str, parameters: Parameters, layout: Layout) -> Findings:
         findings.passes(partial(_find_weights, approach, parameters, description, layout))
 
     def read() -> None:
-        table, folder, before = open_cohort(cohort), layout.data / "check", len(findings.errors)
-        if usable := _usable(description, target, table.with_values(description.values), findings):
+        table, folder, before = open_cohort(cohort, target), layout.data / "check", len(findings.errors)
+        if usable := _usable(description, target, table, findings):
             with scratch_beside(folder, folder=True) as scratch:
                 own = replace(cohort, description=usable)
                 found = assemble(own, table, target, scratch, parameters.ingest, layout.cache)

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from cxrfusion.cohort.ledger import MIN_SHARED
 from cxrfusion.cohort.survey.columns import OUTCOME
@@ -19,8 +20,9 @@ _MEANINGS = {
     "images": "searched recursively",
     "masks": "lung masks, by the film's stem",
     "patient": "a patient's rows always stay in one fold",
+    "patient_pattern": "its group is the patient, in the film's path",
     "film": "the film's path, name or stem",
-    "time": "films are matched on PatientID, within 48 hours of this",
+    "time": "films and measurements are matched on the patient, in a window about this",
     "view": "only frontal films are kept",
     "site": "for the audit, subgroups and split.external",
 }
@@ -28,14 +30,19 @@ _QUESTIONS = {
     "table": "Is {} the table of cases? The folder has others.",
     "images": "Which column names the films in {}? They have no PatientID, so add it as `film`.",
     "patient": "Is {} the person's id, and not a visit's or a film's?",
-    "time": "Is {} the time to match films by?",
+    "patient_pattern": "Do the paths tell the patient? Without the right `patient_pattern`, folds may share patients.",
+    "time": "Is {} the time at which a case starts?",
     "label": "Is {} what you want to predict?",
 }
 
 
+_WINDOW = "The window ends at the time of the prediction. Are it, and any unit, right?"
+_UNTIMED = "No column of times was found, so every value is used. Were all taken before the prediction?"
+
+
 def _questions(found: Survey) -> dict[str, str]:
     return {
-        key: _QUESTIONS[key].format(quoted(found.keys[key]))
+        key: _QUESTIONS[key].format(quoted(found.keys.get(key, "")))
         + (f" Other candidates: {listed(list(map(quoted, others)), 8)}" if others else "")
         for key, others in found.doubts.items()
     }
@@ -49,14 +56,39 @@ def _classes(found: Survey) -> list[str]:
             name += "_"
         taken.add(name)
         entry = f"{quoted(name)}: {quoted([spelling])}"
-        lines.append(f"{entry}  # {patients} patients" if spelling in classes else f"# {entry}  # looks like no label")
+        lines.append(
+            f"{entry}  # {patients} {'patients' if 'table' in found.keys else 'films'}"
+            if spelling in classes
+            else f"# {entry}  # looks like no label"
+        )
     if found.rare_spellings:
         lines.append(
             f"# {found.rare_spellings} more, mostly of under {MIN_SHARED} patients each, are left "
             "out; `cxrfusion check` lists them."
         )
     if any(map(SEVERAL.search, classes)):
-        lines.append('# A cell may hold several findings. A spelling such as "*Pneumonia*" takes all that contain one.')
+        lines.append("# A cell may hold several findings. To predict each, replace `classes` by `findings: [A, B]`.")
+        lines.append('# Or a spelling such as "*Pneumonia*" takes all the cells that contain one.')
+    return lines
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key}: {quoted(each)}' for key, each in value.items())}}}"
+    return quoted(value)
+
+
+def _further(found: Survey) -> list[str]:
+    lines = ["# join:  # to use these tables' columns too"] * bool(found.joins)
+    lines += [f"#   - {_written({'table': path, 'key': found.keys['patient']})}" for path in found.joins]
+    lines += ["measurements:  # each test's first, last, min, max, mean and count become features"] * bool(
+        found.measurements
+    )
+    for entry in found.measurements:
+        lines.append(f"  # CHECK: {_WINDOW if 'window_hours' in entry else _UNTIMED}")
+        for number, (key, value) in enumerate(entry.items()):
+            text = f"[{', '.join(value)}]" if key == "window_hours" else _written(value)
+            lines.append(f"  {' ' if number else '-'} {key}: {text}")
     return lines
 
 
@@ -64,10 +96,12 @@ def description_text(found: Survey, name: str) -> str:
     asked = {key: [f"# CHECK: {question}"] for key, question in _questions(found).items()}
     lines = [f"# A draft: every line is a guess. Correct it, then run `cxrfusion check {name}`."]
     for key, meaning in _MEANINGS.items():
+        lines += asked.get(key, ())
         if key in found.keys:
-            lines += [*asked.get(key, ()), f"{key}: {quoted(found.keys[key])}{f'  # {meaning}' if meaning else ''}"]
+            lines += [f"{key}: {quoted(found.keys[key])}{f'  # {meaning}' if meaning else ''}"]
     if found.doubtful_dates:
         lines.append("# dates: day_first  # the dates fit both orders: keep this line, or write month_first")
+    lines += _further(found)
     lines += ["missing:  # these look like codes for no value"] if found.codes else []
     lines += [f"  {quoted(each)}: [{', '.join(f'{code:.15g}' for code in own)}]" for each, own in found.codes.items()]
     if any(found.features.values()):
@@ -76,13 +110,13 @@ def description_text(found: Survey, name: str) -> str:
         lines += [f"  {kind}:", *(f"    - {quoted(each)}" for each in names)] if names else []
     lines += ["# Left out of the features:"] if found.left_out else []
     lines += [f"#   {quoted(column)}: {reason}" for column, reason in found.left_out.items()]
-    is_outcome = re.search(OUTCOME, " ".join([str(found.keys["label"]), *found.spellings]).casefold())
+    is_outcome = re.search(OUTCOME, " ".join([str(found.keys.get("label")), *found.spellings]).casefold())
     lines += [
         "targets:",
         f"  {'outcome' if is_outcome else 'diagnosis'}:",
         *(f"    {each}" for each in asked.get("label", ())),
     ]
-    lines += [f"    column: {quoted(found.keys['label'])}"]
+    lines += [f"    column: {quoted(found.keys['label'])}"] if "label" in found.keys else []
     lines += ["    classes:  # nest these to make a tree, such as pneumonia: {bacterial: [...], viral: [...]}"]
     return "\n".join([*lines, *(f"      {each}" for each in _classes(found)), ""])
 

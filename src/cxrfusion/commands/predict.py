@@ -28,7 +28,7 @@ def _require_free(path: Path, opening: bytes) -> None:
 
 
 def _print_scores(scores: dict[str, Any], path: Path) -> None:
-    if scores["cases"]:
+    if "intervals" in scores:
         area = scores["intervals"]["auroc"]
         print(f"{path}: AUROC {spanned(scores['auroc'], **area)} on {scores['cases']} labelled cases.")
     else:
@@ -40,9 +40,9 @@ def _print_scores(scores: dict[str, Any], path: Path) -> None:
             print(f"  {count:>6}  {reason.removeprefix('row: ')}")
 
 
-def run(model: Path, table: Path, out: Path, **options: Any) -> None:
+def run(model: Path, table: Path | None, out: Path, **options: Any) -> None:
     scores_file = out.with_suffix(".metrics.json")
-    if out.resolve() == table.resolve():
+    if table and out.resolve() == table.resolve():
         raise InputError(f"--out is {out}, which is the table itself. Name a new CSV file.")
     if out.suffix.lower().startswith(".xls"):
         raise InputError(f"--out is {out}, but the predictions are a CSV file. Name one that ends in .csv.")
@@ -60,6 +60,8 @@ def run(model: Path, table: Path, out: Path, **options: Any) -> None:
     )
     for note, count in notes.value_counts().head(_MOST_NOTES).items():
         print(f"  {count:>6}  {note}")
+    for remark in found.remarks:
+        print(remark)
     if empty := found.empty_columns:
         print(f"No row has a value in {len(empty)} of the model's columns: {listed(empty, _MOST_NOTES)}")
     if found.scores is None:

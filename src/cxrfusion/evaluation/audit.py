@@ -4,7 +4,8 @@ A check is flagged when, for some class, the lower bound of its AUROC against th
 The bound allows for every class that was tried.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,8 @@ from sklearn.ensemble import ExtraTreesClassifier
 from cxrfusion.cohort.cases import ACQUISITION, Cases
 from cxrfusion.cohort.ledger import MIN_SHARED
 from cxrfusion.cohort.tables.ticks import R_BLANK, as_levels, blank_is_no
-from cxrfusion.evaluation.metrics import auroc
+from cxrfusion.cohort.tree import UNKNOWN
+from cxrfusion.evaluation.metrics import auroc, defined_mean
 from cxrfusion.evaluation.results import Check, Telltale
 from cxrfusion.pipeline.arrays import Bools, Floats, Ints
 from cxrfusion.pipeline.parameters import Audit
@@ -79,11 +81,11 @@ def lower_bound(area: float, positives: int, negatives: int, alpha: float) -> fl
 class Auditor:
     """Predicts the label out of fold, on folds of its own that keep groups whole."""
 
-    def __init__(self, cases: Cases, settings: Audit, seed: int) -> None:
+    def __init__(self, cases: Cases, settings: Audit, seed: int, questions: int = 1) -> None:
         self._cases, self._settings, self._seed = cases, settings, seed
         self._labels, self._leaves = cases.labels, len(cases.tree.leaves)
         self._held = inner_folds(cases.labels, cases.groups, 5, seed)
-        self._tried = self._leaves if self._leaves > 2 else 1
+        self._tried = self._leaves if self._leaves > 2 else questions
         # Patients, not cases, are counted, since one patient's cases say little more than one of them.
         self._sides: list[tuple[int, int]] = [
             (self._patients(cases.labels == leaf), self._patients(cases.labels != leaf)) for leaf in range(self._leaves)
@@ -129,7 +131,7 @@ class Auditor:
         return Check(
             auroc=areas.mean(),
             flagged=bounds[worst] > size,
-            leaf=self._cases.tree.leaves[worst],
+            leaf=self._cases.leaf_names[worst],
             class_auroc=areas[worst],
             lower_bound=bounds[worst],
             flagged_above=size,
@@ -215,9 +217,10 @@ class Auditor:
                 and share <= 0.5
                 and (level == hole or count / total >= self._settings.giveaway)
                 and stats.binom.sf(count - 1, total, (1 + share) / 2) < ALPHA
-                and stats.binom.sf(count - 1, total, share) < ALPHA / (columns * len(counts) * self._leaves)
+                and stats.binom.sf(count - 1, total, share)
+                < ALPHA / (columns * len(counts) * max(self._leaves, self._tried))
             ):
-                leaf = self._cases.tree.leaves[label]
+                leaf = self._cases.leaf_names[label]
                 return {"value": level, "leaf": leaf, "patients": total, "of_class": count}
         return None
 
@@ -242,15 +245,37 @@ def _not_made(reason: str) -> Check:
     return Check(auroc=np.nan, flagged=False, undefined=reason)
 
 
+def _auditors(cases: Cases, settings: Audit, seed: int) -> Iterator[tuple[Auditor, Ints]]:
+    """One for each finding, or for the target, with the cases that have its label."""
+    for asked in cases.questions:
+        rows = np.flatnonzero(asked.labels != UNKNOWN)
+        own = replace(asked, frame=asked.frame.iloc[rows].reset_index(drop=True))
+        yield Auditor(own, settings, seed, len(cases.questions)), rows
+
+
+def _worst(checks: list[Check]) -> Check:
+    """Of one check's results for each finding."""
+    worst = max(checks, key=lambda check: (check.flagged, check.lower_bound or 0))
+    return worst.model_copy(update={"auroc": float(defined_mean(np.array([each.auroc for each in checks]), 0))})
+
+
+def giveaways(cases: Cases, table: pd.DataFrame, settings: Audit, seed: int) -> Check:
+    """The audit's check of single columns, which needs no film."""
+    return _worst([each.single_feature(table.iloc[rows]) for each, rows in _auditors(cases, settings, seed)])
+
+
 def audit(cases: Cases, table: pd.DataFrame, films: Films, settings: Audit, seed: int) -> dict[str, Check]:
-    auditor = Auditor(cases, settings, seed)
-    checks = {
-        "site": auditor.site(),
-        "background": auditor.background(films),
-        "acquisition": auditor.acquisition(),
-        "missingness": auditor.missingness(table),
-        "single_feature": auditor.single_feature(table),
-    }
+    found = [
+        {
+            "site": auditor.site(),
+            "background": auditor.background(films.take(rows) if len(films) else films),
+            "acquisition": auditor.acquisition(),
+            "missingness": auditor.missingness(table.iloc[rows]),
+        }
+        for auditor, rows in _auditors(cases, settings, seed)
+    ]
+    checks = {name: _worst([each[name] for each in found]) for name in found[0]}
+    checks["single_feature"] = giveaways(cases, table, settings, seed)
     marks = {"simulated": True} if cases.simulated else {}
     return {
         name: check.model_copy(update=({"message": warning(name, check)} if check.flagged else {}) | marks)

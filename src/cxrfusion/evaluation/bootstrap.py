@@ -12,8 +12,8 @@ import numpy as np
 from scipy import stats
 from scipy.sparse import csr_array
 
-from cxrfusion.evaluation.metrics import HEADLINE, call_scores, case_losses, ratio
-from cxrfusion.evaluation.pooled import Pooled
+from cxrfusion.evaluation.metrics import HEADLINE, area_under, call_scores, case_losses, defined_mean, ratio
+from cxrfusion.evaluation.pooled import Pooled, mean_of
 from cxrfusion.evaluation.results import Span
 from cxrfusion.pipeline.arrays import Floats, Ints
 
@@ -26,9 +26,9 @@ Totals = Callable[..., Floats]  # see `_totals`
 Scorer = Callable[[Pooled, Totals], dict[str, Floats]]
 
 
-def _totals(group: Ints, weights: Floats, bins: Ints, size: int, values: Floats | float = 1) -> Floats:
-    """(resamples, size): the sum of the rows' values in each bin. `weights` says how often each group was drawn."""
-    return weights @ csr_array((np.ones(len(bins)) * values, (group, bins)), (weights.shape[1], size))
+def _totals(group: Ints, draws: Floats, weights: Floats, bins: Ints, size: int, values: Floats | float = 1) -> Floats:
+    """(resamples, size): the weighted sum of the rows' values in each bin. `draws` says how often each group came."""
+    return draws @ csr_array((weights * values, (group, bins)), (draws.shape[1], size))
 
 
 def by_rank(part: Pooled, label: int, totals: Totals) -> tuple[Floats, Floats]:
@@ -40,13 +40,10 @@ def by_rank(part: Pooled, label: int, totals: Totals) -> tuple[Floats, Floats]:
 def _headline(part: Pooled, totals: Totals) -> dict[str, Floats]:
     leaves = part.probabilities.shape[1]
     matrix = totals(part.labels * leaves + part.called, leaves**2).reshape(-1, leaves, leaves)
-    areas = []
-    for label in np.unique(part.labels):
-        own, rest = by_rank(part, label, totals)
-        areas.append(ratio((own * (rest.cumsum(1) - rest / 2)).sum(1), own.sum(1) * rest.sum(1)))
+    areas = np.array([area_under(*by_rank(part, label, totals)) for label in np.unique(part.labels)])
     losses = totals(0 * part.labels, 1, case_losses(part.labels, part.probabilities))[:, 0]
     found = call_scores(matrix) | {
-        "auroc": ratio(np.nansum(areas, axis=0), np.isfinite(areas).sum(axis=0)),
+        "auroc": defined_mean(areas, axis=0),
         "log_loss": ratio(losses, matrix.sum((1, 2))),
     }
     return {name: found[name] for name in HEADLINE}
@@ -56,19 +53,18 @@ def replicates(pooled: Pooled, groups: Ints, count: int, seed: int, scorer: Scor
     """`count` values of each score, by default the headline ones. The same cases and seed give the same resamples, so
     two approaches' replicates can be subtracted."""
     names, group = np.unique(groups[pooled.cases], return_inverse=True)
-    repeats = [pooled.repeat == repeat for repeat in np.unique(pooled.repeat)]
+    parts = [(pooled.where(rows), group[rows]) for rows in pooled.parts]
     rng, chunks = np.random.default_rng(seed), []
     for start in range(0, count, _CHUNK):
         draws = rng.integers(len(names), size=(min(_CHUNK, count - start), len(names)))
-        weights = np.array([np.bincount(each, minlength=len(names)) for each in draws], float)
-        scored = [scorer(pooled.where(rows), partial(_totals, group[rows], weights)) for rows in repeats]
-        chunks.append({name: np.mean([each[name] for each in scored], axis=0) for name in scored[0]})
+        counts = np.array([np.bincount(each, minlength=len(names)) for each in draws], float)
+        chunks.append(mean_of([scorer(part, partial(_totals, own, counts, part.weights)) for part, own in parts]))
     return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
 
 
 def unresampled(part: Pooled, scorer: Scorer) -> dict[str, float]:
     """A scorer's values on the cases as they are."""
-    found = scorer(part, partial(_totals, 0 * part.cases, np.ones((1, 1))))
+    found = scorer(part, partial(_totals, 0 * part.cases, np.ones((1, 1)), part.weights))
     return {name: float(each[0]) for name, each in found.items()}
 
 
@@ -98,14 +94,13 @@ def _wilson(area: float, drawn: Floats, pooled: Pooled, groups: Ints, level: flo
     The bootstrap sees too little variance when a few patients happen to be well separated, so the trials are at most
     what Newcombe's variance near 1 allows these patients.
     """
-    own, rest = np.array(
-        [
-            [len(np.unique(groups[pooled.cases[(pooled.labels == leaf) == side]])) for side in (True, False)]
-            for leaf in set(pooled.labels)
-        ]
-    ).T
-    distinct = len(own) if len(own) > 2 else 1  # two classes have one AUROC between them
-    most = distinct / ratio(own + rest, 4 * own * rest).mean()
+    sides = []
+    for part in map(pooled.asking, np.unique(pooled.question)):
+        leaves = np.unique(part.labels)
+        for leaf in leaves if len(leaves) > 2 else leaves[1:]:  # two classes have one AUROC between them
+            sides.append([len(np.unique(groups[part.cases[(part.labels == leaf) == side]])) for side in (True, False)])
+    own, rest = np.array(sides).T
+    most = len(own) / ratio(own + rest, 4 * own * rest).mean()
     drawn = drawn[np.isfinite(drawn)]
     trials = min(most, area * (1 - area) / drawn.var()) if 0 < area < 1 and drawn.var() else most
     pull = ratio(stats.norm.isf((1 - level) / 2) ** 2, trials)

@@ -11,7 +11,7 @@ import pandas as pd
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.cohort.tree import Decision
 from cxrfusion.evaluation.metrics import TOO_FEW, auroc, binary_scores, scores
-from cxrfusion.evaluation.pooled import Pooled, pool, pool_external
+from cxrfusion.evaluation.pooled import Pooled, pool, tested_externally
 from cxrfusion.evaluation.results import (
     ClassScores,
     Contribution,
@@ -40,21 +40,20 @@ def summary(results: Results, cases: Cases, folds: list[Fold]) -> Summary | Skip
 
 def _decision_scores(part: Pooled, decision: Decision, rule: DecisionRule) -> dict[str, float]:
     called = decision.call(part.probabilities, part.shares, rule)
-    return scores(decision.branch_of_leaf[part.labels], called, decision.conditional(part.probabilities))
+    return scores(decision.branch_of_leaf[part.labels], called, decision.conditional(part.probabilities), part.weights)
 
 
 def _leaf_scores(part: Pooled, label: int) -> dict[str, float]:
-    return binary_scores(part.labels == label, part.called == label, part.probabilities[:, label])
+    return binary_scores(part.labels == label, part.called == label, part.probabilities[:, label], part.weights)
 
 
 def per_class(pooled: Pooled, cases: Cases) -> dict[str, ClassScores]:
     found = {}
-    for label, leaf in enumerate(cases.tree.leaves):
-        patients = len(np.unique(cases.groups[pooled.cases[pooled.labels == label]]))
+    for leaf, (question, label) in cases.classes.items():
+        own = pooled.asking(question)
+        patients = len(np.unique(cases.groups[own.cases[own.labels == label]]))
         caution = f"fewer than {TOO_FEW} patients: too small to judge" if patients < TOO_FEW else None
-        found[leaf] = ClassScores.of(
-            pooled.mean(partial(_leaf_scores, label=label)), patients=patients, caution=caution
-        )
+        found[leaf] = ClassScores.of(own.mean(partial(_leaf_scores, label=label)), patients=patients, caution=caution)
     return found
 
 
@@ -92,8 +91,8 @@ def details(results: Results, cases: Cases, folds: list[Fold]) -> Details:
         for decision in cases.tree.decisions
     }
     classes = per_class(pooled, cases)
-    found: dict[str, Any] = {f"{cases.focus}_against_rest": classes[cases.focus]}
-    if len(repeats := np.unique(pooled.repeat)) > 1:  # the risk paper gives a mean and a standard deviation
+    found: dict[str, Any] = {} if cases.findings else {f"{cases.focus}_against_rest": classes[cases.focus]}
+    if found and len(repeats := np.unique(pooled.repeat)) > 1:  # the risk paper gives a standard deviation too
         each = [
             _leaf_scores(pooled.where(pooled.repeat == one), cases.tree.leaves.index(cases.focus)) for one in repeats
         ]
@@ -102,22 +101,24 @@ def details(results: Results, cases: Cases, folds: list[Fold]) -> Details:
         }
     chosen = [each.record.chosen for each in results.folds]
     if any(chosen):
-        found["chosen"] = {fold.name: each for fold, each in zip(folds, chosen, strict=True)}
+        found["chosen"] = {fold.key: each for fold, each in zip(folds, chosen, strict=True)}
     if variants := [name for name in results.folds[0].variants if all(name in each.variants for each in results.folds)]:
         found["variants"] = {name: headline(pool(results, cases, folds, name)) for name in variants}
     if results.folds[0].record.members:
         found["contributions"] = _contributions(results, headline(pooled), found.pop("variants", {}))
-    if len(folds[0].external):
-        external = pool_external(results, cases, folds)
+    if len((external := tested_externally(results, cases, folds).labelled(cases.followed)).cases):
         found["external"] = ExternalScores.of(
-            external.scores(), cases=len(external.cases), classes=per_class(external, cases)
+            external.scores(), cases=len(np.unique(external.cases)), classes=per_class(external, cases)
         )
     return Details(
         untrained_trunks=results.untrained,
         decisions={name: DecisionScores.of(each) for name, each in decisions.items()},
         mean_of_decisions=DecisionScores.of(pd.DataFrame(decisions).mean(axis=1, skipna=False).to_dict()),
         classes=classes,
-        folds={fold.name: headline(pooled.where(pooled.fold == index)) for index, fold in enumerate(folds)},
+        folds={
+            fold.name: headline(pooled.where(pooled.fold == index))
+            for index, fold in enumerate(folds[:: len(cases.questions)])
+        },
         **found,
     )
 
@@ -126,7 +127,8 @@ def _pair_scores(part: Pooled, first: int, second: int) -> dict[str, float]:
     weighed = part.probabilities / part.shares
     margin = weighed[:, second] / (weighed[:, first] + weighed[:, second] + 1e-300)
     positive = part.labels == second
-    return {"accuracy": float(((margin > 0.5) == positive).mean()), "auroc": float(auroc(positive, margin))}
+    accuracy = np.average((margin > 0.5) == positive, weights=part.weights)
+    return {"accuracy": float(accuracy), "auroc": float(auroc(positive, margin, part.weights))}
 
 
 def pairwise(pooled: Pooled, cases: Cases) -> dict[str, PairScores]:

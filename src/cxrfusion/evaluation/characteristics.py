@@ -11,16 +11,21 @@ from scipy import stats
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.cohort.ledger import MIN_SHARED
 from cxrfusion.cohort.tables.ticks import with_blank_levels
+from cxrfusion.cohort.tree import UNKNOWN
 from cxrfusion.pipeline.arrays import Bools
 
 RARE, BLANK = "(rarer values)", "(blank)"
 MOST_ASSOCIATED = 30  # columns of each kind, the most complete first
 
 
-def first_cases(cases: Cases, table: pd.DataFrame) -> tuple[pd.DataFrame, Bools]:
-    """One row for each patient, since the tests assume independence, and whether she is in the focus class."""
+def first_cases(cases: Cases, table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Bools]]:
+    """One row for each patient, since the tests assume independence, and who is in the focus class, who in another,
+    and who has no label."""
     first = ~cases.frame.sort_values("time", kind="stable")["group"].duplicated().sort_index().to_numpy()
-    return table[first], cases.labels[first] == cases.tree.leaves.index(cases.focus)
+    focus, unknown = cases.labels[first] == cases.tree.leaves.index(cases.focus), cases.labels[first] == UNKNOWN
+    rest = cases.leaf_names[0] if cases.findings else f"not {cases.focus}"
+    sides = {cases.focus_name: focus, rest: ~focus & ~unknown}
+    return table[first], sides | ({cases.unknown_name: unknown} if unknown.any() else {})
 
 
 def pool_rare(column: pd.Series) -> pd.Series:
@@ -51,14 +56,15 @@ def _test(column: pd.Series, focus: Bools) -> tuple[str, float]:
     return "chi-squared", stats.chi2_contingency(pd.crosstab(pool_rare(column)[seen], focus[seen])).pvalue
 
 
-def characteristics(table: pd.DataFrame, focus: Bools, name: str, title: str) -> pd.DataFrame:
-    """A row for each number and for each level of a category: the focus class, the rest and all."""
-    sides = {name: focus, f"not {name}": ~focus, "overall": np.ones(len(focus), bool)}
+def characteristics(table: pd.DataFrame, sides: dict[str, Bools], title: str) -> pd.DataFrame:
+    """A row for each number and for each level of a category: each side, and all. The first two sides are tested."""
+    focus, rest, *_ = sides.values()
+    sides = sides | {"overall": np.ones(len(focus), bool)}
     rows: list[dict[str, Any]] = [
         {"characteristic": "patients", "level": title, **{key: str(side.sum()) for key, side in sides.items()}}
     ]
     for heading, column in with_blank_levels(table, BLANK).items():
-        test, p = _test(column, focus)
+        test, p = _test(column[focus | rest], focus[focus | rest])
         head = {
             "characteristic": heading,
             "missing": round(column.isna().mean(), 3),

@@ -31,7 +31,8 @@ class Difference:
         """From the difference's replicates, and its value in each fold."""
         drawn, folds = drawn[np.isfinite(drawn)], folds[np.isfinite(folds)]
         # Repeats deal the same patients again, so the folds count by the patients that they cover.
-        distinct = len(np.unique(pooled.cases)) / len(pooled.cases) * len(np.unique(pooled.fold))
+        dealt = pooled.asking(pooled.question[0]).cases
+        distinct = len(np.unique(dealt)) / len(dealt) * len(np.unique(pooled.fold))
         training = folds.var(ddof=1) / distinct if len(folds) > 1 else 0.0
         return cls(first, second, value, drawn.var(ddof=1) if len(drawn) > 1 else np.nan, training, len(folds))
 

@@ -4,27 +4,34 @@ import numpy as np
 
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.evaluation.metrics import ratio
+from cxrfusion.evaluation.pooled import Pooled
 from cxrfusion.evaluation.results import Coverage, LeafCoverage
 from cxrfusion.models.conformal import Conformal
 from cxrfusion.models.results import Results
+from cxrfusion.pipeline.arrays import Bools
 from cxrfusion.prepare.folds import Fold
 
 
-def measured_coverage(results: Results, cases: Cases, folds: list[Fold], coverage: float) -> Coverage:
+def measured_coverage(pooled: Pooled, results: Results, cases: Cases, folds: list[Fold], coverage: float) -> Coverage:
     """Each fold's sets are calibrated on its validation patients."""
-    fitted = [
-        Conformal.fit(each.validation, cases.labels[fold.validation], cases.groups[fold.validation])
-        for fold, each in zip(folds, results.folds, strict=True)
-    ]
-    sets = np.concatenate([one.sets(each.test, coverage) for one, each in zip(fitted, results.folds, strict=True)])
-    labels = cases.labels[np.concatenate([fold.test for fold in folds])]
-    covered = sets[np.arange(len(labels)), labels]
-    always = np.sum([one.always_kept(coverage) for one in fitted], axis=0)
+    sets = np.zeros(pooled.probabilities.shape, bool)
+    always = np.zeros((len(cases.questions), len(cases.tree.leaves)), int)
+    for position, (fold, each) in enumerate(zip(folds, results.folds, strict=True)):
+        known = (cases.questions[fold.question].labels, cases.groups, fold.weights(cases))
+        fitted = Conformal.fit(each.validation, *(values[fold.validation] for values in known))
+        own = (pooled.fold == position // len(always)) & (pooled.question == fold.question)
+        sets[own] = fitted.sets(pooled.probabilities[own], coverage)
+        always[fold.question] += fitted.always_kept(coverage)
+    covered = sets[np.arange(len(sets)), pooled.labels]
+
+    def mean(values: np.ndarray, rows: Bools | bool = True) -> float:
+        return float(ratio(values @ (pooled.weights * rows), (pooled.weights * rows).sum()))
+
     classes = {
-        leaf: LeafCoverage(
-            coverage=float(ratio(covered[labels == label].sum(), (labels == label).sum())),
-            folds_always_in_set=always[label],
+        name: LeafCoverage(
+            coverage=mean(covered, (pooled.question == question) & (pooled.labels == label)),
+            folds_always_in_set=always[question, label],
         )
-        for label, leaf in enumerate(cases.tree.leaves)
+        for name, (question, label) in cases.classes.items()
     }
-    return Coverage(coverage=covered.mean(), mean_set_size=sets.sum(axis=1).mean(), classes=classes)
+    return Coverage(coverage=mean(covered), mean_set_size=mean(sets.sum(axis=1)), classes=classes)

@@ -5,7 +5,7 @@ from functools import partial
 from cxrfusion.evaluation.bootstrap import replicates, with_intervals
 from cxrfusion.evaluation.breakdown import details, pairwise, summary
 from cxrfusion.evaluation.comparison import Contender
-from cxrfusion.evaluation.pooled import Pooled, pool, pool_external
+from cxrfusion.evaluation.pooled import Pooled, tested, tested_externally
 from cxrfusion.evaluation.readers import against_readers
 from cxrfusion.evaluation.reliability import reliability
 from cxrfusion.evaluation.results import ByLevel, Calibrations, Comparisons, Evidence, Intervals, Subgroups
@@ -17,10 +17,14 @@ from cxrfusion.pipeline.parameters import Evaluation
 
 def gather_evidence(trained: Trained, settings: Evaluation, seed: int) -> Evidence:
     cases, folds, ran = trained.cases, trained.folds, {each.approach: each for each in trained.ran}
-    pooled = {name: pool(each, cases, folds) for name, each in ran.items()}
+    inside = {name: tested(each, cases, folds) for name, each in ran.items()}
+    outside = {name: tested_externally(each, cases, folds) for name, each in ran.items()}
+    pooled, external = (
+        {name: own for name, each in everyone.items() if len((own := each.labelled(cases.followed)).cases)}
+        for everyone in (inside, outside)
+    )
     resample = partial(replicates, groups=cases.groups, count=settings.resamples, seed=seed)
     contenders = [Contender(name, each, resample(each), ran[name].is_reference) for name, each in pooled.items()]
-    external = {name: pool_external(each, cases, folds) for name, each in ran.items() if len(folds[0].external)}
     factors, tests = subgroups_of(cases, settings.age_bands), against_reference(contenders, "auroc")
 
     def subgroups(scored: dict[str, Pooled]) -> dict[str, ByLevel]:
@@ -45,5 +49,7 @@ def gather_evidence(trained: Trained, settings: Evaluation, seed: int) -> Eviden
             coverage_aimed_at=settings.coverage,
             approaches={name: reliability(pooled[name], each, cases, folds, settings) for name, each in ran.items()},
         ),
-        subgroups=Subgroups(out_of_fold=subgroups(pooled), external=subgroups(external)),
+        subgroups=Subgroups(
+            out_of_fold=subgroups(inside), external=subgroups({name: outside[name] for name in external})
+        ),
     )

@@ -10,7 +10,9 @@ import pandas as pd
 
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.cohort.tables.ticks import with_blank_levels
+from cxrfusion.cohort.tree import UNKNOWN
 from cxrfusion.evaluation.metrics import ratio, scores
+from cxrfusion.evaluation.pooled import mean_of
 from cxrfusion.evaluation.results import AttentionShares, Reliance
 from cxrfusion.features.extractor import Weights
 from cxrfusion.models.attention import grad_cam
@@ -63,7 +65,7 @@ def _columns_to_try(table: pd.DataFrame, labels: Ints) -> list[str]:
 def _attention(model: FoldModel, inputs: Inputs, cases: Cases, fold: Fold, results: Results) -> Attention | None:
     result = results.folds[0]
     called = cases.tree.call(result.test, result.shares, results.decision, results.top_down)
-    order = np.random.default_rng(0).permutation(len(called))
+    order = np.random.default_rng(0).permutation(np.flatnonzero(cases.labels[fold.test] != UNKNOWN))
     right = (called == cases.labels[fold.test])[order]
     chosen = np.concatenate([order[right][:_ATTENDED], order[~right][:_ATTENDED]])
     maps = grad_cam(model.learner, inputs.take(fold.test[chosen]), called[chosen])
@@ -87,32 +89,36 @@ def _explain(results: Results, cases: Cases, folds: list[Fold], layout: Layout, 
     name, attention = results.approach, None
     measures: dict[str, Any] = {}
     weights = Weights(folder=results.weights, root=layout.root)
-    labels, given, rises = [], defaultdict(list), defaultdict(list)
+    shuffled, given, rises = [], defaultdict(list), defaultdict(list)
     for fold in (fold for fold in folds if fold.repeat == 0):
-        model = FoldModel.load(layout.models / name / fold.name, cases.tree, weights, trusted=True)
+        model = FoldModel.load(layout.models / name / fold.key, cases.tree, weights, trusted=True)
         inputs = load_inputs(name, model.approach.config.modalities, len(cases), fold, layout)
-        if fold is folds[0] and (attention := _attention(model, inputs, cases, fold, results)):
-            measures["grad_cam"] = _attention_measures(attention, inputs, cases)
+        asked = cases.questions[fold.question]
+        if fold is folds[0] and (attention := _attention(model, inputs, asked, fold, results)):
+            measures["grad_cam"] = _attention_measures(attention, inputs, asked)
         if inputs.table is None:
-            continue
-        rng = np.random.default_rng(derive_seed(seed, "explain", fold.name))
-        rows = rng.permutation(fold.test)[:_MOST_CASES]
+            break
+        rng = np.random.default_rng(derive_seed(seed, "explain", fold.key))
+        rows = rng.permutation(fold.test[asked.labels[fold.test] != UNKNOWN])[:_MOST_CASES]
         own, donors = inputs.take(rows), inputs.take(np.roll(rows, 1))
-        labels.append(cases.labels[rows])
+        labels, counts = asked.labels[rows], asked.weights(fold.test)[rows]
+        shuffled.append((np.full(len(rows), fold.question), labels, counts))
         given["neither"].append(model.probabilities(own))
         if inputs.films:
             given["image"].append(model.probabilities(replace(own, films=donors.films, features=donors.features)))
             given["table"].append(model.probabilities(replace(own, table=donors.table, imputed=donors.imputed)))
-        for column in _columns_to_try(inputs.table.iloc[fold.train], cases.labels[fold.train]):
-            shuffled = model.probabilities(_with_column_from(own, donors, column))
-            rises[column].append(
-                (case_losses(labels[-1], shuffled) - case_losses(labels[-1], given["neither"][-1])).sum()
-            )
-    if labels:
-        truth = np.concatenate(labels)
-        importance = {column: np.sum(each) / len(truth) for column, each in rises.items()}
+        for column in _columns_to_try(inputs.table.iloc[fold.train], asked.labels[fold.train]):
+            without = model.probabilities(_with_column_from(own, donors, column))
+            rises[column].append((case_losses(labels, without) - case_losses(labels, given["neither"][-1])) @ counts)
+    if shuffled:
+        questions, labels, counts = map(np.concatenate, zip(*shuffled, strict=True))
+        importance = {column: np.sum(each) / counts.sum() for column, each in rises.items()}
         measures["log_loss_rise_by_column"] = dict(sorted(importance.items(), key=lambda item: -item[1]))
-        areas = {key: scores(truth, truth, np.concatenate(each))["auroc"] for key, each in given.items()}
+        each_question, areas = [questions == question for question in np.unique(questions)], {}
+        for key, parts in given.items():
+            found = np.concatenate(parts)
+            scored = [scores(labels[rows], labels[rows], found[rows], counts[rows]) for rows in each_question]
+            areas[key] = float(mean_of(scored)["auroc"])
         measures["auroc_drop_by_modality"] = {
             key: areas["neither"] - area for key, area in areas.items() if key != "neither"
         }

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import rankdata
 
 from cxrfusion.models.losses import case_losses
 from cxrfusion.pipeline.arrays import Bools, Floats, Ints
@@ -16,16 +15,24 @@ def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
         return np.true_divide(numerator, denominator)
 
 
-def confusion(labels: Ints, called: Ints, classes: int) -> Ints:
+def defined_mean(values: Floats, axis: int) -> Floats:
+    return ratio(np.nansum(values, axis), np.isfinite(values).sum(axis))
+
+
+def confusion(labels: Ints, called: Ints, classes: int, weights: Floats | None = None) -> Floats:
     """(true class, called class) counts."""
-    return np.bincount(labels * classes + called, minlength=classes**2).reshape(classes, classes)
+    return np.bincount(labels * classes + called, weights, classes**2).reshape(classes, classes)
 
 
-def auroc(positive: Bools, scores: Floats) -> Floats:
-    """The area under the ROC curve, for a vector of scores or for each column of a matrix."""
-    count = positive.sum()
-    wins = rankdata(scores, axis=0)[positive].sum(axis=0) - count * (count + 1) / 2
-    return ratio(wins, count * (len(positive) - count))
+def area_under(own: Floats, rest: Floats) -> Floats:
+    """The AUROC from (..., distinct scores, rising) counts of the class's cases and of the others."""
+    return ratio((own * (rest.cumsum(-1) - rest / 2)).sum(-1), own.sum(-1) * rest.sum(-1))
+
+
+def auroc(positive: Bools, scores: Floats, weights: Floats | None = None) -> Floats:
+    """The area under the ROC curve."""
+    rank, counts = np.unique(scores, return_inverse=True)[1], 1.0 if weights is None else weights
+    return area_under(np.bincount(rank, positive * counts), np.bincount(rank, ~positive * counts))
 
 
 def call_scores(matrix: Floats | Ints) -> dict[str, Floats]:
@@ -47,19 +54,22 @@ def call_scores(matrix: Floats | Ints) -> dict[str, Floats]:
     }
 
 
-def scores(labels: Ints, called: Ints, probabilities: Floats) -> dict[str, float]:
+def scores(labels: Ints, called: Ints, probabilities: Floats, weights: Floats | None = None) -> dict[str, float]:
     """The headline scores, and macro precision. `auroc` is the mean of each class against the rest."""
-    areas = [auroc(labels == label, probabilities[:, label]) for label in np.unique(labels)]
-    found = call_scores(confusion(labels, called, probabilities.shape[1])) | {
+    weights = np.ones(len(labels)) if weights is None else weights
+    areas = [auroc(labels == label, probabilities[:, label], weights) for label in np.unique(labels)]
+    found = call_scores(confusion(labels, called, probabilities.shape[1], weights)) | {
         "auroc": ratio(np.sum(areas), len(areas)),
-        "log_loss": ratio(case_losses(labels, probabilities).sum(), len(labels)),
+        "log_loss": ratio(case_losses(labels, probabilities) @ weights, weights.sum()),
     }
     return {name: float(value) for name, value in found.items()}
 
 
-def binary_scores(positive: Bools, called: Bools, probability: Floats | None = None) -> dict[str, float]:
+def binary_scores(
+    positive: Bools, called: Bools, probability: Floats | None = None, weights: Floats | None = None
+) -> dict[str, float]:
     """One class against the rest."""
-    matrix = confusion(positive.astype(int), called.astype(int), 2)
+    matrix = confusion(positive.astype(int), called.astype(int), 2, weights)
     (tn, fp), (fn, tp) = matrix
     both = call_scores(matrix)
     found = {
@@ -71,5 +81,5 @@ def binary_scores(positive: Bools, called: Bools, probability: Floats | None = N
         "mcc": both["mcc"],
     }
     if probability is not None:
-        found["auroc"] = auroc(positive, probability)
+        found["auroc"] = auroc(positive, probability, weights)
     return {name: float(value) for name, value in found.items()}

@@ -1,73 +1,112 @@
 """Out-of-fold predictions, pooled over each repeat's folds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.evaluation.metrics import scores
+from cxrfusion.cohort.censoring import censoring_weights
+from cxrfusion.cohort.tree import UNKNOWN
+from cxrfusion.evaluation.metrics import defined_mean, scores
 from cxrfusion.models.results import Results
 from cxrfusion.pipeline.arrays import Bools, Floats, Ints
 from cxrfusion.prepare.folds import Fold
 
 
+def mean_of(parts: Sequence[Mapping[str, Floats | float]]) -> dict[str, Floats]:
+    """Each score's mean. That of the AUROC is over the parts that have both classes."""
+    means = {name: defined_mean if name == "auroc" else np.mean for name in parts[0]}
+    return {name: mean(np.array([each[name] for each in parts]), axis=0) for name, mean in means.items()}
+
+
 @dataclass(frozen=True)
 class Pooled:
-    """A row for each case each time that it was tested."""
+    """A row for each case each time that it was tested, and for each finding."""
 
     cases: Ints
     repeat: Ints
-    fold: Ints  # the position in the list of all folds
+    fold: Ints  # the position among the folds of all repeats
+    question: Ints  # the position in `Cases.questions`
     labels: Ints
     called: Ints
     probabilities: Floats
     shares: Floats  # (rows, leaves): the class mix that the row's model was trained on
+    weights: Floats  # 1, or more for a case that also stands for censored ones
     crossed: bool = False  # whether these patients also trained the models that scored the others
     second: Floats | None = None  # like `probabilities`, from a fold in which the case was for validation, or NaN
+
+    @classmethod
+    def once(cls, cases: Ints, labels: Ints, called: Ints, given: Floats, shares: Floats) -> "Pooled":
+        """Cases that one model predicted. With several findings, the other arguments have a first axis for those."""
+        leaves, count = given.shape[-1], len(np.atleast_2d(labels))
+        rows, question = np.tile(cases, count), np.repeat(np.arange(count), len(cases))
+        mixes, given = shares.reshape(count, leaves)[question], given.reshape(-1, leaves)
+        return cls(rows, 0 * rows, 0 * rows, question, labels.ravel(), called.ravel(), given, mixes, np.ones(len(rows)))
 
     def where(self, chosen: Bools) -> "Pooled":
         return replace(self, **{name: rows[chosen] for name, rows in vars(self).items() if np.ndim(rows)})
 
+    def asking(self, question: int) -> "Pooled":
+        return self.where(self.question == question)
+
+    @property
+    def parts(self) -> list[Bools]:
+        """The rows that are scored together: those of one repeat and one finding."""
+        keys = self.repeat * (self.question.max(initial=0) + 1) + self.question
+        return [keys == key for key in np.unique(keys)]
+
+    def labelled(self, followed: Floats | None) -> "Pooled":
+        """The rows that can be scored. Under a horizon, `followed` is by case, and they stand for the others too."""
+        weights = self.weights.copy()
+        if followed is not None:
+            for rows in self.parts:
+                weights[rows] = censoring_weights(self.labels[rows], followed[self.cases[rows]])
+        return replace(self, weights=weights).where(self.labels != UNKNOWN)
+
     def mean(self, score: Callable[["Pooled"], dict[str, float]]) -> dict[str, float]:
-        """Score each repeat's pooled predictions, and average over the repeats."""
-        each = [score(self.where(self.repeat == repeat)) for repeat in np.unique(self.repeat)] or [score(self)]
-        return {name: float(np.mean([found[name] for found in each])) for name in each[0]}
+        """Score each of the `parts`, and average."""
+        each = [score(self.where(rows)) for rows in self.parts] or [score(self)]
+        return {name: float(value) for name, value in mean_of(each).items()}
 
     def scores(self) -> dict[str, float]:
-        return self.mean(lambda part: scores(part.labels, part.called, part.probabilities))
+        return self.mean(lambda part: scores(part.labels, part.called, part.probabilities, part.weights))
 
 
-def _pooled(
-    results: Results, cases: Cases, rows: Ints, repeat: Ints, fold: Ints, given: Floats, shares: Floats
-) -> Pooled:
-    called = cases.tree.call(given, shares, results.decision, results.top_down)
-    return Pooled(rows, repeat, fold, cases.labels[rows], called, given, shares)
+def _labels(cases: Cases) -> Ints:
+    return np.array([each.labels for each in cases.questions])
+
+
+def tested(results: Results, cases: Cases, folds: list[Fold], variant: str | None = None) -> Pooled:
+    """With the cases that have no label. `folds` are as from `fits_of`."""
+    fit = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
+    rows = np.concatenate([fold.test for fold in folds])
+    repeat, question = np.array([(fold.repeat, fold.question) for fold in folds])[fit].T
+    given = np.concatenate([each.variants[variant] if variant else each.test for each in results.folds])
+    shares = np.array([each.shares for each in results.folds])[fit]
+    labels, called = _labels(cases)[question, rows], cases.tree.call(given, shares, results.decision, results.top_down)
+    position = fit // len(cases.questions)
+    pooled = Pooled(rows, repeat, position, question, labels, called, given, shares, np.ones(len(rows)))
+    if not np.isin(rows, folds[0].known).any():
+        return pooled
+    second = np.full((len(cases.questions), len(cases), len(cases.tree.leaves)), np.nan)
+    for fold, each in zip(folds, results.folds, strict=True):
+        second[fold.question, fold.validation] = each.validation
+    return replace(pooled, crossed=True, second=None if variant else second[question, rows])
 
 
 def pool(results: Results, cases: Cases, folds: list[Fold], variant: str | None = None) -> Pooled:
-    position = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
-    tested = np.concatenate([fold.test for fold in folds])
-    pooled = _pooled(
-        results,
-        cases,
-        tested,
-        np.array([fold.repeat for fold in folds])[position],
-        position,
-        np.concatenate([each.variants[variant] if variant else each.test for each in results.folds]),
-        np.array([each.shares for each in results.folds])[position],
-    )
-    if not np.isin(tested, folds[0].known).any():
-        return pooled
-    second = np.full((len(cases), len(cases.tree.leaves)), np.nan)
-    for fold, each in zip(folds, results.folds, strict=True):
-        second[fold.validation] = each.validation
-    return replace(pooled, crossed=True, second=None if variant else second[tested])
+    return tested(results, cases, folds, variant).labelled(cases.followed)
 
 
-def pool_external(results: Results, cases: Cases, folds: list[Fold]) -> Pooled:
+def tested_externally(results: Results, cases: Cases, folds: list[Fold]) -> Pooled:
     """The external cases, as the mean of all the fold models predicts them."""
-    rows = folds[0].external
-    given = np.mean([each.external for each in results.folds], axis=0)
-    shares = np.tile(np.mean([each.shares for each in results.folds], axis=0), (len(rows), 1))
-    return _pooled(results, cases, rows, 0 * rows, 0 * rows, given, shares)
+    rows, count = folds[0].external, len(cases.questions)
+    given, shares = (
+        np.array([np.mean([getattr(each, key) for each in results.folds[at::count]], axis=0) for at in range(count)])
+        for key in ("external", "shares")
+    )
+    called = np.array(
+        [cases.tree.call(*pair, results.decision, results.top_down) for pair in zip(given, shares, strict=True)]
+    )
+    return Pooled.once(rows, _labels(cases)[:, rows], called, given, shares)

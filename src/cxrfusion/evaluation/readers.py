@@ -52,7 +52,7 @@ def against_readers(pooled: dict[str, Pooled], cases: Cases, resamples: int, see
     """On the first repeat. A call that the target's tree does not list counts as not read."""
     found = {}
     leaves, focus = len(cases.tree.leaves), cases.tree.leaves.index(cases.focus)
-    for column in cases.frame.filter(like=READER) if pooled else ():
+    for column in cases.frame.filter(like=READER) if pooled and not cases.findings else ():
         reader = column.removeprefix(READER)
         # A leaf that no case has is still a call, and a wrong one.
         position = dict.fromkeys(cases.description.targets[cases.target].tree.leaves, leaves)
@@ -64,7 +64,9 @@ def against_readers(pooled: dict[str, Pooled], cases: Cases, resamples: int, see
             continue
         called = {reader: calls[some.cases]} | {name: each.called for name, each in read.items()}
         own = unresampled(some, partial(_matched, label=focus, called=calls == focus))
-        scores = {name: call_scores(confusion(some.labels, each, leaves + 1)) for name, each in called.items()}
+        scores = {
+            name: call_scores(confusion(some.labels, each, leaves + 1, some.weights)) for name, each in called.items()
+        }
         gains = [
             sensitivity_gain(name, reader, each, calls == focus, focus, cases.groups, resamples, seed)
             for name, each in read.items()

@@ -164,6 +164,8 @@ class LeafCalibration(Scores):
     brier: Number
     slope: Number
     intercept: Number
+    mean_predicted: Number
+    observed: Number  # under a horizon, Kaplan and Meier's
     sensitivity: Number
     specificity: Number
 

@@ -54,9 +54,11 @@ def _scores(part: Pooled, groups: Ints, resamples: int, seed: int) -> Subgroup |
 
 
 def by_subgroup(pooled: Pooled, cases: Cases, factors: dict[str, pd.Series], resamples: int, seed: int) -> ByLevel:
+    """`pooled` has the censored cases too, since each subgroup is weighed by its own."""
     found: ByLevel = {}
     for factor, levels in factors.items():
         for level in levels.cat.categories:
-            if len((part := pooled.where((levels == level).to_numpy()[pooled.cases])).cases):
+            part = pooled.where((levels == level).to_numpy()[pooled.cases]).labelled(cases.followed)
+            if len(part.cases):
                 found.setdefault(factor, {})[level] = _scores(part, cases.groups, resamples, seed)
     return found

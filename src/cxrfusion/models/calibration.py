@@ -19,13 +19,14 @@ class Calibration(Section):
     offsets: list[float]
 
     @classmethod
-    def fit(cls, probabilities: Floats, labels: Ints, shares: Floats) -> "Calibration":
+    def fit(cls, probabilities: Floats, labels: Ints, shares: Floats, weights: Floats | None = None) -> "Calibration":
         """Fit on validation cases, weighted to `shares`, the class mix of the whole training fold."""
         scores = np.log(probabilities + _FLOOR)
         count, leaves = scores.shape
-        counts = np.bincount(labels, minlength=leaves)
+        own = np.eye(leaves)[labels] * (1 if weights is None else weights[:, None])
+        counts = own.sum(axis=0)
         # A leaf with no validation case spreads its share over all cases, so that it keeps that share.
-        targets = np.where(counts > 0, np.eye(leaves)[labels] / np.maximum(counts, 1), 1 / count) * shares * count
+        targets = np.where(counts > 0, own / np.maximum(counts, 1), 1 / count) * shares * count
 
         def loss(values: Floats) -> tuple[float, Floats]:
             slope = np.exp(values[0])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from crepes import ConformalClassifier
 
+from cxrfusion.cohort.censoring import repeated
 from cxrfusion.pipeline.arrays import Bools, Floats, Ints
 
 
@@ -20,7 +21,11 @@ class Conformal:
     patients: list[int]  # behind each of those
 
     @classmethod
-    def fit(cls, probabilities: Floats, labels: Ints, groups: Ints) -> "Conformal":
+    def fit(cls, probabilities: Floats, labels: Ints, groups: Ints, weights: Floats | None = None) -> "Conformal":
+        if weights is not None:
+            probabilities, labels, groups = (
+                each[repeated(weights, labels)] for each in (probabilities, labels, groups)
+            )
         leaves = range(probabilities.shape[1])
         return cls(
             [np.sort(1 - probabilities[labels == leaf, leaf]) for leaf in leaves],

@@ -31,6 +31,7 @@ class Approach(ABC, Generic[SectionT]):
     needs_films: ClassVar[bool] = False
     imputes: ClassVar[bool] = True  # whether it takes the table from the impute stage
     tolerates_gaps: ClassVar[bool] = False  # whether it learns from, and scores, a patient without a film
+    takes_weights: ClassVar[bool] = False  # if not, it is given each case as often as its weight says
     calibrated: ClassVar[bool] = False  # whether its probabilities already follow the real class mix
     is_reference: ClassVar[bool] = False  # whether the verdict compares the others with it
     ablated_first: ClassVar[bool] = False  # whether `ablate` takes it, when it is listed and no other is named

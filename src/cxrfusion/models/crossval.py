@@ -4,9 +4,6 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.features.extractor import UNTRAINED
 from cxrfusion.models.configuration import Configuration, TrainingPlan
@@ -29,7 +26,8 @@ def _choose(candidates: list[Configuration], known: KnownCases) -> FoldModel:
     models = (FoldModel.fit(config, known) for config in candidates)
     if len(candidates) == 1:
         return next(models)
-    best = min(models, key=lambda model: case_losses(known.validation.labels, model.held_out).mean())
+    held = known.validation
+    best = min(models, key=lambda model: case_losses(held.labels, model.held_out) @ held.weights)
     chosen = best.approach.config.settings
     best.learner.record.chosen["tuned"] = {
         key: value for key, value in chosen.items() if value != candidates[0].settings.get(key)
@@ -40,11 +38,11 @@ def _choose(candidates: list[Configuration], known: KnownCases) -> FoldModel:
 def _fit_fold(fold: Fold, plan: TrainingPlan, cases: Cases, layout: Layout, models: Path) -> FoldResult:
     first = create(plan.candidates[0])
     inputs = load_inputs(plan.approach, first.config.modalities, len(cases), fold, layout)
-    made = Synthetic.load(layout.synthetic, fold.name) if first.wants_synthetic_cases() else None
-    known = load_known(cases, inputs, fold, derive_seed(plan.seed, plan.approach, fold.name), made)
+    made = Synthetic.load(layout.synthetic, fold.key) if first.wants_synthetic_cases() else None
+    known = load_known(cases, inputs, fold, derive_seed(plan.seed, plan.approach, fold.key), made)
     model = _choose(plan.candidates, known)
-    model.save(models / fold.name)
-    if inputs.imputed:
+    model.save(models / fold.key)
+    if inputs.imputed and fold.question == 0:  # the findings share it
         fitted = Path(fold.name, FITTED)
         shutil.copytree(layout.inputs / plan.approach / fitted, models / fitted, dirs_exist_ok=True)
     test = inputs.take(fold.test)
@@ -60,7 +58,7 @@ def _fit_fold(fold: Fold, plan: TrainingPlan, cases: Cases, layout: Layout, mode
 
 
 def cross_validate(plan: TrainingPlan, cases: Cases, folds: list[Fold], layout: Layout, models: Path) -> Results:
-    """Fit every fold, saving each model under `models`."""
+    """Fit each of the folds from `fits_of`, saving its model under `models`."""
     if plan.skipped:
         return Results(plan.approach, plan.decision, skipped=plan.skipped)
     approach, work = (
@@ -85,23 +83,3 @@ def cross_validate(plan: TrainingPlan, cases: Cases, folds: list[Fold], layout: 
         weights=plan.weights.folder,
         folds=list(map(work, folds) if local else spread(work, folds, f"Training {plan.approach}", accelerated=True)),
     )
-
-
-def prediction_table(results: Results, cases: Cases, folds: list[Fold]) -> pd.DataFrame:
-    """A row for each real case each time that it was tested."""
-    leaves = np.array(cases.tree.leaves)
-    columns = ["patient", "film", "repeat", "fold", "label", "predicted", *(f"p_{leaf}" for leaf in leaves)]
-    parts = []
-    for fold, result in zip(folds, results.folds, strict=False):
-        called = cases.tree.call(result.test, result.shares, results.decision, results.top_down)
-        tested = cases.frame.iloc[fold.test]
-        values = [
-            tested["patient"],
-            tested["film"],
-            fold.repeat,
-            fold.fold,
-            leaves[tested["label"]],
-            leaves[called],
-        ]
-        parts.append(pd.DataFrame(dict(zip(columns, [*values, *result.test.T], strict=True))))
-    return pd.concat(parts) if parts else pd.DataFrame(columns=columns)

@@ -38,12 +38,12 @@ class FoldModel:
         approach = create(config)
         if not approach.sees_films and not Coding.fit(known.train.inputs.table).columns:
             raise InputError("every feature column is empty or constant among the training patients.")
-        learner = approach.learner().fit(known)
+        learner = approach.learner().fit(known if approach.takes_weights else known.repeated())
         raw, shares = learner.held_out(known), known.shares
         calibration = (
             Calibration(slope=1, offsets=[0] * len(shares))
             if approach.calibrated
-            else Calibration.fit(raw, known.validation.labels, shares)
+            else Calibration.fit(raw, known.validation.labels, shares, known.validation.weights)
         )
         return cls(learner, calibration, shares, calibration.apply(raw))
 

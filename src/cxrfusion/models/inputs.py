@@ -1,10 +1,11 @@
 """What an approach is given. Labels travel apart from inputs, so that prediction cannot see them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from cxrfusion.cohort.censoring import repeated
 from cxrfusion.cohort.tree import LabelTree
 from cxrfusion.features.extractor import Extractor
 from cxrfusion.pipeline.arrays import Floats, Ints
@@ -62,6 +63,17 @@ class Labelled:
     inputs: Inputs
     labels: Ints
     groups: Ints  # for inner splits; a synthetic case has -1
+    weights: Floats  # 1, or more for a case that also stands for censored ones
+
+    def take(self, rows: Ints) -> "Labelled":
+        return Labelled(self.inputs.take(rows), self.labels[rows], self.groups[rows], self.weights[rows])
+
+    def repeated(self) -> "Labelled":
+        """Each case as often as its weight says."""
+        if (self.weights == 1).all():
+            return self
+        rows = repeated(self.weights, self.labels)
+        return replace(self.take(rows), weights=np.ones(len(rows)))
 
 
 @dataclass(frozen=True)
@@ -78,4 +90,8 @@ class KnownCases:
     @property
     def shares(self) -> Floats:
         """The class mix of the real cases."""
-        return self.tree.shares(np.concatenate([self.train.labels, self.validation.labels]))
+        parts = [(each.labels, each.weights) for each in (self.train, self.validation)]
+        return self.tree.shares(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def repeated(self) -> "KnownCases":
+        return replace(self, train=self.train.repeated(), validation=self.validation.repeated())

@@ -1,12 +1,12 @@
 """What the training data looked like, so that prediction can say when an input does not."""
 
-from cxrfusion.cohort.tables.declared import FEWEST_VALUES, QUANTILES
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from sklearn.decomposition import PCA
 
+from cxrfusion.cohort.tables.declared import FEWEST_VALUES, QUANTILES
 from cxrfusion.pipeline.arrays import Bools, Floats
 from cxrfusion.prepare.films import Films
 

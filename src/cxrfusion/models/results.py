@@ -10,7 +10,7 @@ from cxrfusion.pipeline.arrays import Floats
 from cxrfusion.pipeline.layout import Layout
 from cxrfusion.pipeline.parameters import DecisionRule, Modality
 from cxrfusion.pipeline.storage import atomic, read_arrays, read_json, write_arrays, write_json
-from cxrfusion.prepare.folds import Fold, load_folds
+from cxrfusion.prepare.folds import Fold, fits_of, load_folds
 
 _PARTS = ("shares", "validation", "test", "external")
 
@@ -76,13 +76,14 @@ class Trained:
     """A run's approaches, with the cases and folds that they share."""
 
     cases: Cases
-    folds: list[Fold]
+    folds: list[Fold]  # as from `fits_of`
     results: list[Results]
 
     @classmethod
     def load(cls, layout: Layout, approaches: list[str]) -> "Trained":
         results = [Results.load(name, layout.training) for name in approaches]
-        return cls(Cases.load(layout.cases), load_folds(layout.folds), results)
+        cases = Cases.load(layout.cases)
+        return cls(cases, fits_of(cases, load_folds(layout.folds)), results)
 
     @property
     def ran(self) -> list[Results]:

@@ -14,8 +14,9 @@ from cxrfusion.models.contract import Approach
 from cxrfusion.models.fitted import FoldModel
 from cxrfusion.models.inputs import Inputs
 from cxrfusion.models.manifest import Manifest, Reference
-from cxrfusion.pipeline.arrays import Floats, Ints
+from cxrfusion.pipeline.arrays import Bools, Floats, Ints
 from cxrfusion.pipeline.errors import InputError, brief, suggestion
+from cxrfusion.prepare.folds import fit_key
 from cxrfusion.prepare.tables import TableModel
 
 
@@ -26,7 +27,7 @@ class SavedModel:
     manifest: Manifest
     reference: Reference
     tree: LabelTree
-    folds: list[tuple[FoldModel, TableModel | None]]
+    folds: list[tuple[list[FoldModel], TableModel | None]]  # a model for each finding, or one for the target
     weights: Weights
     _networks: dict[Extractor, object] = field(default_factory=dict)  # held, so that no call loads them again
 
@@ -40,10 +41,11 @@ class SavedModel:
                 raise InputError(f"{folder} has no fold '{fold}'. {suggestion(str(fold), manifest.folds)}")
             tree = LabelTree.of(manifest.tree)
             folds = []
-            for place in (folder / name for name in ([fold] if fold else manifest.folds)):
-                model = FoldModel.load(place, tree, weights, trusted)
-                folds.append((model, TableModel.load(place) if model.approach.takes_imputed else None))
-            return cls(manifest, Reference.load(folder), tree, folds, weights)
+            for name in [fold] if fold else manifest.folds:
+                keys = [fit_key(name, finding) for finding in range(len(manifest.findings))] or [name]
+                models = [FoldModel.load(folder / key, tree, weights, trusted) for key in keys]
+                folds.append((models, TableModel.load(folder / name) if models[0].approach.takes_imputed else None))
+            return cls(manifest, Reference.load(folder, len(tree.leaves)), tree, folds, weights)
         except InputError:
             raise
         except Exception as error:  # each of the five file formats fails in its own way
@@ -53,13 +55,17 @@ class SavedModel:
 
     @property
     def approach(self) -> Approach:
-        return self.folds[0][0].approach
+        return self.folds[0][0][0].approach
+
+    @property
+    def _models(self) -> list[tuple[FoldModel, TableModel | None]]:
+        return [(model, table) for models, table in self.folds for model in models]
 
     @cached_property
     def levels(self) -> dict[str, list[str]]:
         """For each column that some fold model uses, the levels that any of them knows. A number has none."""
         found: dict[str, list[str]] = {}
-        for model, table in self.folds if "table" in self.manifest.modalities else ():
+        for model, table in self._models if "table" in self.manifest.modalities else ():
             for column in (table.imputer.coding if table else model.learner.coding).columns:
                 found[column.name] = sorted({*found.get(column.name, ()), *(column.levels or ())})
         return {name: found[name] for name in self.manifest.columns if name in found}
@@ -74,7 +80,9 @@ class SavedModel:
     def with_features(self, inputs: Inputs) -> Inputs:
         if not inputs.films:
             return inputs
-        needed = dict.fromkeys(each for model, _ in self.folds for each in model.approach.extractors() if not each.view)
+        needed = dict.fromkeys(
+            each for model, _ in self._models for each in model.approach.extractors() if not each.view
+        )
         features = {}
         for extractor in needed:
             if extractor.trunk and extractor not in self._networks:
@@ -89,14 +97,21 @@ class SavedModel:
         return replace(inputs, imputed=table.apply(inputs.table)) if table else inputs
 
     def probabilities(self, inputs: Inputs) -> Floats:
-        """`inputs` must have their features."""
-        return np.mean(
-            [model.probabilities(self.for_fold(index, inputs)) for index, (model, _) in enumerate(self.folds)], axis=0
-        )
+        """(questions, cases, leaves). `inputs` must have their features."""
+        prepared = ((models, self.for_fold(index, inputs)) for index, (models, _) in enumerate(self.folds))
+        return np.mean([[model.probabilities(own) for model in models] for models, own in prepared], axis=0)
 
     @property
     def shares(self) -> Floats:
-        return np.mean([model.shares for model, _ in self.folds], axis=0)
+        """(questions, leaves)."""
+        return np.mean([[model.shares for model in models] for models, _ in self.folds], axis=0)
 
     def call(self, probabilities: Floats) -> Ints:
-        return self.tree.call(probabilities, self.shares, self.manifest.decision, self.approach.top_down)
+        """(questions, cases)."""
+        pairs = zip(probabilities, self.shares, strict=True)
+        return np.array([self.tree.call(*pair, self.manifest.decision, self.approach.top_down) for pair in pairs])
+
+    def sets(self, probabilities: Floats, coverage: float) -> Bools:
+        """Like `probabilities`: whether each leaf is in each case's conformal set."""
+        pairs = zip(self.reference.conformal, probabilities, strict=True)
+        return np.array([conformal.sets(given, coverage) for conformal, given in pairs])

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cxrfusion.cohort.cases import Cases
+from cxrfusion.cohort.cases import Cases, weights_among
 from cxrfusion.features.extractor import Trunk
 from cxrfusion.models.configuration import TRUNKS, Configuration, TrainingPlan
 from cxrfusion.models.inputs import Inputs, KnownCases, Labelled
@@ -48,19 +48,21 @@ def load_inputs(approach: str, modalities: list[Modality], count: int, fold: Fol
 
 def load_known(cases: Cases, inputs: Inputs, fold: Fold, seed: int, made: Synthetic | None = None) -> KnownCases:
     """The fold's training and validation cases, and no others."""
+    cases, weights = cases.asking(fold.question), fold.weights(cases)
 
     def labelled(rows: Ints) -> Labelled:
-        return Labelled(inputs.take(rows), cases.labels[rows], cases.groups[rows])
+        return Labelled(inputs.take(rows), cases.labels[rows], cases.groups[rows], weights[rows])
 
     synthetic = None
     if made:
         count = len(made.labels)
         films = None if made.films is None else Films.of(made.films)
         rows = None if made.rows is None or not inputs.imputed else Imputed(inputs.imputed.projection, made.rows)
-        synthetic = Labelled(Inputs(count, films, imputed=rows), made.labels, np.full(count, -1))
+        synthetic = Labelled(Inputs(count, films, imputed=rows), made.labels, np.full(count, -1), np.ones(count))
     filmless = None
     if len(fold.filmless) and inputs.table is not None:
         table, about = cases.filmless_table, cases.filmless.iloc[fold.filmless]
         groups = about["group"].to_numpy(int) + cases.groups.max() + 1
-        filmless = Labelled(Inputs(len(table), table=table).take(fold.filmless), about["label"].to_numpy(int), groups)
+        own, counts = Inputs(len(table), table=table).take(fold.filmless), weights_among(about)
+        filmless = Labelled(own, about["label"].to_numpy(int), groups, counts).take(np.flatnonzero(counts))
     return KnownCases(cases.tree, labelled(fold.train), labelled(fold.validation), seed, synthetic, filmless)

@@ -1,41 +1,29 @@
 """Reading new patients as the training cohort was read, and through the same code."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from cxrfusion.cohort.assembly import Assembly
-from cxrfusion.cohort.description import Description, Features, columns_of
+from cxrfusion.cohort.description import Description, Features
+from cxrfusion.cohort.keys import columns_of
 from cxrfusion.cohort.tables.columns import DICOM, Reading
 from cxrfusion.cohort.tables.declared import Trained
-from cxrfusion.cohort.tables.table import Table, frame_table, read_table
-from cxrfusion.cohort.text import fold
+from cxrfusion.cohort.tables.labels import read_leaves
+from cxrfusion.cohort.tables.table import Table
+from cxrfusion.cohort.target import Target
+from cxrfusion.cohort.text import UNMATCHED, fold
 from cxrfusion.models.inputs import Inputs
 from cxrfusion.models.manifest import Manifest
 from cxrfusion.models.saved import SavedModel
-from cxrfusion.pipeline.documents import validate
-from cxrfusion.pipeline.errors import InputError
+from cxrfusion.pipeline.errors import InputError, listed
 from cxrfusion.pipeline.layout import Layout
-from cxrfusion.prediction.screening import as_trained, require_usable
+from cxrfusion.prediction.export import Export, open_export
+from cxrfusion.prediction.screening import as_trained, filled, require_tests, require_usable, vouched_for
 from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.images import enhance_all
-
-
-@dataclass(frozen=True)
-class Export:
-    """New patients as the user names them. The options are those of `predict`."""
-
-    table: pd.DataFrame | str | Path
-    images: str | Path | None
-    masks: str | Path | None
-    dates: str | None
-    decimal: str | None
-    sheet: str | None
-    encoding: str | None
-    same_units: Collection[str]
-    labelled: bool  # whether to read the labels, if the table has any
 
 
 @dataclass(frozen=True)
@@ -47,42 +35,46 @@ class Intake:
     filmless_lines: Sequence[int] = ()
 
 
-def _adapted(manifest: Manifest, table: Table, images: Path | None, export: Export, gaps: bool) -> Description:
-    """The training cohort's description, less what prediction can do without."""
-    trained = manifest.description
-    forms = {key: value for key in ("dates", "decimal", "sheet") if (value := getattr(export, key))}
-    own = [name for name in manifest.columns if not name.startswith(DICOM)]
+def _adapted(manifest: Manifest, table: Table, given: Description, images: Path | None, gaps: bool) -> Description:
+    """The description, less what prediction can do without."""
+    summaries = {name for test in manifest.tests.values() for name in test.columns.values()}
+    own = [name for name in manifest.columns if not name.startswith(DICOM) and name not in summaries]
     absent = [name for name in own if not table.has(name)]
     # A table with none of the columns lists patients who have only a film. One that lacks a few has a mistake in it.
+    if not given.table and (own or summaries) and not gaps:
+        raise InputError("this model needs a table. Name it with --table.")
     if absent and not (gaps and images and absent == own):
-        raise InputError(f"{table.path} lacks {len(absent)} column(s) that the model needs: {', '.join(absent[:20])}.")
-    present = [name for name in manifest.columns if (images if name.startswith(DICOM) else name not in absent)]
+        joined = " If they are in another table, name that with --join." * (
+            len(given.join) < len(manifest.description.join)
+        )
+        raise InputError(
+            f"{table.path} lacks {len(absent)} column(s) that the model needs: {listed(absent, 20)}.{joined}"
+        )
+    present = [
+        name for name in manifest.columns if (images if name.startswith(DICOM) else name in own and name not in absent)
+    ]
     kinds = {kind: [name for name in present if manifest.columns[name] == kind] for kind in ("numeric", "categorical")}
     changes: dict[str, object] = {
         "features": Features(**kinds),
         "site": None,
         "readers": [],
-        "namesakes": trained.namesakes or "leave_out",
-        "trusted_films": [each for each in trained.trusted_films if each == "*"],  # the others name training films
+        "namesakes": given.namesakes or "leave_out",
         "images": images and str(images),
-        **forms,
     }
-    optional = ["view", *(["time"] if trained.film or not images else []), *([] if images else ["film"])]
-    changes |= {key: None for key in optional if not all(map(table.has, columns_of(getattr(trained, key))))}
-    validate(trained.model_dump() | forms, Description, "the options")
-    return trained.model_copy(update=changes)
+    needs_time = (images and not given.film) or any(entry.time for entry in given.measurements)
+    optional = ["view", "sex", *([] if needs_time else ["time"]), *([] if images else ["film"])]
+    changes |= {key: None for key in optional if not all(map(table.has, columns_of(getattr(given, key))))}
+    return given.model_copy(update=changes)
 
 
-def _table(export: Export, trained: Description) -> Table:
-    if isinstance(export.table, str | Path):
-        return read_table(Path(export.table), trained.patient, export.sheet, export.encoding or trained.encoding)
-    table = frame_table(export.table)
-    if table.has(trained.patient) or export.images:
-        return table
-    # Without films to pair, nothing needs the ids.
-    cells = table.cells.copy()
-    cells[len(table.header)] = list(map(str, range(len(cells))))
-    return Table(table.path, [*table.names, [trained.patient]], cells)
+def _has_labels(table: Table, target: Target) -> bool:
+    columns = target.label_columns
+    if not all(map(table.has, columns)):
+        return False
+    cells = pd.concat([table.column(name, "column") for name in columns])
+    if not table.path.is_dir():
+        return not cells.isin(["", UNMATCHED]).all()
+    return bool(read_leaves(cells, target).count())
 
 
 def _films(manifest: Manifest, assembly: Assembly, masks: Path | None, scratch: Path) -> Films:
@@ -97,28 +89,29 @@ def _films(manifest: Manifest, assembly: Assembly, masks: Path | None, scratch: 
     return Films.load(layout.images)
 
 
-def take_in(model: SavedModel, export: Export, scratch: Path) -> Intake:
-    manifest, (images, masks) = model.manifest, (Path(each) if each else None for each in (export.images, export.masks))
+def take_in(model: SavedModel, export: Export, labelled: bool, scratch: Path) -> Intake:
+    """`labelled` says to read the labels, if the table has any."""
+    manifest = model.manifest
+    table, shelf = open_export(export, manifest)
+    images, masks = (
+        shelf.folder / each if each else None for each in (shelf.description.images, shelf.description.masks)
+    )
     gaps = model.approach.tolerates_gaps and len(manifest.modalities) > 1
     if "image" not in manifest.modalities and not any(name.startswith(DICOM) for name in manifest.columns):
         images = None
     elif images is None and not (gaps and any(not name.startswith(DICOM) for name in manifest.columns)):
         raise InputError("this model needs films. Name their folder with --images (in Python, images=).")
-    for each in (export.table, images, masks):
-        if isinstance(each, str | Path) and not Path(each).exists():
-            raise InputError(f"{each} does not exist.")
-    table = _table(export, manifest.description)
-    description = _adapted(manifest, table, images, export, gaps)
-    target = description.targets[manifest.target]
-    has_labels = export.labelled and table.has(target.column) and table.column(target.column, "column").any()
-    assembly = Assembly(table, description, manifest.target, target if has_labels else None)
+    shelf = replace(shelf, description=_adapted(manifest, table, shelf.description, images, gaps))
+    target = shelf.description.targets[manifest.target]
+    assembly = Assembly(table, shelf, manifest.target, target if labelled and _has_labels(table, target) else None)
     ledger, every_line = assembly.ledger, assembly.ledger.rows.index
     if images:
         ledger.rows["event"] = pd.NaT  # which film a patient gets must not depend on her outcome
         assembly.pair(images, scratch, manifest.ingest.max_side, None)
         ledger.rows["event"] = assembly.rows["event"]
-    bare = every_line.difference(ledger.rows.index) if gaps else every_line[:0]
-    ranges, units, same = manifest.column_ranges, manifest.column_units, set(map(fold, export.same_units))
+    ranges, units, same = manifest.column_ranges, manifest.column_units, vouched_for(manifest, export.same_units)
+    assembly.measure(scratch, manifest.tests, same)
+    bare = assembly.timed(every_line).difference(ledger.rows.index) if gaps else every_line[:0]
     reading = assembly.read(
         every_line,
         trained={
@@ -128,10 +121,11 @@ def take_in(model: SavedModel, export: Export, scratch: Path) -> Intake:
     )
     if reading.faults:
         raise InputError("\n  ".join(fault.text for fault in reading.faults))
-    reading = as_trained(model, reading)
-    require_usable(model, reading, export.same_units)
+    reading = as_trained(model, reading, bool(shelf.description.measurements))
+    require_usable(model, reading, same)
+    require_tests(manifest, assembly.summaries)
     values = reading.values
-    has_values = values.notna().any(axis=1)
+    has_values = filled(manifest, values).any(axis=1)
     if gaps and not images:
         ledger.drop(~has_values[ledger.rows.index], "no film, and no values in the table")
     bare = bare[has_values[bare].to_numpy()]

@@ -1,16 +1,14 @@
 """A saved model, as Python's users hold it."""
 
-from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from cxrfusion.features.extractor import Weights
 from cxrfusion.models.saved import SavedModel
-from cxrfusion.prediction.intake import Export
+from cxrfusion.prediction.export import Export, Given, Place
 from cxrfusion.prediction.predict import Prediction, score
-
-Place = str | Path
 
 
 class Model:
@@ -24,24 +22,23 @@ class Model:
 
     def predict(
         self,
-        table: pd.DataFrame | Place,
+        table: Given | None = None,
         images: Place | None = None,
         *,
-        masks: Place | None = None,
         grad_cam: Place | None = None,
         coverage: float = 0.9,
-        dates: str | None = None,
-        decimal: str | None = None,
-        sheet: str | None = None,
-        encoding: str | None = None,
-        same_units: Collection[str] = (),
+        **files: Any,
     ) -> pd.DataFrame:
-        """A row for each row of the table, with a DataFrame's own index. Labels in it are not read.
+        """A row for each case of the table, with a DataFrame's own index. Labels in it are not read.
 
         The options are those of `cxrfusion.predict`.
         """
-        export = Export(table, images, masks, dates, decimal, sheet, encoding, same_units, labelled=False)
-        return score(self._saved, export, coverage, grad_cam).rows
+        return score(self._saved, Export(table, images, **files), False, coverage, grad_cam).rows
+
+
+def load_model(folder: Place, *, weights: Place | None = None, fold: str | None = None, trusted: bool = False) -> Model:
+    """Open a model folder. The options are those of `cxrfusion.predict`."""
+    return Model(_open(folder, weights, fold, trusted))
 
 
 def _open(folder: Place, weights: Place | None, fold: str | None, trusted: bool) -> SavedModel:
@@ -50,34 +47,28 @@ def _open(folder: Place, weights: Place | None, fold: str | None, trusted: bool)
     )
 
 
-def load_model(folder: Place, *, weights: Place | None = None, fold: str | None = None, trusted: bool = False) -> Model:
-    """Open a model folder. The options are those of `cxrfusion.predict`."""
-    return Model(_open(folder, weights, fold, trusted))
-
-
 def predict(
     model: Place,
-    table: pd.DataFrame | Place,
+    table: Given | None = None,
     images: Place | None = None,
     *,
-    masks: Place | None = None,
     weights: Place | None = None,
     grad_cam: Place | None = None,
     coverage: float = 0.9,
     fold: str | None = None,
-    dates: str | None = None,
-    decimal: str | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    same_units: Collection[str] = (),
     trusted: bool = False,
+    **files: Any,
 ) -> Prediction:
     """Score a table of new patients, laid out like the training cohort's, with a model folder.
 
     `weights` is a folder of pretrained weights, `grad_cam` a folder to write a map for each case into, and `fold`
-    one fold model to use instead of the mean of all. `dates`, `decimal`, `sheet` and `encoding` are as in a cohort's
-    description. `same_units` names columns whose unit is right, however far their values lie from the training ones.
-    `trusted` lets a model with the user's own estimator use classes from any package.
+    one fold model to use instead of the mean of all. `trusted` lets a model with the user's own estimator use classes
+    from any package. The other keywords say where the patients are, and how they are read:
+
+    - `measurements` and `join`: the further tables, as files or DataFrames, if they do not lie beside `table`
+    - `masks`: a folder of lung masks
+    - `dates`, `decimal`, `sheet` and `encoding`: as in a cohort's description
+    - `cohort`: instead of all those, a cohort's name or a dict like its description
+    - `same_units`: the columns and tests whose unit is right, however far their values lie from the training ones
     """
-    export = Export(table, images, masks, dates, decimal, sheet, encoding, same_units, labelled=True)
-    return score(_open(model, weights, fold, trusted), export, coverage, grad_cam)
+    return score(_open(model, weights, fold, trusted), Export(table, images, **files), True, coverage, grad_cam)

@@ -9,15 +9,33 @@ from scipy import stats
 from cxrfusion.cohort.tables.columns import Reading
 from cxrfusion.cohort.tables.ticks import respelt
 from cxrfusion.cohort.text import BLANKS, fold
+from cxrfusion.cohort.timed.summaries import Summaries
+from cxrfusion.models.manifest import Manifest
 from cxrfusion.models.novelty import FEWEST_NEW, is_rescaled
 from cxrfusion.models.saved import SavedModel
-from cxrfusion.pipeline.errors import InputError
+from cxrfusion.pipeline.errors import InputError, listed
 from cxrfusion.prepare.coding import MOST_LEVELS
 
 _BY_CHANCE = 0.001
 
 
-def as_trained(model: SavedModel, reading: Reading) -> Reading:
+def _counts(manifest: Manifest) -> list[str]:
+    return [test.columns["count"] for test in manifest.tests.values() if "count" in test.columns]
+
+
+def filled(manifest: Manifest, values: pd.DataFrame) -> pd.DataFrame:
+    """Whether each cell has a value. A count of no tests is none."""
+    return values.notna() & (values[_counts(manifest)] != 0).reindex(columns=values.columns, fill_value=True)
+
+
+def vouched_for(manifest: Manifest, same_units: Collection[str]) -> set[str]:
+    """Folded. A test and its summaries have one unit."""
+    named = set(map(fold, same_units))
+    tests = ({fold(each) for each in (name, *test.columns.values())} for name, test in manifest.tests.items())
+    return named.union(*(each for each in tests if each & named))
+
+
+def as_trained(model: SavedModel, reading: Reading, is_measured: bool) -> Reading:
     """The model's columns under the model's names. One that the table cannot give is empty.
 
     A category that training never saw is discarded, unless it is another way to write a blank or a tick.
@@ -26,10 +44,14 @@ def as_trained(model: SavedModel, reading: Reading) -> Reading:
     own = {fold(name): name for name in kinds}
 
     def aligned(frame: pd.DataFrame, absent: object) -> pd.DataFrame:
-        return frame.rename(columns=lambda name: own[fold(name)]).reindex(columns=list(kinds), fill_value=absent)
+        return frame.rename(columns=lambda name: own.get(fold(name), name)).reindex(
+            columns=list(kinds), fill_value=absent
+        )
 
     cells, discarded = aligned(reading.cells, ""), aligned(reading.discarded, False)
     values = aligned(reading.values, np.nan).astype(kinds)
+    if is_measured:
+        values[_counts(model.manifest)] = values[_counts(model.manifest)].fillna(0)
     for name, known in model.levels.items():
         if known:
             unseen = ~respelt(values[name], known).isin(["", *known])
@@ -69,14 +91,31 @@ def _on_another_scale(model: SavedModel, reading: Reading, name: str) -> str | N
 
 
 def require_usable(model: SavedModel, reading: Reading, same_units: Collection[str]) -> None:
-    """`reading` is `as_trained`. A few rows may all be unusual by chance, so they get notes alone."""
+    """`reading` is `as_trained`, and `same_units` folded. A few rows may all be odd by chance, so get notes alone."""
     faults = [_mostly_unusable(model, reading, name) for name in model.levels]
-    trusted = set(map(fold, same_units))
-    faults += [_on_another_scale(model, reading, name) for name in model.levels if fold(name) not in trusted]
+    faults += [_on_another_scale(model, reading, name) for name in model.levels if fold(name) not in same_units]
     if len(reading.values) >= FEWEST_NEW and any(faults):
         raise InputError("\n  ".join(each for each in faults if each))
 
 
+def require_tests(manifest: Manifest, summaries: Summaries) -> None:
+    """Stop if a test that some of these patients would have had is absent, and may be there in another form."""
+    found, count = set(map(fold, summaries.tests)), len(summaries.has_any)
+    absent = [
+        name
+        for name, test in manifest.tests.items()
+        if fold(name) not in found and (1 - test.share) ** count < _BY_CHANCE
+    ]
+    if absent and count >= FEWEST_NEW and (strangers := [*summaries.wordy, *summaries.others]):
+        raise InputError(
+            f"no patient has a number for {listed(absent)}, which training patients often had, while the measurements "
+            f"have {listed(strangers)}, which the model cannot use. Give them the model's names or numbers, in the "
+            "file or under 'rename' and 'values' in a description for --cohort. If they are other tests, take them "
+            "out, or list them under 'without' there."
+        )
+
+
 def empty_columns(model: SavedModel, reading: Reading) -> list[str]:
     """The model's columns that no row has a value in. Among ticks, that is an answer."""
-    return [name for name, known in model.levels.items() if "" not in known and reading.values[name].isna().all()]
+    has_any = filled(model.manifest, reading.values).any()
+    return [name for name, known in model.levels.items() if "" not in known and not has_any[name]]

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from cxrfusion.cohort.assembly import Assembly
+from cxrfusion.cohort.cases import FINDING, FOLLOWED
 from cxrfusion.cohort.eligibility import drop_anonymous, keep_eligible
 from cxrfusion.cohort.ledger import Ledger
+from cxrfusion.cohort.tables.labels import labels_of
 from cxrfusion.evaluation.bootstrap import replicates, with_intervals
 from cxrfusion.evaluation.pooled import Pooled
 from cxrfusion.evaluation.results import Headline
@@ -22,7 +24,7 @@ def validation_scores(
 ) -> dict[str, Any]:
     """Rows are eligible as in training. A patient with a film that the model was trained on is not scored."""
     assert assembly.target
-    ledger = Ledger(assembly.ledger.rows.assign(position=np.arange(len(given))))
+    ledger = Ledger(assembly.ledger.rows.assign(position=np.arange(len(seen))))
     ledger.drop(
         ledger.rows["patient"].isin(ledger.rows.loc[seen, "patient"]), "patient with a film in the training data"
     )
@@ -34,19 +36,22 @@ def validation_scores(
         keep_eligible(ledger, assembly.target, assembly.archive, model.manifest.ingest.duplicate_similarity)
     rows, excluded = ledger.rows, Counter(assembly.ledger.counts()) + Counter(ledger.counts())
     found: dict[str, Any] = {"rows": len(assembly.rows), "cases": len(rows), "excluded": dict(sorted(excluded.items()))}
-    if rows.empty:
+    findings, frame = model.manifest.findings, labels_of(rows, model.tree.leaves)
+    labels, own = frame[[FINDING + name for name in findings] or ["label"]].to_numpy().T, given[:, rows["position"]]
+    everyone = Pooled.once(np.arange(len(rows)), labels, model.call(own), own, model.shares)
+    pooled = everyone.labelled(frame[FOLLOWED].to_numpy() if FOLLOWED in frame else None)
+    if not len(pooled.cases):
         return found | {"undefined": "no labelled new case is left to score"}
-    labels, own, cases = (
-        rows["leaf"].map(model.tree.leaves.index).to_numpy(),
-        given[rows["position"]],
-        np.arange(len(rows)),
-    )
-    pooled = Pooled(cases, 0 * cases, 0 * cases, labels, model.call(own), own, np.tile(model.shares, (len(rows), 1)))
     groups = rows["group"].to_numpy()
     scores = with_intervals(pooled, groups, replicates(pooled, groups, _RESAMPLES, 0))
+    covered = model.sets(own, coverage)[pooled.question, pooled.cases, pooled.labels]
+    counts = (labels == 1).sum(axis=1) if findings else model.tree.counts(pooled.labels)
+    areas = {name: pooled.asking(position).scores()["auroc"] for position, name in enumerate(findings)}
     return found | {
-        "classes": dict(zip(model.tree.leaves, model.tree.counts(labels).tolist(), strict=True)),
+        "classes": dict(zip(findings or model.tree.leaves, counts.tolist(), strict=True)),
+        **({"censored": len(rows) - len(pooled.cases)} if FOLLOWED in frame else {}),
         **Headline.of({name: each.value for name, each in scores.items()}).model_dump(),
+        **({"auroc_by_finding": areas} if findings else {}),
         "intervals": {name: {"low": each.low, "high": each.high} for name, each in scores.items()},
-        "conformal_coverage": float(model.reference.conformal.sets(own, coverage)[cases, labels].mean()),
+        "conformal_coverage": float(np.average(covered, weights=pooled.weights)),
     }

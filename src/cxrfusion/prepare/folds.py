@@ -1,13 +1,24 @@
 """The folds that every approach shares, as later stages read them."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cxrfusion.pipeline.arrays import Ints
+from cxrfusion.cohort.tree import UNKNOWN
+from cxrfusion.pipeline.arrays import Floats, Ints
 from cxrfusion.pipeline.records import Record
 from cxrfusion.pipeline.storage import read_json, write_json
+
+if TYPE_CHECKING:
+    from cxrfusion.cohort.cases import Cases
+
+_PARTS = ("train", "validation", "test", "external", "filmless")
+
+
+def fit_key(fold: str, finding: int | None) -> str:
+    return fold if finding is None else f"{fold}-finding{finding}"
 
 
 @dataclass(frozen=True)
@@ -21,6 +32,9 @@ class Fold:
     test: Ints
     external: Ints  # the same in every fold
     filmless: Ints = field(default_factory=lambda: np.empty(0, int))  # the rows of `Cases.filmless` that may train
+    # Set by `fits_of`:
+    finding: int | None = None
+    unlabelled: Ints = field(default_factory=lambda: np.empty(0, int))  # taken out of `train` and `validation`
 
     @property
     def name(self) -> str:
@@ -30,6 +44,32 @@ class Fold:
     def known(self) -> Ints:
         """The cases whose labels this fold's model may learn from."""
         return np.concatenate([self.train, self.validation])
+
+    @property
+    def key(self) -> str:
+        """Names what was fitted to this fold's labels."""
+        return fit_key(self.name, self.finding)
+
+    @property
+    def question(self) -> int:
+        """Its position in `Cases.questions`."""
+        return self.finding or 0
+
+    def weights(self, cases: "Cases") -> Floats:
+        """For every case, how much it counts in this fit. No test case has a say in that."""
+        return cases.asking(self.question).weights(np.concatenate([self.known, self.unlabelled]))
+
+
+def fits_of(cases: "Cases", folds: list[Fold]) -> list[Fold]:
+    """Each fold once for each finding, or just once. A case without a label is still tested, but teaches nothing."""
+    fits = []
+    for fold in folds:
+        for position, question in enumerate(cases.questions):
+            has_label = question.labels != UNKNOWN
+            train, validation = (rows[has_label[rows]] for rows in (fold.train, fold.validation))
+            finding, unlabelled = position if cases.findings else None, fold.known[~has_label[fold.known]]
+            fits.append(replace(fold, train=train, validation=validation, finding=finding, unlabelled=unlabelled))
+    return fits
 
 
 class FoldSizes(Record):
@@ -43,11 +83,8 @@ class FoldSizes(Record):
 
 
 def save_folds(folds: list[Fold], path: Path) -> None:
-    write_json(path, [asdict(fold) for fold in folds])
+    write_json(path, [{key: getattr(fold, key) for key in ("repeat", "fold", *_PARTS)} for fold in folds])
 
 
 def load_folds(path: Path) -> list[Fold]:
-    parts = ("train", "validation", "test", "external", "filmless")
-    return [
-        Fold(each["repeat"], each["fold"], *(np.array(each[part], int) for part in parts)) for each in read_json(path)
-    ]
+    return [Fold(**each | {part: np.array(each[part], int) for part in _PARTS}) for each in read_json(path)]

@@ -10,16 +10,30 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xgboost
 
-from cxrfusion.pipeline.arrays import Bools, Floats
+from cxrfusion.pipeline.arrays import Bools, Floats, Ints
 from cxrfusion.pipeline.parameters import Impute
 from cxrfusion.pipeline.runtime import has_gpu
 from cxrfusion.pipeline.storage import as_array, read_arrays, write_arrays
 from cxrfusion.prepare.coding import Coding
 
 _FEWEST_TO_LEARN = 10  # observed values; a column with fewer takes its median or mode
-_MODEL = "model"
+_ALL_UP_TO = 64  # predictors; among more, a column is filled from the few that go with it most closely
+_CLOSEST = 32
+_MODEL, _CHOSEN = "model", "predictors"
+
+
+def _closest(matrix: Floats, columns: list[int], dense: Bools) -> dict[int, Ints]:
+    """For each of these columns, the dense ones with which its ranks correlate most. A hole counts as the mean."""
+    ranks = pd.DataFrame(matrix).rank()
+    scores = ((ranks - ranks.mean()) / ranks.std()).fillna(0).to_numpy(np.float32)
+    candidates = np.flatnonzero(dense)
+    strengths = np.abs(scores[:, columns].T @ scores[:, candidates])
+    strengths[np.equal.outer(columns, candidates)] = -1
+    best = np.argsort(-strengths, kind="stable")[:, :_CLOSEST]
+    return dict(zip(columns, np.sort(candidates[best]), strict=True))
 
 
 @dataclass(frozen=True)
@@ -29,6 +43,7 @@ class Imputer:
     typical: Floats  # (columns,); the median or mode, for a column without a model
     dense: Bools  # (columns,); filled in the first pass, and the only predictors in both
     models: dict[int, xgboost.Booster]
+    chosen: dict[int, Ints]  # a model's predictors, unless they are all the dense columns
 
     @classmethod
     def fit(cls, coding: Coding, matrix: Floats, settings: Impute, seed: int) -> "Imputer":
@@ -45,14 +60,17 @@ class Imputer:
                     low - settings.outlier_iqr * (high - low),
                     high + settings.outlier_iqr * (high - low),
                 )
-        imputer = cls(coding, bounds, typical, np.isnan(matrix).mean(axis=0) <= settings.sparse_above, {})
+        imputer = cls(coding, bounds, typical, np.isnan(matrix).mean(axis=0) <= settings.sparse_above, {}, {})
 
         matrix = imputer._without_outliers(matrix)
         for columns in (imputer.dense, ~imputer.dense):
-            for index in np.flatnonzero(columns & np.isnan(matrix).any(axis=0)).tolist():
-                seen = ~np.isnan(matrix[:, index])
-                if seen.sum() >= _FEWEST_TO_LEARN and len(imputer.predictors(index)):
-                    imputer.models[index] = imputer._train(matrix[seen], index, settings, seed)
+            seen = (~np.isnan(matrix)).sum(axis=0)
+            due = np.flatnonzero(columns & (seen < len(matrix)) & (seen >= _FEWEST_TO_LEARN)).tolist()
+            if due and imputer.dense.sum() > _ALL_UP_TO:
+                imputer.chosen.update(_closest(matrix, due, imputer.dense))
+            for index in due:
+                if len(imputer.predictors(index)):
+                    imputer.models[index] = imputer._train(matrix, index, settings, seed)
             matrix = imputer._fill(matrix, columns)
         return imputer
 
@@ -64,13 +82,16 @@ class Imputer:
         return (matrix < self.bounds[0]) | (matrix > self.bounds[1])
 
     def predictors(self, column: int) -> np.ndarray:
+        if column in self.chosen:
+            return self.chosen[column]
         return np.flatnonzero(self.dense & (np.arange(len(self.dense)) != column))
 
     def _without_outliers(self, matrix: Floats) -> Floats:
         return np.where(self.outliers(matrix), np.nan, matrix)
 
-    def _train(self, rows: Floats, column: int, settings: Impute, seed: int) -> xgboost.Booster:
-        counts, predictors = self.coding.level_counts, self.predictors(column)
+    def _train(self, matrix: Floats, column: int, settings: Impute, seed: int) -> xgboost.Booster:
+        predictors = self.predictors(column)
+        counts = {index: len(self.coding.columns[index].levels or ()) for index in (column, *predictors)}
         options: dict[str, Any] = {"max_depth": settings.depth, "max_bin": 64, "seed": seed}
         options["device"] = "cuda" if has_gpu() else "cpu"
         if counts[column]:
@@ -85,7 +106,10 @@ class Imputer:
         else:
             options |= {"eta": settings.learning_rate, "min_child_weight": 1 if counts[column] else 5}
         kinds = ["c" if counts[index] > 2 else "q" for index in predictors]
-        data = xgboost.DMatrix(rows[:, predictors], rows[:, column], feature_types=kinds, enable_categorical=True)
+        seen = ~np.isnan(matrix[:, column])
+        data = xgboost.DMatrix(
+            matrix[np.ix_(seen, predictors)], matrix[seen, column], feature_types=kinds, enable_categorical=True
+        )
         model = xgboost.train(options, data, 1 if settings.method == "random_forest" else settings.trees)
         model.set_param({"device": "cpu"})
         return model
@@ -111,6 +135,7 @@ class Imputer:
 
     def save(self, path: Path) -> None:
         models = {f"{_MODEL}{i}": as_array(model.save_raw("ubj")) for i, model in self.models.items()}
+        models |= {f"{_CHOSEN}{index}": own for index, own in self.chosen.items()}
         write_arrays(path, {"bounds": self.bounds, "typical": self.typical, "dense": self.dense, **models}.items())
 
     @classmethod
@@ -121,4 +146,5 @@ class Imputer:
             for name, raw in arrays.items()
             if name.startswith(_MODEL)
         }
-        return cls(coding, arrays["bounds"], arrays["typical"], arrays["dense"], models)
+        chosen = {int(name.removeprefix(_CHOSEN)): own for name, own in arrays.items() if name.startswith(_CHOSEN)}
+        return cls(coding, arrays["bounds"], arrays["typical"], arrays["dense"], models, chosen)

@@ -49,7 +49,7 @@ def inner_folds(labels: Ints, groups: Ints, most: int, seed: int) -> list[Bools]
 
 
 def make_folds(cases: Cases, settings: Split, seed: int) -> list[Fold]:
-    labels, groups = cases.labels, cases.groups
+    labels, groups = cases.strata, cases.groups
     external = _at_sites(cases, settings.external, "split.external")
     # A patient seen at an external site is fitted on nowhere.
     inside = np.flatnonzero(~np.isin(groups, groups[external]))
@@ -87,7 +87,7 @@ def _filmless(cases: Cases, settings: Split) -> Ints:
 
 
 def _test_sets(cases: Cases, rows: Ints, settings: Split, seed: int) -> list[Bools]:
-    labels, groups = cases.labels[rows], cases.groups[rows]
+    labels, groups = cases.strata[rows], cases.groups[rows]
     if settings.test_from:
         return [_is_late(cases, settings.test_from)[rows]]
     if settings.holdout:
@@ -122,13 +122,14 @@ def _at_sites(cases: Cases, sites: list[str], key: str) -> Bools:
 
 def _require_classes(cases: Cases, rows: Ints, fewest: int, where: str) -> None:
     counts = {
-        leaf: len(np.unique(cases.groups[rows][cases.labels[rows] == label]))
-        for label, leaf in enumerate(cases.tree.leaves)
+        leaf: len(np.unique(cases.groups[rows][question.labels[rows] == label]))
+        for question in cases.questions
+        for label, leaf in enumerate(question.leaf_names)
     }
     if small := [f"class '{leaf}' has {count}" for leaf, count in counts.items() if count < fewest]:
         raise InputError(
             f"each class needs {fewest} patient(s) {where}, but {', and '.join(small)}. "
-            f"Merge such a class with another, or take it out of the tree in the cohort's description."
+            f"Merge such a class with another, or take it out of the target in the cohort's description."
         )
 
 

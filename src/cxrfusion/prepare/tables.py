@@ -9,7 +9,7 @@ import pandas as pd
 
 from cxrfusion.pipeline.parameters import Impute
 from cxrfusion.pipeline.runtime import derive_seed
-from cxrfusion.pipeline.storage import atomic, write_json
+from cxrfusion.pipeline.storage import atomic, write_json, write_text
 from cxrfusion.pipeline.workers import spread
 from cxrfusion.prepare.coding import Coding
 from cxrfusion.prepare.folds import Fold
@@ -75,6 +75,9 @@ def _impute_fold(fold: Fold, table: pd.DataFrame, root: Path, settings: Impute, 
 def impute_folds(table: pd.DataFrame, folds: list[Fold], folder: Path, settings: Impute, seed: int) -> Imputation:
     """Write a folder for each fold, and return aggregates. No label is passed in, so none can be used."""
     with atomic(folder, folder=True) as scratch:
+        if not folds:  # DVC warns of an empty folder
+            write_text(scratch / "none.txt", "No approach in this run takes an imputed table.\n")
+            return Imputation(folds={}, importance={})
         work = partial(_impute_fold, table=table, root=scratch, settings=settings, seed=seed)
         counts, shares = zip(*spread(work, folds, "Imputing folds", table.empty, accelerated=True), strict=True)
     importance = pd.concat(shares, axis=1).fillna(0).mean(axis=1).sort_values(ascending=False, kind="stable")

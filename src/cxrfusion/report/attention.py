@@ -27,7 +27,7 @@ def attention_figure(approach: str, rows: Ints, called: Ints, maps: Floats, case
         for axes, index in zip(line, np.flatnonzero(chosen), strict=False):
             axes.imshow(overlay(films[rows[index]], maps[index]))
             axes.contour(films.lungs()[rows[index]], [0.5], colors="#56B4E9", linewidths=0.6)
-            true, call = (short(cases.tree.leaves[each], 14) for each in (cases.labels[rows[index]], called[index]))
+            true, call = (short(cases.leaf_names[each], 14) for each in (cases.labels[rows[index]], called[index]))
             axes.set_title(f"{true}\ncalled {call}", fontsize=8)
     for axes in grid:
         axes.set_axis_off()

@@ -9,14 +9,15 @@ from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.cohort.tree import LabelTree
-from cxrfusion.evaluation.metrics import auroc, confusion
-from cxrfusion.evaluation.pooled import Pooled, pool
+from cxrfusion.evaluation.breakdown import per_class
+from cxrfusion.evaluation.metrics import confusion
+from cxrfusion.evaluation.pooled import Pooled, pool, tested
 from cxrfusion.models.results import Results
 from cxrfusion.pipeline.storage import write_csv
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.report.ranking import ranking_figures
 from cxrfusion.report.style import panels, save_all, short
+from cxrfusion.report.survival import survival_figure
 
 # A fixed grid, so that no step of a curve in git is a single patient's score.
 _RATES = np.linspace(0, 1, 51)
@@ -27,25 +28,28 @@ _COLUMNS = {
 }
 
 
-def confusion_series(pooled: Pooled, tree: LabelTree) -> pd.DataFrame:
-    """Counts are summed over repeats; `share` is of the true class."""
-    counts = confusion(pooled.labels, pooled.called, len(tree.leaves))
-    pairs = pd.MultiIndex.from_product([tree.leaves] * 2, names=["label", "predicted"])
+def confusion_series(pooled: Pooled, cases: Cases) -> pd.DataFrame:
+    """Counts are summed over repeats and findings, and weighted under a horizon; `share` is of the true class."""
+    counts = confusion(pooled.labels, pooled.called, len(cases.tree.leaves), pooled.weights)
+    pairs = pd.MultiIndex.from_product([cases.tree.leaves] * 2, names=["label", "predicted"])
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    return pd.DataFrame({"cases": counts.ravel(), "share": shares.ravel().round(4)}, pairs).reset_index()
+    return pd.DataFrame(
+        {"cases": counts.ravel().round().astype(int), "share": shares.ravel().round(4)}, pairs
+    ).reset_index()
 
 
-def roc_curves(pooled: Pooled, tree: LabelTree) -> pd.DataFrame:
+def roc_curves(pooled: Pooled, cases: Cases) -> pd.DataFrame:
     """The true positive rate of each leaf against the rest, indexed by the false positive rate."""
     curves = {}
-    for label in np.unique(pooled.labels):
-        false, true, _ = roc_curve(pooled.labels == label, pooled.probabilities[:, label])
-        curves[tree.leaves[label]] = np.interp(_RATES, false, true)
+    for name, (question, label) in cases.classes.items():
+        if label in (own := pooled.asking(question)).labels:
+            false, true, _ = roc_curve(own.labels == label, own.probabilities[:, label], sample_weight=own.weights)
+            curves[name] = np.interp(_RATES, false, true)
     return pd.DataFrame(curves, pd.Index(_RATES.round(2), name="fpr"))
 
 
-def roc_series(pooled: Pooled, tree: LabelTree) -> pd.DataFrame:
-    return roc_curves(pooled, tree).mean(axis=1).round(4).rename("tpr").reset_index()
+def roc_series(pooled: Pooled, cases: Cases) -> pd.DataFrame:
+    return roc_curves(pooled, cases).mean(axis=1).round(4).rename("tpr").reset_index()
 
 
 def loss_series(results: Results) -> pd.DataFrame:
@@ -59,8 +63,8 @@ def loss_series(results: Results) -> pd.DataFrame:
     return pd.DataFrame([(step, *row) for step, row in enumerate(rows, 1)], columns=_COLUMNS["loss"]).round(4)
 
 
-def draw_confusion(axes: Axes, pooled: Pooled, tree: LabelTree) -> None:
-    series, size = confusion_series(pooled, tree), len(tree.leaves)
+def draw_confusion(axes: Axes, pooled: Pooled, cases: Cases) -> None:
+    series, size = confusion_series(pooled, cases), len(cases.tree.leaves)
     axes.imshow(series["share"].to_numpy().reshape(size, size), "Blues", vmin=0, vmax=1)
     for index, (count, share) in enumerate(zip(series["cases"], series["share"], strict=True)):
         axes.text(
@@ -72,28 +76,28 @@ def draw_confusion(axes: Axes, pooled: Pooled, tree: LabelTree) -> None:
             color="w" if share > 0.55 else "k",
             size=8,
         )
-    names = [short(leaf, 16) for leaf in tree.leaves]
+    names = [short(leaf, 16) for leaf in cases.tree.leaves]
     axes.set_xticks(range(size), names, rotation=40, ha="right")
     axes.set_yticks(range(size), names)
     axes.set(xlabel="called", ylabel="true")
 
 
-def draw_roc(axes: Axes, pooled: Pooled, tree: LabelTree) -> None:
-    for leaf, curve in roc_curves(pooled, tree).items():
-        label = tree.leaves.index(leaf)
-        area = pooled.mean(lambda part, i=label: {"": float(auroc(part.labels == i, part.probabilities[:, i]))})[""]  # type: ignore[misc]
-        axes.plot([0, *curve.index], [0, *curve], label=f"{short(leaf, 16)} {area:.2f}")
+def draw_roc(axes: Axes, pooled: Pooled, cases: Cases) -> None:
+    scores = per_class(pooled, cases)
+    for leaf, curve in roc_curves(pooled, cases).items():
+        axes.plot([0, *curve.index], [0, *curve], label=f"{short(leaf, 16)} {scores[leaf].auroc:.2f}")
     axes.plot([0, 1], [0, 1], color="grey", linestyle=":", linewidth=0.8)
     axes.set(xlabel="1 - specificity", ylabel="sensitivity")
     axes.legend(loc="lower right", title="AUROC", title_fontsize=8, labelspacing=0.2)
 
 
-def by_approach(kind: str, pooled: dict[str, Pooled], tree: LabelTree, title: str) -> Figure:
+def by_approach(kind: str, pooled: dict[str, Pooled], cases: Cases) -> Figure:
     """`kind` is "confusion" or "roc"."""
     heading, draw = {"confusion": ("Confusion matrices", draw_confusion), "roc": ("ROC curves", draw_roc)}[kind]
-    figure, grid = panels(f"{heading}: {title}", len(pooled), 3, (3.8, 3.6))
+    heading += ", summed over the findings" * (kind == "confusion" and bool(cases.findings))
+    figure, grid = panels(f"{heading}: {cases.title}", len(pooled), 3, (3.8, 3.6))
     for axes, (approach, each) in zip(grid, pooled.items(), strict=True):
-        draw(axes, each, tree)
+        draw(axes, each, cases)
         axes.set_title(approach)
     return figure
 
@@ -123,9 +127,13 @@ def loss_figure(results: list[Results], title: str) -> Figure | None:
 
 def curve_figures(results: list[Results], cases: Cases, folds: list[Fold]) -> dict[str, Figure]:
     pooled = {each.approach: pool(each, cases, folds) for each in results if not each.skipped}
-    figures = {kind: by_approach(kind, pooled, cases.tree, cases.title) for kind in ("confusion", "roc") if pooled}
+    figures = {kind: by_approach(kind, pooled, cases) for kind in ("confusion", "roc") if pooled}
     for each in results:
         figures |= ranking_figures(each, cases.title)
+    if pooled and cases.horizon:
+        figures["kaplan_meier"] = survival_figure(
+            {each.approach: tested(each, cases, folds) for each in results if not each.skipped}, cases
+        )
     losses = loss_figure(results, cases.title)
     return figures | ({"loss": losses} if losses else {})
 
@@ -134,8 +142,8 @@ def write_curves(results: list[Results], cases: Cases, folds: list[Fold], folder
     series: dict[str, dict[str, pd.DataFrame]] = {"confusion": {}, "roc": {}, "loss": {}}
     for each in (each for each in results if not each.skipped):
         pooled = pool(each, cases, folds)
-        series["confusion"][each.approach] = confusion_series(pooled, cases.tree)
-        series["roc"][each.approach] = roc_series(pooled, cases.tree)
+        series["confusion"][each.approach] = confusion_series(pooled, cases)
+        series["roc"][each.approach] = roc_series(pooled, cases)
         series["loss"][each.approach] = loss_series(each)
     for name, parts in series.items():
         named = [part.assign(approach=approach, cohort=cases.title) for approach, part in parts.items() if len(part)]

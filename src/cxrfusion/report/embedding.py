@@ -30,7 +30,7 @@ def tsne_figure(results: Results, folder: Path, cases: Cases, seed: int) -> Figu
         matrix = scale(np.hstack([np.load(folder / f"{key}.npy", mmap_mode="r")[rows] for key in own], dtype=float))
         reduced = PCA(min(30, *matrix.shape), random_state=seed).fit_transform(matrix)
         points = TSNE(perplexity=min(30, len(rows) / 4), max_iter=400, random_state=seed).fit_transform(reduced)
-        for label, leaf in enumerate(cases.tree.leaves):
+        for label, leaf in enumerate(cases.leaf_names):
             x, y = points[cases.labels[rows] == label].T
             axes.scatter(x, y, 10, marker="osD^vPX*"[label % 8], label=short(leaf))
         axes.set(title=title, xticks=[], yticks=[])

@@ -15,7 +15,9 @@ def explanation_figures(
 ) -> dict[str, Figure]:
     cases = trained.cases
     figures = {
-        f"grad_cam_{name}": attention_figure(name, seen.cases, seen.called, seen.maps, cases, Films.load(layout.images))
+        f"grad_cam_{name}": attention_figure(
+            name, seen.cases, seen.called, seen.maps, cases.questions[0], Films.load(layout.images)
+        )
         for name, each in found.items()
         if (seen := each.attention)
     }

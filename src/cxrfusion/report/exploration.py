@@ -13,10 +13,10 @@ _MOST_BARS = 50
 _MOST_CATEGORIES = 6
 
 
-def _histograms(table: pd.DataFrame, focus: Bools, name: str, title: str) -> Figure:
+def _histograms(table: pd.DataFrame, classes: dict[str, Bools], title: str) -> Figure:
     figure, grid = panels(f"Distributions: {title}", table.shape[1], 6, (2.2, 1.6), layout=False)
     for axes, (heading, column) in zip(grid, table.items(), strict=True):
-        sides = {name: column[focus].dropna(), f"not {name}": column[~focus].dropna()}
+        sides = {name: column[rows].dropna() for name, rows in list(classes.items())[:2]}
         if column.dtype == object:
             levels = pool_rare(column).value_counts().index[:8].sort_values()
             for offset, (label, side) in zip((-0.2, 0.2), sides.items(), strict=True):
@@ -49,7 +49,7 @@ def _heat_map(matrix: pd.DataFrame, title: str, lowest: float) -> Figure:
     return figure
 
 
-def exploration_figures(table: pd.DataFrame, focus: Bools, name: str, title: str) -> dict[str, Figure]:
+def exploration_figures(table: pd.DataFrame, classes: dict[str, Bools], title: str) -> dict[str, Figure]:
     """Those that the table allows: a cohort of films alone has none."""
     figures, table = {}, with_blank_levels(table, BLANK)
     missing = table.isna().mean().sort_values(ascending=False, kind="stable")
@@ -59,7 +59,7 @@ def exploration_figures(table: pd.DataFrame, focus: Bools, name: str, title: str
         figures["missingness"] = bars(heading, shown.to_dict(), "share of patients")
     drawn = pd.concat([fullest(table, True), fullest(table, False).iloc[:, :_MOST_CATEGORIES]], axis=1)
     if drawn.shape[1]:
-        figures["histograms"] = _histograms(drawn, focus, name, title)
+        figures["histograms"] = _histograms(drawn, classes, title)
     if len(matrix := pearson(table)) > 1:
         figures["pearson"] = _heat_map(matrix, f"Pearson's r: {title}", -1)
     if len(matrix := cramers_v(table)) > 1:

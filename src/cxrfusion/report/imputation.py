@@ -36,10 +36,10 @@ def _draw_node(axes: Axes, node: dict[str, Any], columns: list[Column], x: float
 
 def imputation_figures(fold: Path, importance: dict[str, float], title: str) -> dict[str, Figure]:
     """`fold` is one fold's folder from the impute stage."""
-    figures = {}
-    if importance:
-        top = dict(list(importance.items())[:_MOST_BARS])
-        figures["importance"] = bars(f"Columns that help most to impute others: {title}", top, "mean share of gain")
+    if not importance:
+        return {}
+    top = dict(list(importance.items())[:_MOST_BARS])
+    figures = {"importance": bars(f"Columns that help most to impute others: {title}", top, "mean share of gain")}
     imputer = TableModel.load(fold).imputer
     coding = imputer.coding
     trees = {index: json.loads(model.get_dump(dump_format="json")[0]) for index, model in imputer.models.items()}

@@ -26,6 +26,43 @@ def _gans(run: Run) -> list[str]:
     return [name for name, ran in made.items() if ran]
 
 
+def _target(run: Run) -> str:
+    cases, unknown = run.cases, sum(run.flow.unknown.values())
+    target = cases.description.targets[cases.target]
+    criteria = "; ".join(f"{name} {', '.join(entries)}" for name, entries in target.where.items())
+    if cases.findings:
+        kind = (
+            f"had the findings {', '.join(cases.findings)}. Each got its own models on the same folds, and scores are "
+            "means over the findings."
+        ) + f" {unknown:,} uncertain labels were left out, each for its finding alone." * bool(unknown)
+    elif cases.horizon:
+        kind = f"was '{cases.focus}' within {cases.horizon:g} of {target.duration}." + (
+            f" {unknown:,} cases were censored earlier. The others were weighted by the inverse of the Kaplan-Meier "
+            "probability of remaining uncensored, which assumes that censoring is unrelated to risk. For training and "
+            "calibration it was estimated within the training set."
+        ) * bool(unknown)
+    else:
+        kind = f"had the classes {', '.join(cases.tree.leaves)}."
+    return f"The criteria for eligibility were: {criteria}. " * bool(criteria) + f"The target, {cases.target}, {kind}"
+
+
+def _measurements(run: Run) -> list[str]:
+    entries = run.cases.description.measurements
+    spans = [(each.window_hours, ", ".join(each.summaries)) for each in entries]
+    return [
+        *(
+            (
+                f"Measurements from {window[0]:g} to {window[1]:g} hours after a case's start"
+                if window
+                else "Untimed measurements"
+            )
+            + f" were summarised for each test ({summaries})."
+            for window, summaries in dict.fromkeys(spans)
+        ),
+        *[f"That gave summaries of {len(run.cases.tests)} tests."] * bool(entries),
+    ]
+
+
 def _design(run: Run) -> str:
     split, counts = run.parameters.split, run.flow
     design = f"{split.folds}-fold stratified cross-validation"
@@ -38,9 +75,11 @@ def _design(run: Run) -> str:
         {
             f"The {'simulated ' * run.cases.simulated}cohort had {counts.cases:,} cases from {counts.patients:,} "
             f"patients, out of {counts.rows:,} rows.": True,
-            f"The target, {run.cases.target}, had the classes {', '.join(run.cases.tree.leaves)}.": True,
+            _target(run): True,
             f"Models were evaluated by {design}{f', repeated {split.repeats} times' * (split.repeats > 1)}.": True,
-            f"A patient's cases{sharing} were kept together.": True,
+            f"A patient's cases{sharing} were kept together.": not counts.films_without_patient,
+            f"The patient was not known for {counts.films_without_patient:,} films, so the folds may have shared "
+            "patients.": counts.films_without_patient,
             "Everything that learns from data was fitted within the training set.": True,
             f"These sites were kept out of all fitting and scored apart: {', '.join(split.external)}.": split.external,
             f"Only these sites were trained on: {', '.join(split.train_sites)}.": split.train_sites,
@@ -51,6 +90,8 @@ def _design(run: Run) -> str:
 def _preparation(run: Run) -> str:
     images, impute, sentences = run.parameters.images, run.parameters.impute, []
     seen = {modality for each in run.results for modality in each.modalities}
+    if "table" in seen:
+        sentences += _measurements(run)
     if "image" in seen:
         steps = {
             "cropped to the chest": images.crop,
@@ -129,7 +170,7 @@ def _statistics(run: Run) -> str:
             f"Readers were compared with the models by sensitivity for {run.cases.focus}, at the reader's own "
             "specificity.": comparisons.readers,
             "A paired difference was tested against its bootstrap variance plus, to allow for training, the same again"
-            f"{folds * (len(run.folds) > 1)}.": comparisons.auroc or comparisons.readers,
+            f"{folds * (len(run.sizes.folds) > 1)}.": comparisons.auroc or comparisons.readers,
             "Holm's correction was applied to these tests and their intervals.": len(comparisons.auroc) > 1
             or (comparisons.readers and len(run.pooled) > 1),
         }

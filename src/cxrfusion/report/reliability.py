@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 from sklearn.calibration import calibration_curve
 
 from cxrfusion.cohort.cases import Cases
+from cxrfusion.cohort.censoring import repeated
 from cxrfusion.evaluation.pooled import Pooled
 from cxrfusion.evaluation.reliability import THRESHOLDS, net_benefit
 from cxrfusion.evaluation.results import Span
@@ -29,17 +30,23 @@ def interval_figure(intervals: dict[str, dict[str, Span]], title: str) -> Figure
     return figure
 
 
+def _shown(cases: Cases) -> dict[str, tuple[int, int]]:
+    """Of two leaves, the other's curve would mirror that of the focus."""
+    return cases.classes if cases.findings or len(cases.classes) > 2 else {cases.focus: cases.classes[cases.focus]}
+
+
 def reliability_figure(pooled: dict[str, Pooled], cases: Cases) -> Figure:
-    leaves = cases.tree.leaves
-    figure, grid = panels(f"Reliability of each leaf's probability: {cases.title}", len(pooled), 3, (3.5, 3))
+    figure, grid = panels(f"Reliability of each class's probability: {cases.title}", len(pooled), 3, (3.5, 3))
     for axes, (approach, each) in zip(grid, pooled.items(), strict=True):
-        for label in range(len(leaves)) if len(leaves) > 2 else [leaves.index(cases.focus)]:
-            positive = each.labels == label
+        for name, (question, label) in _shown(cases).items():
+            own = each.asking(question)
+            rows = repeated(own.weights, own.labels)
+            positive = own.labels[rows] == label
             bins = int(np.clip(positive.sum() // _PER_BIN, 3, 10))
             observed, predicted = calibration_curve(
-                positive, each.probabilities[:, label], n_bins=bins, strategy="quantile"
+                positive, own.probabilities[rows, label], n_bins=bins, strategy="quantile"
             )
-            axes.plot(predicted, observed, marker=".", linewidth=1, label=short(leaves[label], 16))
+            axes.plot(predicted, observed, marker=".", linewidth=1, label=short(name, 16))
         axes.plot([0, 1], [0, 1], color="grey", linestyle=":", linewidth=0.8)
         axes.set(title=approach, xlabel="predicted", ylabel="observed")
     figure.legend(*grid[0].get_legend_handles_labels(), loc="outside right center")
@@ -47,17 +54,19 @@ def reliability_figure(pooled: dict[str, Pooled], cases: Cases) -> Figure:
 
 
 def decision_figure(pooled: dict[str, Pooled], cases: Cases) -> Figure:
-    label = cases.tree.leaves.index(cases.focus)
-    figure, (axes,) = panels(f"Decision curve for '{short(cases.focus)}': {cases.title}", size=(6.5, 3.6))
-    for approach, each in pooled.items():
-        positive = each.labels == label
-        axes.plot(THRESHOLDS, net_benefit(positive, each.probabilities[:, label]), label=approach)
-    axes.plot(
-        THRESHOLDS, net_benefit(positive, np.ones(len(positive))), color="grey", linestyle="--", label="treat all"
+    shown = _shown(cases)
+    figure, grid = panels(
+        f"Decision curves: {cases.title}", len(shown), 3, (3.6, 2.8) if cases.findings else (6.5, 3.6)
     )
-    axes.axhline(0, color="grey", linestyle=":", label="treat none")
-    axes.set(
-        xlabel="threshold probability", ylabel="net benefit", ylim=np.array([-0.15, 1.1]) * max(positive.mean(), 0.01)
-    )
-    figure.legend(loc="outside right center")
+    for axes, (name, (question, label)) in zip(grid, shown.items(), strict=True):
+        for approach, each in pooled.items():
+            own = each.asking(question)
+            positive = own.labels == label
+            axes.plot(THRESHOLDS, net_benefit(positive, own.probabilities[:, label], own.weights), label=approach)
+        everyone = net_benefit(positive, np.ones(len(positive)), own.weights)
+        axes.plot(THRESHOLDS, everyone, color="grey", linestyle="--", label="treat all")
+        axes.axhline(0, color="grey", linestyle=":", label="treat none")
+        limits = np.array([-0.15, 1.1]) * max(np.average(positive, weights=own.weights), 0.01)
+        axes.set(title=short(name), xlabel="threshold probability", ylabel="net benefit", ylim=limits)
+    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside right center")
     return figure

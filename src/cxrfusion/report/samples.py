@@ -22,8 +22,9 @@ def spaced(rows: Ints, count: int = ACROSS) -> Ints:
 
 
 def contact_sheet(cases: Cases, films: Films) -> Figure:
-    leaves = enumerate(cases.tree.leaves)
-    rows = {leaf: [films[row] for row in spaced(np.flatnonzero(cases.labels == label))] for label, leaf in leaves}
+    members = {name: cases.questions[question].labels == label for name, (question, label) in cases.classes.items()}
+    members |= {cases.leaf_names[0]: cases.labels == 0}
+    rows = {name: [films[row] for row in spaced(np.flatnonzero(own))] for name, own in members.items()}
     return film_sheet(f"Films as the models see them: {cases.title}", rows)
 
 
@@ -34,7 +35,7 @@ def synthetic_films(cases: Cases, fold: Fold, films: Films, made: Synthetic) -> 
         real = films.take(spaced(fold.train[cases.labels[fold.train] == label], ACROSS // 2)).at(made.films.shape[1])
         drawn = made.films[spaced(np.flatnonzero(made.labels == label), ACROSS // 2)]
         blank = [np.full((TILE, TILE), 255, np.uint8)] * (ACROSS // 2 - len(real))
-        rows[cases.tree.leaves[label]] = [*real, *blank, *drawn]
+        rows[cases.leaf_names[label]] = [*real, *blank, *drawn]
     return film_sheet(f"Real films (left four) and CGAN films (right four): {cases.title}", rows)
 
 
@@ -48,7 +49,7 @@ def synthetic_rows(cases: Cases, fold: Fold, table: Imputed, made: Synthetic) ->
         for name, marker, rows in (("real", "o", real), ("synthetic", "x", made.rows[made.labels == label])):
             points = np.pad(table.projection.components(rows[:500]), ((0, 0), (0, 1)))
             axes.scatter(points[:, 0], points[:, 1], 12, marker=marker, alpha=0.6, label=name)
-        axes.set_title(short(cases.tree.leaves[label]))
+        axes.set_title(short(cases.leaf_names[label]))
     grid[0].legend()
     return figure
 
@@ -65,10 +66,11 @@ def rib_suppression(cases: Cases, settings: Images, layout: Layout) -> Figure:
 
 
 def sample_figures(cases: Cases, fold: Fold, settings: Images, layout: Layout) -> dict[str, Figure]:
-    films, made = Films.load(layout.images), Synthetic.load(layout.synthetic, fold.name)
+    films, made = Films.load(layout.images), Synthetic.load(layout.synthetic, fold.key)
     figures = (
         {"films": contact_sheet(cases, films), "ribs": rib_suppression(cases, settings, layout)} if len(films) else {}
     )
+    cases = cases.questions[fold.question]
     if made and made.films is not None:
         figures["synthetic_films"] = synthetic_films(cases, fold, films, made)
     if made and made.rows is not None:

@@ -42,9 +42,17 @@ def _verdict(run: Run) -> list[Block]:
 
 def _comparison(run: Run) -> list[Block]:
     intervals, comparisons, details = run.evidence.intervals, run.evidence.comparisons, run.evidence.details
+    by_finding = {
+        finding: {name: each.classes[finding].auroc for name, each in details.items()} for finding in run.cases.findings
+    }
     blocks: list[Block] = [
         Picture("intervals", interval_figure(intervals.out_of_fold, run.cases.title)),
         Table("scores", f"{run.scored} scores, with 95% intervals", tables.with_intervals(intervals.out_of_fold)),
+        Table(
+            "findings",
+            "Each finding's AUROC. The scores above are means over these",
+            tables.listing(by_finding, "finding", details),
+        ),
         Text(
             "An interval is for the saved model's score on new patients of the same kind. Each approach is compared "
             "with the reference, which was fixed beforehand. A difference's interval is corrected like its p value.",
@@ -127,7 +135,7 @@ def _curves(run: Run) -> list[Block]:
     return [
         *(
             block
-            for name in ("roc", "confusion", "loss", "*_sweep")
+            for name in ("roc", "kaplan_meier", "confusion", "loss", "*_sweep")
             for block in _drawn(run.layout.plots / "evaluate", name)
         ),
         Table("classes", "Each class against the rest", tables.nested(classes, "approach", "class", by_class), True),
@@ -178,11 +186,13 @@ def _synthesis(run: Run) -> list[Block]:
 
 
 def _calibration(run: Run) -> list[Block]:
-    found, focus = run.evidence.calibration, run.cases.focus
+    found, cases = run.evidence.calibration, run.cases
     approaches, coverage = found.approaches, found.coverage_aimed_at
-    keys = ["brier", "slope", "intercept", "sensitivity", "specificity"]
+    keys = ["brier", "mean_predicted", "observed", "slope", "intercept", "sensitivity", "specificity"]
+    by_class = tables.nested({name: each.classes for name, each in approaches.items()}, "approach", "class", keys)
     overall = {
-        name: dict(each.classes[focus]) | {"Brier, all classes": each.brier} for name, each in approaches.items()
+        name: dict(each.classes.get(cases.focus, ())) | {"Brier, all classes": each.brier}
+        for name, each in approaches.items()
     }
     sets = {
         name: dict(each.conformal) | {f"covers {leaf}": one.coverage for leaf, one in each.conformal.classes.items()}
@@ -199,14 +209,15 @@ def _calibration(run: Run) -> list[Block]:
         Picture("reliability", reliability_figure(run.pooled, run.cases)),
         Table(
             "calibration",
-            f"'{focus}' against the rest. The ideal slope is 1 and intercept 0. The threshold was fixed on validation "
+            f"{'Each finding' if cases.findings else repr(cases.focus)} against the rest. The ideal slope is 1 and "
+            "intercept 0. The threshold was fixed on validation "
             f"patients for a specificity of {found.specificity_aimed_at:.0%}, or as near as their number allows",
-            tables.listing(overall, "approach", [*keys, "Brier, all classes"]),
+            by_class if cases.findings else tables.listing(overall, "approach", [*keys, "Brier, all classes"]),
         ),
         Table(
             "calibration_by_class",
             "The same for every class",
-            tables.nested({name: each.classes for name, each in approaches.items()}, "approach", "class", keys),
+            by_class[:0] if cases.findings else by_class,
             True,
         ),
         *(
@@ -218,7 +229,7 @@ def _calibration(run: Run) -> list[Block]:
             "conformal",
             f"Conformal sets that aim to hold the true class {coverage:.0%} of the time, for each class",
             tables.listing(
-                sets, "approach", ["coverage", "mean_set_size", *(f"covers {leaf}" for leaf in run.cases.tree.leaves)]
+                sets, "approach", ["coverage", "mean_set_size", *(f"covers {leaf}" for leaf in cases.classes)]
             ),
         ),
         *([Text(rare, "note")] if always else []),
@@ -292,12 +303,12 @@ def _worst_errors(run: Run) -> list[Block]:
         (run.pooled[best].repeat == 0) & (run.pooled[best].called != run.pooled[best].labels)
     )
     losses = case_losses(wrong.labels, wrong.probabilities)
-    worst, leaves = np.argsort(-losses, kind="stable")[:_WORST], np.array(cases.tree.leaves)
+    worst, names = np.argsort(-losses, kind="stable")[:_WORST], np.array([each.leaf_names for each in cases.questions])
     if not len(worst):
         return [Text(f"{best} made no wrong call.")]
     rows = cases.frame.iloc[wrong.cases[worst]][["patient", "film"]].assign(
-        true=leaves[wrong.labels[worst]],
-        called=leaves[wrong.called[worst]],
+        true=names[wrong.question, wrong.labels][worst],
+        called=names[wrong.question, wrong.called][worst],
         **{"probability of the true class": [f"{each:.2g}" for each in np.exp(-losses[worst])]},
     )
     blocks: list[Block] = [

@@ -111,9 +111,10 @@ def flow(cohort: Flow) -> pd.DataFrame:
     ]
     steps += [("groups, once patients who share a film are joined", cohort.groups)]
     steps += [(f"cases of {leaf}", count) for leaf, count in cohort.classes.items()]
+    steps += [(f"cases that are {name}", count) for name, count in cohort.unlabelled.items()]
     steps += [(f"cases whose film was put right: {change}", count) for change, count in cohort.put_right.items()]
     steps += [("files among the films", cohort.files), *left_out("file")] if cohort.files else []
-    return pd.DataFrame(steps, columns=["step", "count"])
+    return pd.DataFrame([*steps, *cohort.tables.items()], columns=["step", "count"])
 
 
 def subgroups(by_approach: dict[str, ByLevel]) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from cxrfusion.report.run import Run
 
 
 def flags(run: Run) -> list[str]:
-    return [check.message for check in run.audit.values() if check.message]
+    return [*(check.message for check in run.audit.values() if check.message), *run.flow.cautions]
 
 
 def spanned(value: float, low: float, high: float, sign: str = "") -> str:
@@ -45,6 +45,12 @@ def _belief(run: Run, best: str) -> str:
     return f"The audit found no shortcut. The scores hold for {holds}."
 
 
+def _kind(run: Run) -> str:
+    if run.cases.findings:
+        return f", as the mean over {len(run.cases.findings)} finding(s),"
+    return f" at the horizon of {run.cases.horizon:g}" if run.cases.horizon else ""
+
+
 def findings(run: Run) -> list[str]:
     """Which model to use, how good it is, what it clearly beats, and whether to believe it."""
     found = run.evidence.verdict
@@ -52,7 +58,7 @@ def findings(run: Run) -> list[str]:
         return ["No approach could run on this cohort."]
     area = spanned(**dict(run.evidence.intervals.out_of_fold[best]["auroc"]))
     if found.above_chance:
-        lines = [f"Use {best}. Its AUROC is {area}."]
+        lines = [f"Use {best}. Its AUROC{_kind(run)} is {area}."]
         if best != found.reference:
             lines.append("It was picked by that score, which flatters it a little.")
     elif others := found.others_above_chance:

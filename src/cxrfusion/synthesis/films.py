@@ -32,26 +32,26 @@ def make_films(
     fold: Fold, folder: Path, layout: Layout, plan: SynthesisPlan, settings: Cgan, seed: int
 ) -> FilmQuality | None:
     """Write one fold's whole synthetic cases. Returns the measures of their films."""
-    synthetic = Synthetic.load(layout.ctgan, fold.name)
+    synthetic = Synthetic.load(layout.ctgan, fold.key)
     if synthetic is None or "image" not in plan.modalities:
         if synthetic:
-            synthetic.save(folder, fold.name)
+            synthetic.save(folder, fold.key)
         return None
     from cxrfusion.synthesis.cgan import FilmGan
     from cxrfusion.synthesis.copies import copy_check
 
-    labels = Cases.load(layout.cases).labels
+    labels = Cases.load(layout.cases).asking(fold.question).labels
     real: Floats
     made: Floats
     real, made = np.empty((len(labels), 0)), np.empty((len(synthetic.labels), 0))
     if synthetic.rows is not None:
         table = Imputed.load(layout.imputed / fold.name)
         real, made = map(table.projection.components, (table.completed, synthetic.rows))
-    films, seed = Films.load(layout.images), derive_seed(seed, "cgan", fold.name)
+    films, seed = Films.load(layout.images), derive_seed(seed, "cgan", fold.key)
     seen, unseen = (films.take(part).at(settings.size) for part in (fold.train, fold.validation))
     gan = FilmGan(seen, real[fold.train], labels[fold.train], settings, seed)
     drawn = gan.draw(made, synthetic.labels)
-    replace(synthetic, films=drawn).save(folder, fold.name)
+    replace(synthetic, films=drawn).save(folder, fold.key)
 
     def flat(stack: Pixels) -> Floats:
         return Films.of(stack).at(_COMPARED_AT).reshape(len(stack), -1).astype(np.float32) / 255

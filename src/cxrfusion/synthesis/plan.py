@@ -13,7 +13,7 @@ from cxrfusion.pipeline.layout import Layout
 from cxrfusion.pipeline.parameters import Modality
 from cxrfusion.pipeline.records import Record
 from cxrfusion.pipeline.storage import atomic, read_arrays, write_arrays, write_text
-from cxrfusion.prepare.folds import load_folds
+from cxrfusion.prepare.folds import fits_of, load_folds
 from cxrfusion.synthesis.quality import ByFold
 
 ABOUT = "about.txt"
@@ -33,14 +33,15 @@ class SynthesisPlan(Section):
         seed: int,
     ) -> ByFold:
         """Have `make` write each fold's cases into `folder`, and return the measures that it gives for each."""
+        from cxrfusion.cohort.cases import Cases
         from cxrfusion.pipeline.workers import spread
 
-        folds = load_folds(layout.folds) if self.modalities else []
+        folds = fits_of(Cases.load(layout.cases), load_folds(layout.folds)) if self.modalities else []
         with atomic(folder, folder=True) as scratch:
             write_text(scratch / ABOUT, "Synthetic cases, a file for each fold.\n")  # dvc.yaml says why
             work = partial(make, folder=scratch, layout=layout, plan=self, settings=settings, seed=seed)
             found = list(spread(work, folds, "GAN folds", modality not in self.modalities, accelerated=True))
-        return ByFold(folds={fold.name: each for fold, each in zip(folds, found, strict=True) if each})
+        return ByFold(folds={fold.key: each for fold, each in zip(folds, found, strict=True) if each})
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ def table_quality(real: Floats, synthetic: Floats, coding: Coding) -> dict[str, 
 
 def make_rows(fold: Fold, folder: Path, layout: Layout, plan: SynthesisPlan, settings: Ctgan, seed: int) -> RowQuality:
     """Write one fold's synthetic labels and, if the table is in use, rows. Returns their measures."""
-    cases = Cases.load(layout.cases)
+    cases = Cases.load(layout.cases).asking(fold.question)
     labels = cases.labels[fold.train]
     wanted = labels_to_add(cases.tree, labels, plan.max_ratio)
     found: dict[str, Any] = {"added": dict(zip(cases.tree.leaves, cases.tree.counts(wanted), strict=True))}
@@ -58,11 +58,11 @@ def make_rows(fold: Fold, folder: Path, layout: Layout, plan: SynthesisPlan, set
         real, projection, seed = (
             table.completed[fold.train],
             table.projection,
-            derive_seed(seed, "ctgan", fold.name),
+            derive_seed(seed, "ctgan", fold.key),
         )
         rows = synthetic_rows(real, labels, projection.coding.level_counts, wanted, settings, seed)
         found |= copy_check(*map(projection.scaled, (rows, real, table.completed[fold.validation])))
         if len(wanted) >= _FEWEST_TO_SCORE:  # against real rows of the same class mix
             found |= table_quality(real[oversample(labels, np.tile(wanted, 3), seed)], rows, projection.coding)
-    Synthetic(wanted, rows).save(folder, fold.name)
+    Synthetic(wanted, rows).save(folder, fold.key)
     return RowQuality(**found)

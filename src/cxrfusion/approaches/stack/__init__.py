@@ -44,6 +44,7 @@ class Stack(Approach[Settings]):
     settings_type = Settings
     imputes = False
     tolerates_gaps = True
+    takes_weights = True
     calibrated = True
     is_reference = True
 

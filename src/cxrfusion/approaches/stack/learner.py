@@ -8,7 +8,7 @@ import pandas as pd
 
 from cxrfusion.approaches.stack import Settings, Stack
 from cxrfusion.approaches.stack.blend import Blend, fit_blend, fit_slope
-from cxrfusion.approaches.stack.members import BoostedTable, FilmMember, LinearTable, Member
+from cxrfusion.approaches.stack.members import BoostedTable, FilmMember, Lesson, LinearTable, Member
 from cxrfusion.models.contract import Learner, State
 from cxrfusion.models.fit_record import MemberShare
 from cxrfusion.models.inputs import Inputs, KnownCases, Labelled
@@ -52,16 +52,19 @@ class StackLearner(Learner[Settings]):
         tables = [each.inputs.table for each in parts]
         self._assemble(Coding.fit(pd.concat(tables)) if self.approach.sees_table else Coding(columns=[]))
         self._shares = known.shares
-        labels, groups = (np.concatenate([getattr(each, key) for each in parts]) for key in ("labels", "groups"))
+        labels, groups, counts = (
+            np.concatenate([getattr(each, key) for each in parts]) for key in ("labels", "groups", "weights")
+        )
         present = np.hstack([self._presence(each.inputs) for each in parts])
         held_out = np.zeros((*present.shape, len(self._shares)))
         for member, own, evidence in zip(self._members.values(), present, held_out, strict=True):
-            evidence[own] = member.fit(_matrix(member, parts), labels[own], groups[own], self._shares, known.seed)
+            lesson = Lesson(labels[own], groups[own], counts[own], self._shares, known.seed)
+            evidence[own] = member.fit(_matrix(member, parts), lesson)
 
         cases = slice(len(known.train.labels) + len(known.validation.labels))
         self._labels, self._present, held_out = labels[cases], present[:, cases], held_out[:, cases]
         # A patient's cases say less than as many patients would.
-        self._counts = pd.Series(groups).groupby(groups).transform("count").to_numpy()[cases] ** -0.5
+        self._counts = counts[cases] * pd.Series(groups).groupby(groups).transform("count").to_numpy()[cases] ** -0.5
         self._slopes = np.array(
             [
                 fit_slope(evidence[own], self._labels[own], self._counts[own], self._shares)

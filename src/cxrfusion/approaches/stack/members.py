@@ -1,6 +1,7 @@
 """The models that are stacked. Each gives (cases, leaves) evidence, which is near zero where it knows nothing."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,6 +24,17 @@ from cxrfusion.prepare.split import inner_folds
 _QUANTILES = np.linspace(0.01, 0.99, 50)
 
 
+@dataclass(frozen=True)
+class Lesson:
+    """What a member learns from, beside its columns."""
+
+    labels: Ints
+    groups: Ints
+    weights: Floats
+    shares: Floats
+    seed: int
+
+
 class Member(ABC):
     modality: ClassVar[Modality]
 
@@ -38,7 +50,7 @@ class Member(ABC):
     def matrix(self, inputs: Inputs) -> Floats: ...
 
     @abstractmethod
-    def fit(self, matrix: Floats, labels: Ints, groups: Ints, shares: Floats, seed: int) -> Floats:
+    def fit(self, matrix: Floats, lesson: Lesson) -> Floats:
         """Fill `state`, and return each case's evidence from a fit without its group."""
 
     @abstractmethod
@@ -51,11 +63,13 @@ class _Linear(Member):
     @abstractmethod
     def _penalties(self) -> list[float]: ...
 
-    def fit(self, matrix: Floats, labels: Ints, groups: Ints, shares: Floats, seed: int) -> Floats:
+    def fit(self, matrix: Floats, lesson: Lesson) -> Floats:
         # A small change in a probability is a larger one in the log odds of a rare leaf.
-        gain = 1 / np.sqrt(shares * len(shares))
-        targets = np.eye(len(shares))[labels] * gain
-        ridge, held_out = fit_ridge(matrix, targets, groups, self._penalties(), seed, self.standardised)
+        gain = 1 / np.sqrt(lesson.shares * len(lesson.shares))
+        targets = np.eye(len(gain))[lesson.labels] * gain
+        ridge, held_out = fit_ridge(
+            matrix, targets, lesson.groups, self._penalties(), lesson.seed, self.standardised, lesson.weights
+        )
         self.state |= vars(ridge)
         return held_out
 
@@ -120,11 +134,11 @@ class LinearTable(TableMember, _Linear):
             values[:, column] = np.nan_to_num(np.interp(matrix[:, column], distinct, middles))
         return values
 
-    def fit(self, matrix: Floats, labels: Ints, groups: Ints, shares: Floats, seed: int) -> Floats:
+    def fit(self, matrix: Floats, lesson: Lesson) -> Floats:
         numbers = np.flatnonzero([len(np.unique(each[~np.isnan(each)])) > 2 for each in matrix.T])
         quantiles = np.array([np.nanquantile(matrix[:, column], _QUANTILES) for column in numbers])
         self.state = {"numbers": numbers, "quantiles": quantiles, "typical": np.nanmean(matrix, axis=0)}
-        return super().fit(self._scores(matrix), labels, groups, shares, seed)
+        return super().fit(self._scores(matrix), lesson)
 
     def evidence(self, matrix: Floats) -> Floats:
         return super().evidence(self._scores(matrix))
@@ -137,19 +151,20 @@ class BoostedTable(TableMember):
         super().__init__(settings, coding)
         self._models: dict[str, xgboost.Booster] = {}
 
-    def fit(self, matrix: Floats, labels: Ints, groups: Ints, shares: Floats, seed: int) -> Floats:
-        settings, held_out = self.settings, np.zeros((len(labels), len(shares)))
+    def fit(self, matrix: Floats, lesson: Lesson) -> Floats:
+        labels, weights, leaves = lesson.labels, lesson.weights, len(lesson.shares)
+        settings, held_out = self.settings, np.zeros((len(labels), leaves))
         options: dict[str, Any] = {
             "max_depth": settings.depth,
             "eta": settings.learning_rate,
-            "seed": seed,
+            "seed": lesson.seed,
             "max_bin": 32,
         }
         options |= {"subsample": 0.7, "colsample_bytree": 0.7, "min_child_weight": 3, "lambda": 5}
-        for number, held in enumerate(inner_folds(labels, groups, settings.inner_folds, seed)):
-            model = boost(matrix[~held], labels[~held], len(shares), settings.trees, **options)
+        for number, held in enumerate(inner_folds(labels, lesson.groups, settings.inner_folds, lesson.seed)):
+            model = boost(matrix[~held], labels[~held], leaves, settings.trees, weights[~held], **options)
             # Less its mean on its own cases, since an inner fold's class mix mirrors that of the cases it holds out.
-            centre = _margins(model, matrix[~held]).mean(axis=0)
+            centre = np.average(_margins(model, matrix[~held]), 0, weights[~held])
             held_out[held] = _margins(model, matrix[held]) - centre
             self.state |= {f"model{number}": as_array(model.save_raw("ubj")), f"centre{number}": centre}
         return held_out

@@ -40,17 +40,21 @@ def _inverse(gram: Floats, diagonal: Floats | float) -> Floats:
     return lower + np.tril(lower, -1).T
 
 
-def fit_part(values: Floats, targets: Floats, groups: Ints, penalties: Sequence[float]) -> tuple[Floats, Floats]:
+def fit_part(
+    values: Floats, targets: Floats, groups: Ints, penalties: Sequence[float], counts: Floats | None = None
+) -> tuple[Floats, Floats]:
     """The weights, and each case's score without its group, at the penalty for which those scores are best.
 
-    A penalty is given for each column, so that one list suits a table and a trunk alike.
+    A penalty is given for each column, so that one list suits a table and a trunk alike. `counts` weighs the cases.
     """
     count, width = values.shape
     if len(np.unique(groups)) < 2:  # nobody is left to learn from without her
         return np.zeros((width, targets.shape[1]), np.float32), 0 * targets
-    design, narrow = values / np.float32(math.sqrt(width)), 2 * width < count
-    design = np.column_stack([design, np.ones(count)]) if narrow else design
-    gram, targets = design.T @ design if narrow else design @ design.T, targets.astype(design.dtype)
+    counts = np.ones(count) if counts is None else counts
+    roots = np.sqrt(counts / counts.mean(), dtype=values.dtype)[:, None]
+    design, narrow = values * (roots / np.float32(math.sqrt(width))), 2 * width < count
+    design = np.hstack([design, roots], dtype=float) if narrow else design
+    gram, aims = design.T @ design if narrow else design @ design.T, (roots * targets).astype(design.dtype)
     members = pd.Series(groups).groupby(groups).indices.values()
     by_size = [np.array([rows for rows in members if len(rows) == size]) for size in sorted(set(map(len, members)))]
 
@@ -58,10 +62,10 @@ def fit_part(values: Floats, targets: Floats, groups: Ints, penalties: Sequence[
         # The intercept goes free: as a column without a penalty, or by taking its direction out of the inverse.
         inverse = _inverse(gram, np.append([penalty] * width, 0) if narrow else penalty)
         if not narrow:
-            sums = inverse.sum(axis=0)
-            inverse -= np.outer(sums, sums / sums.sum())
-        weights = inverse @ (design.T @ targets) if narrow else design.T @ (inverse @ targets)
-        errors = targets - design @ weights if narrow else penalty * inverse @ targets
+            sums = inverse @ roots
+            inverse -= np.outer(sums, sums / (sums * roots).sum())
+        weights = inverse @ (design.T @ aims) if narrow else design.T @ (inverse @ aims)
+        errors = aims - design @ weights if narrow else penalty * inverse @ aims
         for rows in by_size:  # (groups, size)
             # A group's errors without it are its errors with it, over its own block of one minus the hat matrix.
             if narrow:
@@ -73,13 +77,19 @@ def fit_part(values: Floats, targets: Floats, groups: Ints, penalties: Sequence[
 
     weights, errors = min(map(attempt, penalties), key=lambda each: np.square(each[1]).sum())
     # The others' class mix is a little short of the group's own class. Left in, it would give the label away.
-    own = pd.DataFrame(targets).groupby(groups)
-    others = (targets.sum(0) - own.transform("sum")) / (count - own.transform("count")).clip(lower=1)
-    return weights.astype(np.float32), targets - errors - others.to_numpy()
+    totals = pd.DataFrame(np.column_stack([targets, np.ones(count)]) * counts[:, None])
+    others = (totals.sum() - totals.groupby(groups).transform("sum")).to_numpy()
+    return weights.astype(np.float32), targets - errors / roots - others[:, :-1] / others[:, -1:]
 
 
 def fit_ridge(
-    matrix: Floats, targets: Floats, groups: Ints, penalties: Sequence[float], seed: int, standardise: bool = True
+    matrix: Floats,
+    targets: Floats,
+    groups: Ints,
+    penalties: Sequence[float],
+    seed: int,
+    standardise: bool = True,
+    counts: Floats | None = None,
 ) -> tuple[Ridge, Floats]:
     """`targets` is (cases, leaves), one-hot. Also returns each case's scores from a fit without its group."""
     names, group = np.unique(groups, return_inverse=True)
@@ -93,7 +103,13 @@ def fit_ridge(
     for index in range(count):
         own = part == index
         centred = targets[own] - targets[own].mean(axis=0)
-        found, scores = fit_part(Standardiser(mean, scale).apply(matrix[own], _REACH), centred, group[own], penalties)
+        found, scores = fit_part(
+            Standardiser(mean, scale).apply(matrix[own], _REACH),
+            centred,
+            group[own],
+            penalties,
+            None if counts is None else counts[own],
+        )
         held_out[own] += scores / count
         weights.append(found)
     ridge = Ridge(mean, scale, np.mean(weights, axis=0))

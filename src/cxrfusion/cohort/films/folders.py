@@ -46,4 +46,6 @@ def folder_table(folder: Path, target: Target) -> Table:
         )
         for film in films
     ]
-    return Table(folder, [[PATH], [FOLDER], [HEADER_PATIENT]], pd.DataFrame(rows, range(1, len(rows) + 1), dtype=object))
+    return Table(
+        folder, [[PATH], [FOLDER], [HEADER_PATIENT]], pd.DataFrame(rows, range(1, len(rows) + 1), dtype=object)
+    )

@@ -83,20 +83,25 @@ class Column:
         return bool(is_whole and self.cells.astype(int).is_monotonic_increasing and not quantity_named(self.name))
 
     @property
+    def is_later(self) -> bool:
+        """Whether its name says that it is an outcome, or was recorded during the stay."""
+        is_later = self.is_called(_AFTERWARDS) or (self.is_called("ad+mit") and self.levels <= 5)
+        return is_later and quantity_named(self.name) is not AGE
+
+    @property
     def kind(self) -> str:
         """ "numeric" or "categorical", or why the column is no feature."""
         is_age = quantity_named(self.name) is AGE
         is_number = self.numbers.notna().mean() > (0.5 if is_age else 0.8)
         has_few = self.levels <= max(2, min(MOST_LEVELS, len(self.filled) / MIN_SHARED))
         is_unique = self.levels > 0.9 * len(self.filled) and is_code(self.sample) and not quantity_named(self.name)
-        is_later = self.is_called(_AFTERWARDS) or (self.is_called("ad+mit") and self.levels <= 5)
         reasons = {
             "is empty or constant": self.sample.empty or self.cells.nunique() < 2,
             "looks like a name or an identifier": self.is_called(_IDENTIFIER)
             or (self.is_called("name") and not has_few)
             or (is_unique and (self.is_called(ANY_ID) or self.sample.str.len().min() > 5)),
             "numbers the rows": self.is_counter and not self.is_called(r"^[a-z]+\d*$"),
-            "looks like an outcome, or something known only afterwards": is_later and not is_age,
+            "looks like an outcome, or something known only afterwards": self.is_later,
             "describes the film, not the patient": (self.is_called(_OF_THE_FILM) and not is_age)
             or (self.is_called("^(height|h)$") and self.numbers.median() > _TALLEST),
             "is a date, which would tell a model when a disease was about": not is_age

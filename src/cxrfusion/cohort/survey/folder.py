@@ -3,13 +3,16 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from cxrfusion.cohort.films.faults import OTHER_FORMAT
 from cxrfusion.cohort.films.files import list_files
 from cxrfusion.cohort.films.headers import Header, read_headers
 from cxrfusion.cohort.ledger import MIN_SHARED
 from cxrfusion.cohort.survey import roles
+from cxrfusion.cohort.survey.classes import class_folders
 from cxrfusion.cohort.survey.columns import Column
+from cxrfusion.cohort.survey.timed import Columns, long_entry, name_and_value, openings
 from cxrfusion.cohort.tables.codes import codes_among
 from cxrfusion.cohort.tables.formats import preference
 from cxrfusion.cohort.tables.ids import IN_PATH
@@ -32,6 +35,8 @@ class Survey:
     spellings: dict[str, int] = field(default_factory=dict)  # of the label, with their numbers of patients
     rare_spellings: int = 0
     doubtful_dates: bool = False
+    measurements: list[dict[str, Any]] = field(default_factory=list)  # each with a description's keys
+    joins: list[str] = field(default_factory=list)  # the other tables with a row for each patient
     unread: Counter[str] = field(default_factory=Counter)  # images, by the reason
 
     def choose(self, key: str, candidates: list[Column], is_sure: bool) -> Column | None:
@@ -41,20 +46,64 @@ class Survey:
         return next(iter(candidates), None)
 
 
-def _find_table(folder: Path, found: Survey) -> Path:
+def _tables_in(folder: Path) -> dict[Path, tuple[int, ...]]:
+    """The likeliest main table first, each with what ranks it beside its size."""
     ranks = {path: preference(path) for path in (list_files(folder) if folder.is_dir() else [])}
-    tables = [path for path, rank in ranks.items() if rank is not None]
+    tables = {path: (len(path.parts), rank, len(path.suffixes)) for path, rank in ranks.items() if rank is not None}
+    return dict(sorted(tables.items(), key=lambda each: (each[1], -each[0].stat().st_size)))
+
+
+def _find_table(folder: Path, tables: dict[Path, tuple[int, ...]], opened: dict[Path, Columns], found: Survey) -> Path:
     if not tables:
         raise InputError(
-            f"{folder} has no table, such as a CSV or xlsx file. Put the cohort's table and films there, or link it "
-            "to their folder."
+            f"{folder} has no table, such as a CSV or xlsx file, and no folder of films for each class. Put the "
+            "cohort's table and films there, or link it to their folder."
         )
-    path = min(tables, key=lambda each: (len(each.parts), ranks[each], len(each.suffixes), -each.stat().st_size))
+    long = {path: pair for path, columns in opened.items() if (pair := name_and_value(columns))}
+    # A dictionary has the long table's column of tests.
+    aside = {path for path, columns in opened.items() for name, _ in long.values() if fold(name.name) in columns}
+    candidates = [path for path in tables if path not in aside] or list(long)
+    path = candidates[0]
     found.keys["table"] = path.relative_to(folder).as_posix()
     # Their names stay out of the draft, since a file may be named after a patient.
-    if any(each.parent == path.parent and each.stem != path.stem and ranks[each] == ranks[path] for each in tables):
+    if any(
+        each.parent == path.parent and each.stem != path.stem and tables[each][1] == tables[path][1]
+        for each in candidates
+    ):
         found.doubts["table"] = []
     return path
+
+
+def _find_further(columns: dict[str, Column], others: dict[str, Columns], found: Survey) -> list[Column]:
+    """The measurements, and what could be joined. Returns the main table's columns that are about a whole case."""
+    patient, own = columns[str(found.keys["patient"])], list(columns.values())
+    main = {fold(name): column for name, column in columns.items()}
+    if (pair := name_and_value(main)) and patient.cells.duplicated().mean() > 0.5:
+        varying = [
+            each.name
+            for each in own
+            if (each.cells[each.filled.index].groupby(patient.cells).nunique() > 1).mean() > 0.5
+        ]
+        found.measurements.append(long_entry(pair, [columns[name] for name in varying], others))
+        found.left_out |= dict.fromkeys(varying, "differs between a patient's rows")
+        own = [each for each in own if each.name not in varying]
+    for path, other in others.items():
+        if not (ids := other.get(fold(patient.name))):
+            continue
+        if pair := name_and_value(other):
+            found.measurements.append(
+                {"table": path, **long_entry(pair, [each for each in other.values() if each is not ids], others)}
+            )
+        elif ids.levels == len(ids.cells) >= MIN_SHARED:
+            found.joins.append(path)
+    if any("time" in entry for entry in found.measurements):
+        _find_time(own, found)
+        if "time" not in found.keys and "images" not in found.keys:
+            raise InputError(
+                "the measurements have dates, but no column of the table says when a case starts, such as the time of "
+                "admission. Add one, or write the description yourself."
+            )
+    return own
 
 
 def _find_films(folder: Path, found: Survey) -> list[Header]:
@@ -134,19 +183,35 @@ def _find_features(table: Table, columns: list[Column], films: list[Header], fou
             found.features[kind].append(f"dicom.{keyword}")
 
 
-def survey(folder: Path, patient: str | None, label: str | None, encoding: str | None) -> Survey:
-    """`patient` and `label` are the columns that the user has named."""
-    found = Survey({"encoding": encoding} if encoding else {})
-    table = read_table(_find_table(folder, found), patient, encoding=encoding)
+def _from_table(folder: Path, films: list[Header], named: dict[str, str | None], found: Survey) -> Survey:
+    tables, encoding = _tables_in(folder), named.pop("encoding")
+    opened = openings(list(tables), encoding) if len(tables) > 1 else {}
+    table = read_table(path := _find_table(folder, tables, opened, found), named["patient"], encoding=encoding)
     counts = Counter(map(fold, table.header))
     found.left_out = {name: "is the name of several columns" for name, count in counts.items() if count > 1}
     columns = {name: Column(name, table.cells[at]) for at, name in enumerate(table.header) if counts[fold(name)] == 1}
-    named = {"patient": patient, "label": label}
     given = {key: columns[str(table.column(name, f"--{key}").name)] for key, name in named.items() if name}
-    films = _find_films(folder, found)
     _find_roles(table, list(columns.values()), films, given, found)
-    _find_features(table, list(columns.values()), films, found)
-    if not (films or any(found.features.values())):
+    others = {each.relative_to(folder).as_posix(): own for each, own in opened.items() if each.stem != path.stem}
+    _find_features(table, _find_further(columns, others, found), films, found)
+    if not (films or found.measurements or any(found.features.values())):
         unread = "".join(f" {count} file(s) are each an {reason}." for reason, count in found.unread.items())
         raise InputError(f"{folder} has no films, and no column of its table looks like a feature.{unread}")
     return found
+
+
+def survey(folder: Path, patient: str | None, label: str | None, encoding: str | None) -> Survey:
+    """`patient` and `label` are the columns that the user has named."""
+    found = Survey({"encoding": encoding} if encoding else {})
+    films = _find_films(folder, found) if folder.is_dir() else []
+    classes, pattern = class_folders(films)
+    by_folder = Survey(
+        {"images": ".", **({"patient_pattern": pattern} if pattern else {})}, spellings=classes, unread=found.unread
+    )
+    by_folder.doubts = {} if all(each.patient for each in films) and not pattern else {"patient_pattern": []}
+    try:
+        return _from_table(folder, films, {"patient": patient, "label": label, "encoding": encoding}, found)
+    except InputError:
+        if not classes or patient or label:
+            raise
+        return by_folder

@@ -1,10 +1,7 @@
 """The columns that a description allows the models to see, typed."""
 
-from collections.abc import Iterable
-from cxrfusion.cohort.tables.numbers import Numbers
-from cxrfusion.cohort.tables.values import Measured
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -17,10 +14,10 @@ from cxrfusion.cohort.tables.cells import among
 from cxrfusion.cohort.tables.declared import AS_WRITTEN, Declarations, Declared, Trained
 from cxrfusion.cohort.tables.faults import Fault, explained
 from cxrfusion.cohort.tables.levels import SEX_COLUMNS, read_levels
-from cxrfusion.cohort.tables.numbers import read_numbers
+from cxrfusion.cohort.tables.numbers import Numbers, read_numbers
 from cxrfusion.cohort.tables.table import Table
-from cxrfusion.cohort.tables.values import measured
-from cxrfusion.cohort.text import BLANKS, ByColumn, fold, fold_label
+from cxrfusion.cohort.tables.values import Measured, measured
+from cxrfusion.cohort.text import BLANKS, fold
 from cxrfusion.pipeline.errors import InputError, suggestion
 
 DICOM = "dicom."

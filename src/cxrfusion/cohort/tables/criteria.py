@@ -4,7 +4,6 @@ import operator
 import re
 from collections.abc import Callable
 
-import numpy as np
 import pandas as pd
 
 from cxrfusion.cohort.description import Description
@@ -40,18 +39,20 @@ def _compared(table: Table, name: str, sign: str, limit: str, description: Descr
         return _SIGNS[sign](times if ":" in limit else times.dt.normalize(), pd.Timestamp(limit)).where(times.notna())
     if not re.fullmatch(_NUMBER, limit):
         raise InputError(
-            f"where: '{sign} {limit}' for column '{name}' is no comparison. Write a bare number or a date, as in \">= 18\" or "
-            '"< 2021-06-01", and several as a list.'
+            f"where: '{sign} {limit}' for column '{name}' is no comparison. Write a bare number or a date, "
+            'as in ">= 18" or "< 2021-06-01", and several as a list.'
         )
     numbers, found = numbers_in(table, name, "where", description)
     # An age of ">89" is above 89.
-    below, above = (numbers.cells.str.match(each, case=False) for each in ("<[^=]|less|below|under", ">[^=]|over|above"))
+    below, above = (
+        numbers.cells.str.match(each, case=False) for each in ("<[^=]|less|below|under", ">[^=]|over|above")
+    )
     side = above.astype(int) - below
     return _SIGNS[sign](found.values + 1e-9 * side * numbers.is_bound, float(limit)).where(found.values.notna())
 
 
 def _passes(table: Table, name: str, entries: list[str], description: Description) -> pd.Series:
-    """A cell passes if it is one of the values, or else if it passes every comparison. NaN if it has none to compare."""
+    """A cell passes if it is one of the values, or else passes every comparison. NaN if it has none to compare."""
     cells = table.column(name, "where")
     filled = cells[~among(cells, NOT_MEASURED)]
     # In a column of bands, an entry such as "<65" is one of its values.
@@ -62,7 +63,9 @@ def _passes(table: Table, name: str, entries: list[str], description: Descriptio
             checks.append(~_is_listed(cells, [other[1]]))
         elif found := _COMPARISON.fullmatch(entry.strip()):
             checks.append(_compared(table, name, found[1], found[2], description))
-    passes = pd.concat(checks, axis=1).astype(float).min(axis=1, skipna=False) if checks else pd.Series(0.0, cells.index)
+    passes = (
+        pd.concat(checks, axis=1).astype(float).min(axis=1, skipna=False) if checks else pd.Series(0.0, cells.index)
+    )
     return passes.mask(_is_listed(cells, entries), 1)
 
 

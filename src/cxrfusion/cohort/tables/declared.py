@@ -1,8 +1,9 @@
 """What is known about a column of numbers before its cells are read."""
 
+from dataclasses import dataclass
+
 from cxrfusion.cohort.description import Description
 from cxrfusion.cohort.text import ByColumn, fold_label
-from dataclasses import dataclass
 
 AS_WRITTEN = "as_written"
 QUANTILES = [0.01, 0.05, 0.95, 0.99]  # that a model keeps of its training values

@@ -1,6 +1,5 @@
 """CSV and its kin, as rows of text."""
 
-from contextlib import suppress
 import csv
 import io
 import itertools
@@ -8,6 +7,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import chardet
@@ -31,7 +31,9 @@ def _require_legible(path: Path, text: str, is_named: bool) -> None:
     if "\ufffd" in text or 2 * sum(map(len, garbled)) > len(text) - len(text.encode("ascii", "ignore")):
         at = text.index("\ufffd" if "\ufffd" in text else garbled[0])
         line, cell = text.count("\n", 0, at) + 1, re.split(r"[\r\n,;\t|]", text[at : at + 20])[0]
-        raise InputError(f"{path} is in another encoding than expected: line {line} reads '{cell}'. {NAME_THE_ENCODING}")
+        raise InputError(
+            f"{path} is in another encoding than expected: line {line} reads '{cell}'. {NAME_THE_ENCODING}"
+        )
 
 
 def decoded(path: Path, content: bytes, encoding: str | None) -> tuple[str, str]:

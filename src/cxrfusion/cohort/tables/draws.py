@@ -75,7 +75,11 @@ def one_row_for_each_case(table: Table, description: Description) -> Table:
     if not entries:
         return table
     table = _with_ids(table, description.patient)
-    keys = [*columns_of(description.time), *columns_of(description.film), *(key for each in entries for key in each.key)]
+    keys = [
+        *columns_of(description.time),
+        *columns_of(description.film),
+        *(key for each in entries for key in each.key),
+    ]
     cases = _cases_of(table, description, keys)
     first_lines = pd.Index(cases.unique()).sort_values()
     of_draws = [name for each in entries for name in filter(None, [each.name, each.value, *each.clock_columns])]

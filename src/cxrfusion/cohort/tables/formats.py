@@ -7,8 +7,8 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
-from pathlib import Path, PurePath
 from contextlib import contextmanager
+from pathlib import Path, PurePath
 from typing import IO, Any
 
 import pandas as pd

@@ -1,12 +1,12 @@
 """Adding the columns of a table that has one row for each key."""
 
-from cxrfusion.cohort.tables.faults import FEWEST_TO_JUDGE
 from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
 
 from cxrfusion.cohort.tables.cells import per_cell
+from cxrfusion.cohort.tables.faults import FEWEST_TO_JUDGE
 from cxrfusion.cohort.tables.ids import id_key, require_digits, require_zeros
 from cxrfusion.cohort.tables.table import Table
 from cxrfusion.cohort.text import NO_VALUE, UNMATCHED, fold

@@ -1,7 +1,7 @@
 """Each row's label: its class, its class at a horizon, or its findings."""
 
-from collections.abc import Sequence
 import re
+from collections.abc import Sequence
 
 import pandas as pd
 

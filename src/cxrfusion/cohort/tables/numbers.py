@@ -1,8 +1,8 @@
 """Numbers as laboratories write them: with bounds, flags, units and either decimal mark."""
 
-from collections.abc import Iterable
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -110,7 +110,9 @@ def marks_in(cells: Iterable[str]) -> set[Mark]:
     return _marks_shown(_readings(cells))
 
 
-def read_numbers(columns: list[pd.Series], decimal: Mark | None = None, elsewhere: Iterable[Mark] = ()) -> list[Numbers]:
+def read_numbers(
+    columns: list[pd.Series], decimal: Mark | None = None, elsewhere: Iterable[Mark] = ()
+) -> list[Numbers]:
     """`1,234` is settled by `decimal`, else by the rest of its column, else by the other columns and `elsewhere`."""
     distinct = [pd.factorize(column) for column in columns]
     readings = [_readings(cells) for _, cells in distinct]

@@ -1,21 +1,19 @@
 """The columns that say who a row is, when, where, and with which label."""
 
-import re
-
 import pandas as pd
 
 from cxrfusion.cohort.cases import READER
 from cxrfusion.cohort.description import Description
-from cxrfusion.cohort.keys import Time, columns_of
-from cxrfusion.cohort.target import Target
-from cxrfusion.cohort.tables.labels import read_labels, read_leaves
 from cxrfusion.cohort.films import views
+from cxrfusion.cohort.keys import Time, columns_of
 from cxrfusion.cohort.tables.cells import among, per_cell
 from cxrfusion.cohort.tables.ids import read_ids
-from cxrfusion.cohort.tables.levels import SEX_COLUMNS, same_as, sex_named
+from cxrfusion.cohort.tables.labels import read_labels, read_leaves
+from cxrfusion.cohort.tables.levels import SEX_COLUMNS, sex_named
 from cxrfusion.cohort.tables.table import Table
 from cxrfusion.cohort.tables.times import read_moments
-from cxrfusion.cohort.text import NO_VALUE, NOT_MEASURED, fits, fold, fold_label
+from cxrfusion.cohort.target import Target
+from cxrfusion.cohort.text import NOT_MEASURED, fold_label
 from cxrfusion.pipeline.errors import InputError
 
 # The shares of a reader's entries that may be numbers which name no class, and anything which names none.

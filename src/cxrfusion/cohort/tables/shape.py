@@ -1,6 +1,5 @@
 """Tables that hold a case's values somewhere other than on its one row."""
 
-from cxrfusion.cohort.tables.units import units_in
 import re
 
 import pandas as pd
@@ -8,6 +7,7 @@ import pandas as pd
 from cxrfusion.cohort.tables.declared import AS_WRITTEN
 from cxrfusion.cohort.tables.faults import place
 from cxrfusion.cohort.tables.table import Table
+from cxrfusion.cohort.tables.units import units_in
 from cxrfusion.cohort.text import fold, words_of
 from cxrfusion.pipeline.documents import quoted
 from cxrfusion.pipeline.errors import InputError
@@ -47,7 +47,8 @@ def require_wide(table: Table, patients: pd.Series, numbers: pd.DataFrame, label
         for values in numbers.columns[is_value + is_test + (explained > 0.6) >= 2]:
             raise InputError(
                 f"{table.path} is a long table: {place(tests, tests != '')} says which test '{values}' is of, so "
-                f"that column mixes several tests, and each would count as a case. Take them out of the features, and {_DESCRIBE} If it is one "
+                f"that column mixes several tests, and each would count as a case. Take them out of the "
+                f"features, and {_DESCRIBE} If it is one "
                 f"measurement, add `units: {{{quoted(values)}: {AS_WRITTEN}}}` to the cohort's description."
             )
 
@@ -60,7 +61,8 @@ def why_empty(table: Table, name: str) -> str:
     if (filled := cells != "").any():
         return (
             f"Its only entries, such as {place(cells, filled)}, are no values or are on rows that are no cases. If "
-            f"the table has several rows for a case, as with REDCap's repeating forms, take such columns out of the features and {_DESCRIBE}"
+            f"the table has several rows for a case, as with REDCap's repeating forms, take such columns out "
+            f"of the features and {_DESCRIBE}"
         )
     if table.path.suffix.lower().startswith(".xls"):
         return (

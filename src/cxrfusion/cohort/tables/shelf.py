@@ -1,7 +1,5 @@
 """Opening the tables that a description names, under its names for their columns."""
 
-from cxrfusion.cohort.tables.stream import Stream, open_stream, whole
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,6 +10,7 @@ import pandas as pd
 
 from cxrfusion.cohort.description import Description
 from cxrfusion.cohort.sources import Source
+from cxrfusion.cohort.tables.stream import Stream, open_stream, whole
 from cxrfusion.cohort.tables.table import MAX_ROWS, NoColumnError, Table, frame_table, read_table
 from cxrfusion.cohort.text import fold
 from cxrfusion.pipeline.errors import InputError, listed

@@ -1,12 +1,11 @@
 """Tables too long to hold as cells of text, read a batch at a time."""
 
-from itertools import islice
 import csv
-import io
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -53,8 +52,14 @@ def _text_batches(path: Path, opening: Table, encoding: str, delimiter: str, pos
     with unpacked(path) as (_, file):
         reader = arrow_csv.open_csv(
             file,
-            arrow_csv.ReadOptions(False, _BLOCK, line - 1, column_names=list(map(str, range(width))), encoding=encoding),
-            arrow_csv.ParseOptions(delimiter, newlines_in_values=True, invalid_row_handler=ragged),
+            arrow_csv.ReadOptions(
+                use_threads=False,
+                block_size=_BLOCK,
+                skip_rows=line - 1,
+                column_names=list(map(str, range(width))),
+                encoding=encoding,
+            ),
+            arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=ragged),
             arrow_csv.ConvertOptions(
                 include_columns=list(map(str, positions)), column_types=dict.fromkeys(map(str, positions), pa.string())
             ),

@@ -123,8 +123,11 @@ class Table:
         """The table with the column of this name from a frame of numbers by line."""
         if (own := next((each for each in frame if fold(each) == fold(name)), None)) is None:
             raise _no_column(self.path, name, "where", [*self.header, *frame])
-        cells = frame[own].reindex(self.cells.index).map(lambda value: "" if pd.isna(value) else cell_text(value))
-        return replace(self, names=[*self.names, [own]], cells=self.cells.assign(own=cells).set_axis(range(len(self.names) + 1), axis=1))
+        values = frame[own].reindex(self.cells.index)
+        return self.plus(own, values.map(lambda value: "" if pd.isna(value) else cell_text(value)))
+
+    def plus(self, name: str, cells: pd.Series) -> "Table":
+        return replace(self, names=[*self.names, [name]], cells=self.cells.join(cells.rename(len(self.names))))
 
     def with_values(self, values: Mapping[str, Replacements]) -> "Table":
         """The table whose columns come with the cells that the description's `values` lists replaced."""

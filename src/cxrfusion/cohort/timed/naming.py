@@ -1,8 +1,8 @@
 """The tests in a table of measurements: what each is called, and which are wanted."""
 
-import numpy as np
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
 from cxrfusion.cohort.sources import Measurements
@@ -16,10 +16,11 @@ from cxrfusion.pipeline.errors import InputError, suggestion
 NAMELESS, UNWANTED = "without a test's name", "of a test that was not chosen"
 
 
-def _labels(codes: pd.Series, entry: Measurements, shelf: Shelf) -> pd.Series:
-    """From the dictionary, or NaN."""
+def _labels(codes: pd.Series, entry: Measurements, shelf: Shelf, trained: Mapping[str, Test]) -> pd.Series:
+    """From the dictionary or, without one, from the model; or else NaN."""
     if not (names := entry.names):
-        return pd.Series(None, codes.index, object)
+        own = {test.code: test.label for name, test in trained.items() if name.startswith(entry.prefix)}
+        return codes.map(own).astype(object)
     table = shelf.table(names, {names.key: "names"})
     keys = one_for_each(table, keys_in(table, [names.key], "names"), [table.position(names.label, "names")])
     labels = codes.map(table.column(names.label, "names")[keys.index].set_axis(keys).replace("", None))
@@ -46,7 +47,11 @@ def name_tests(found: pd.DataFrame, entry: Measurements, shelf: Shelf, trained: 
     codes = per_cell(written, fold_label)
     in_order = np.argsort(-found["rows"].to_numpy(), kind="stable")
     commonest = written.iloc[in_order].groupby(codes.to_numpy()[in_order]).first()
-    labels = _labels(per_cell(found["cell"], fold_label), entry, shelf).map(renamed, "ignore").fillna(codes.map(commonest))
+    labels = (
+        _labels(per_cell(found["cell"], fold_label), entry, shelf, trained)
+        .map(renamed, "ignore")
+        .fillna(codes.map(commonest))
+    )
     is_shared = codes.groupby(labels.map(fold).to_numpy()).transform("nunique") > 1
     known = {(test.code, fold(test.label)): name.removeprefix(entry.prefix).strip() for name, test in trained.items()}
     names = [
@@ -65,7 +70,9 @@ def fates(tests: pd.DataFrame, entry: Measurements, is_strict: bool) -> list[str
                 raise InputError(f"'{key}' lists '{pattern}', which is no test. {suggestion(pattern, tests['name'])}")
 
     def fate(own: list[str]) -> str | None:
-        chosen, unchosen = (any(fits(x, y) for x in own for y in each) for each in (entry.tests or ["*"], entry.without))
+        chosen, unchosen = (
+            any(fits(x, y) for x in own for y in each) for each in (entry.tests or ["*"], entry.without)
+        )
         return NAMELESS if own[0] in NO_VALUE else None if chosen and not unchosen else UNWANTED
 
     return list(map(fate, spellings))

@@ -61,17 +61,23 @@ def _elapsed(cells: pd.Series, entry: Measurements, description: Description) ->
     parts = cells.str.extract(_SPAN)
     sign, spans = np.where(parts[0].notna(), -1, 1), parts[[1, 2, 3, 4]].astype(float).fillna(0)
     days, rest = spans[1] * DAY, spans[[2, 3, 4]] @ np.array([3600, 60, 1])
-    written = (sign * days + np.where(days > 0, 1, sign) * rest).where(parts[2].notna())  # as Python writes `-1 day, 23:00`
+    written = (sign * days + np.where(days > 0, 1, sign) * rest).where(
+        parts[2].notna()
+    )  # as Python writes `-1 day, 23:00`
     (numbers,) = read_numbers([cells[written.isna()]], description.decimal)
-    unit = entry.unit or next((each for each in units_in(str(cells.name)) if kind_of(each) == "time"), None)
+    unit: str | None = entry.unit
+    unit = unit or next((each for each in units_in(str(cells.name)) if kind_of(each) == "time"), None)
     if numbers.fault or (numbers.values.any() and not unit):
         raise InputError(
             numbers.fault.text
             if numbers.fault
-            else f"{place(numbers.cells, numbers.values != 0)} does not say its unit. Add `unit: hours`, or minutes or days."
+            else f"{place(numbers.cells, numbers.values != 0)} does not say its unit. Add `unit: hours`, "
+            "or minutes or days."
         )
     own = per_cell(numbers.units, lambda each: {"": unit, "h?": "hours"}.get(each, each) or "hours")
-    scale = per_cell(own, lambda each: 1 if each == "seconds" else 60 * (converted(1.0, each, "minutes") or np.nan), float)
+    scale = per_cell(
+        own, lambda each: 1 if each == "seconds" else 60 * (converted(1.0, each, "minutes") or np.nan), float
+    )
     return written.fillna(numbers.values * scale).round().astype("Int64")
 
 

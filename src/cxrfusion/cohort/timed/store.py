@@ -25,9 +25,8 @@ BETWEEN_KEYS = "\t"
 _FIELDS = ("patient", "stay", "day", "clock", "test", "value", "unit")
 # It may fetch nothing, and so sends nothing.
 _SETTINGS = {"memory_limit": "1500MB", "autoinstall_known_extensions": False, "autoload_known_extensions": False}
-_STAMP = (
-    r"^(?P<day>.*?)(?:[ T]+(?P<clock>\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?) ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$"
-)
+_CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?"
+_STAMP = rf"^(?P<day>.*?)(?:[ T]+(?P<clock>{_CLOCK}) ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$"
 
 
 def _day_and_clock(stamps: pa.Array) -> dict[str, pa.Array]:
@@ -93,7 +92,7 @@ class Store:
         return distinct["cell"].rename(self.headings.get(name, name))
 
     def frame(self, query: str, *values: object) -> pd.DataFrame:
-        return self.connection.execute(query, values).to_arrow_table().to_pandas()
+        return pa.table(self.connection.execute(query, values).to_arrow_table()).to_pandas()
 
     def keep(self, name: str, frame: pd.DataFrame) -> None:
         self.connection.from_arrow(pa.Table.from_pandas(frame, preserve_index=False)).create(name)

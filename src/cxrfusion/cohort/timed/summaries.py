@@ -1,10 +1,10 @@
 """Each case's measurements as feature columns, such as `creatinine max`."""
 
-from typing import Any
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from cxrfusion.cohort.tables.stream import whole
 from cxrfusion.cohort.tables.table import MAX_COLUMNS, Table
 from cxrfusion.cohort.tables.units import unit_named
 from cxrfusion.cohort.tables.values import measured
-from cxrfusion.cohort.text import BLANKS, NO_VALUE, fits, fold
+from cxrfusion.cohort.text import BLANKS, NO_VALUE, fold
 from cxrfusion.cohort.timed.known import Test
 from cxrfusion.cohort.timed.naming import fates, name_tests
 from cxrfusion.cohort.timed.placing import NO_CASE, place_values
@@ -100,8 +100,8 @@ class Summariser:
         if not entry.time and (again := starts.duplicated(["patient", "stay"])).any():
             raise InputError(
                 f"the measurements have no dates, and patient '{starts['patient'][again].iloc[0]}' has several rows in "
-                f"{self._table.path.name}, such as line {again.idxmax()}. Name the column of both tables that tells her "
-                "stays apart as their 'key'."
+                f"{self._table.path.name}, such as line {again.idxmax()}. Name the column of both tables that tells "
+                "her stays apart as their 'key'."
             )
         return cases
 
@@ -173,7 +173,9 @@ class Summariser:
             if self._trained is not None and fold(name) not in map(fold, self._trained):
                 self._found.others.append(name)
                 continue
-            values, unit = self._values(entry, name, own.column(half, "measurements"), once["unit"], own.names_of(half), marks)
+            values, unit = self._values(
+                entry, name, own.column(half, "measurements"), once["unit"], own.names_of(half), marks
+            )
             if values.count():
                 self._keep(entry, name, test, rows.assign(value=values[rows["line"]].to_numpy()), unit)
         return len(once)
@@ -192,7 +194,9 @@ class Summariser:
             stated = per_cell(units, lambda cell: "" if fold(cell) in BLANKS else unit_named(cell))
             numbers = replace(numbers, units=numbers.units.where(numbers.units != "", stated))
         known = next((each for key, each in (self._trained or {}).items() if fold(key) == fold(name)), None)
-        read = measured(numbers, declared, known and Trained(known.quantiles, known.unit, fold(name) in self._same))
+        read = measured(
+            numbers, declared, Trained(known.quantiles, known.unit, fold(name) in self._same) if known else None
+        )
         unused = cells[discarded_among(cells, read.values, declared)].sort_index()
         found.unused += [(line, name, cell) for line, cell in unused.head(_MOST_LISTED).items()]
         found.cells |= {name: read.counts} if read.counts else {}
@@ -201,7 +205,7 @@ class Summariser:
 
     def _keep(self, entry: Measurements, name: str, test: Any, rows: pd.DataFrame, unit: str) -> None:
         found, rows = self._found, rows.dropna(subset="value")
-        columns = {summary: f"{name} {summary}" for summary in entry.summaries}
+        columns: dict[str, str] = {summary: f"{name} {summary}" for summary in entry.summaries}
         if name in found.tests:
             raise InputError(f"two entries of 'measurements' have the test '{name}'. Give one of them a 'prefix'.")
         summaries = _summarised(rows, entry.summaries, len(self._rows))
