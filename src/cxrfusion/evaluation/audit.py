@@ -207,11 +207,13 @@ class Auditor:
     def _pure_level(self, levels: pd.Series, columns: int, hole: str | None) -> dict[str, Any] | None:
         """A class of the majority is passed over, since any sign of health goes with it. A hole should say nothing,
         so it need not be as pure as a value."""
-        rows = pd.DataFrame({"level": levels.to_numpy(), "group": self._cases.groups, "label": self._labels})
-        counts = pd.crosstab(*(rows.drop_duplicates(["level", "group"])[key] for key in ("level", "label")))
-        patients, shares = counts.sum(axis=1), np.array([own / (own + rest) for own, rest in self._sides])
-        for (level, label), count in counts.stack().sort_values(ascending=False, kind="stable").items():
-            total, share = patients[level], shares[label]
+        codes, names = pd.factorize(levels, sort=True)
+        once = np.unique(codes * (self._cases.groups.max() + 1) + self._cases.groups, return_index=True)[1]
+        counts, once = np.zeros((len(names), self._leaves), int), once[codes[once] >= 0]
+        np.add.at(counts, (codes[once], self._labels[once]), 1)
+        shares = np.array([own / (own + rest) for own, rest in self._sides])
+        for code, label in zip(*np.divmod(np.argsort(-counts, axis=None, kind="stable"), self._leaves), strict=True):
+            level, count, total, share = names[code], counts[code, label], counts[code].sum(), shares[label]
             if (
                 count >= MIN_SHARED
                 and share <= 0.5

@@ -10,6 +10,7 @@ class Test(Section):
     share: float  # of the cases that have a value
     quantiles: list[float] | None  # of its values, as `Trained` has them
     unit: str
+    unit_aliases: list[str]
 
     @property
     def sized(self) -> list[str]:

@@ -92,7 +92,7 @@ class Store:
         return distinct["cell"].rename(self.headings.get(name, name))
 
     def frame(self, query: str, *values: object) -> pd.DataFrame:
-        return pa.table(self.connection.execute(query, values).to_arrow_table()).to_pandas()
+        return self.connection.sql(query, params=values).to_arrow_table().to_pandas()
 
     def keep(self, name: str, frame: pd.DataFrame) -> None:
         self.connection.from_arrow(pa.Table.from_pandas(frame, preserve_index=False)).create(name)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +11,19 @@ import pandas as pd
 
 from cxrfusion.cohort.keys import columns_of
 from cxrfusion.cohort.sources import Measurements
-from cxrfusion.cohort.tables.cells import among, per_cell
+from cxrfusion.cohort.tables.cells import among
 from cxrfusion.cohort.tables.columns import discarded_among
-from cxrfusion.cohort.tables.declared import FEWEST_VALUES, QUANTILES, Declarations, Trained
+from cxrfusion.cohort.tables.declared import FEWEST_VALUES, QUANTILES, Declarations
 from cxrfusion.cohort.tables.faults import FEWEST_TO_JUDGE, Fault
 from cxrfusion.cohort.tables.numbers import Mark, marks_in, read_numbers
 from cxrfusion.cohort.tables.shelf import Shelf
 from cxrfusion.cohort.tables.stream import whole
 from cxrfusion.cohort.tables.table import MAX_COLUMNS, Table
-from cxrfusion.cohort.tables.units import unit_named
-from cxrfusion.cohort.tables.values import measured
 from cxrfusion.cohort.text import BLANKS, NO_VALUE, fold
 from cxrfusion.cohort.timed.known import Test
 from cxrfusion.cohort.timed.naming import fates, name_tests
 from cxrfusion.cohort.timed.placing import NO_CASE, place_values
+from cxrfusion.cohort.timed.reading import read_test
 from cxrfusion.cohort.timed.store import BETWEEN_KEYS, Store, open_store
 from cxrfusion.pipeline.errors import InputError
 
@@ -182,28 +181,23 @@ class Summariser:
 
     def _values(
         self, entry: Measurements, name: str, cells: pd.Series, units: pd.Series, names: list[str], marks: set[Mark]
-    ) -> tuple[pd.Series, str]:
-        """A test's numbers by line, and their unit."""
+    ) -> tuple[pd.Series, list[str]]:
+        """A test's numbers by line, and the names of their unit."""
         found, declared = self._found, Declarations(self._description).about(names, is_test=True)
         (numbers,) = read_numbers([cells], self._description.decimal, marks)
         is_named = any(fold(each) in map(fold, names) for each in (*entry.tests, *entry.columns))
         if numbers.values.count() <= 0.01 * (~among(cells, BLANKS)).sum() and not is_named:
             found.wordy += [f"{name} ('{cells.max()}')"] * bool(cells.max())
-            return numbers.values[:0], ""
-        if units.any():
-            stated = per_cell(units, lambda cell: "" if fold(cell) in BLANKS else unit_named(cell))
-            numbers = replace(numbers, units=numbers.units.where(numbers.units != "", stated))
+            return numbers.values[:0], []
         known = next((each for key, each in (self._trained or {}).items() if fold(key) == fold(name)), None)
-        read = measured(
-            numbers, declared, Trained(known.quantiles, known.unit, fold(name) in self._same) if known else None
-        )
+        read, aliases = read_test(numbers, units, declared, known, fold(name) in self._same)
         unused = cells[discarded_among(cells, read.values, declared)].sort_index()
         found.unused += [(line, name, cell) for line, cell in unused.head(_MOST_LISTED).items()]
         found.cells |= {name: read.counts} if read.counts else {}
         found.faults += read.faults
-        return read.values, read.unit or ""
+        return read.values, [read.unit or "", *aliases]
 
-    def _keep(self, entry: Measurements, name: str, test: Any, rows: pd.DataFrame, unit: str) -> None:
+    def _keep(self, entry: Measurements, name: str, test: Any, rows: pd.DataFrame, unit: list[str]) -> None:
         found, rows = self._found, rows.dropna(subset="value")
         columns: dict[str, str] = {summary: f"{name} {summary}" for summary in entry.summaries}
         if name in found.tests:
@@ -217,5 +211,6 @@ class Summariser:
             columns=columns,
             share=len(tested) / len(self._rows),
             quantiles=rows["value"].quantile(QUANTILES).tolist() if len(tested) >= FEWEST_VALUES else None,
-            unit=unit,
+            unit=unit[0],
+            unit_aliases=unit[1:],
         )
