@@ -46,7 +46,7 @@ def _fold(cases: Cases, number: int, known: Ints, test: Ints) -> Fold:
 
 
 def _pooled(cases: Cases, rows: Ints, given: Floats) -> Pooled:
-    return Pooled(rows, 0 * rows, 0 * rows, cases.labels[rows], given.argmax(1), given, 0 * given)
+    return Pooled.once(rows, cases.labels[rows], given.argmax(1), given, given.mean(axis=0))
 
 
 def _stack(project: Project, cases: Cases, folds: list[Fold]) -> tuple[float, Pooled]:

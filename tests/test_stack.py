@@ -112,10 +112,8 @@ def test_patients_with_only_labs_or_only_a_film_are_learnt_from(larger):
     moved = np.setdiff1d(np.arange(len(known.train.labels)), kept)
 
     def part(rows, **changes):
-        own = known.train
-        return replace(
-            own, inputs=replace(own.inputs.take(rows), **changes), labels=own.labels[rows], groups=own.groups[rows]
-        )
+        own = known.train.take(rows)
+        return replace(own, inputs=replace(own.inputs, **changes))
 
     def area(modality, **changes):
         few = replace(known, **{"train": part(kept), "validation": part(kept[:0]), "filmless": None} | changes)
@@ -134,7 +132,7 @@ def test_rows_without_a_film_do_not_set_the_cases_risk():
     def part(count, share, first):
         labels = (rng.random(count) < share).astype(int)
         table = pd.DataFrame(rng.normal(0.5 * labels[:, None], size=(count, 3))).add_prefix("x")
-        return Labelled(Inputs(count, table=table), labels, first + np.arange(count))
+        return Labelled(Inputs(count, table=table), labels, first + np.arange(count), np.ones(count))
 
     known = KnownCases(
         LabelTree.of([["well"], ["ill"]]), part(240, 0.42, 0), part(60, 0.42, 240), 0, None, part(3000, 0.05, 300)

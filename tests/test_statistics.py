@@ -18,8 +18,7 @@ from cxrfusion.models.conformal import Conformal
 
 
 def pooled(labels, given):
-    zeros = np.zeros(len(labels), int)
-    return Pooled(np.arange(len(labels)), zeros, zeros, labels, given.argmax(1), given, given)
+    return Pooled.once(np.arange(len(labels)), labels, given.argmax(1), given, given.mean(axis=0))
 
 
 def their_scores(labels, called, given, weights=None):
@@ -191,7 +190,7 @@ def test_table_4_picks_each_columns_test_and_hides_rare_values():
             "country": ["tuvalu"] + ["sa"] * 119,
         }
     )
-    found = characteristics(table, focus, "covid19", "title")
+    found = characteristics(table, {"covid19": focus, "others": ~focus}, "title")
     p = found.dropna(subset="p").set_index("characteristic")["p"]
     assert p["age"] == pytest.approx(sm.stats.ttest_ind(table["age"][focus], table["age"][~focus])[1], rel=0.01)
     assert p["mews"] == pytest.approx(

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from cxrfusion.cohort.inventory import cohort_stamp
+from cxrfusion.models.configuration import ImputePlan
 from cxrfusion.models.plan import plan_features, plan_training
 from cxrfusion.models.registry import create
 from cxrfusion.pipeline.claim import require_apart
@@ -14,7 +15,6 @@ from cxrfusion.pipeline.graph import Stage, stages
 from cxrfusion.pipeline.layout import PACKAGE, Layout
 from cxrfusion.pipeline.stamps import code_stamp, digest_of, imports_in
 from cxrfusion.pipeline.storage import content_digest
-from cxrfusion.prepare.imputed import ImputePlan
 from cxrfusion.request import Request
 from cxrfusion.synthesis.plan import SynthesisPlan
 

@@ -157,8 +157,8 @@ class Study:
     def impute(self) -> None:
         import pandas as pd
 
+        from cxrfusion.models.configuration import ImputePlan
         from cxrfusion.prepare.folds import load_folds
-        from cxrfusion.prepare.imputed import ImputePlan
         from cxrfusion.prepare.tables import impute_folds
 
         layout = self.layout

@@ -33,6 +33,10 @@ class Configuration(Section):
         return {f"{each} alone": self.changed([each]) for each in self.modalities if len(self.modalities) > 1}
 
 
+class ImputePlan(Section):
+    is_wanted: bool  # by any approach that will run
+
+
 class FeaturePlan(Section):
     """What the features stage gathers for an approach."""
 

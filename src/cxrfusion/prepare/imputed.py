@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from cxrfusion.pipeline.arrays import Floats
-from cxrfusion.pipeline.documents import Section
 from cxrfusion.pipeline.records import Number, Record
 from cxrfusion.pipeline.storage import read_json
 from cxrfusion.prepare.coding import Coding
@@ -18,10 +17,6 @@ CODING = FITTED / "coding.json"
 IMPUTER = FITTED / "imputer.npz"
 PROJECTION = FITTED / "projection.npz"
 COMPLETED = "completed.npy"
-
-
-class ImputePlan(Section):
-    is_wanted: bool  # by any approach that will run
 
 
 class Filling(Record):

@@ -27,7 +27,9 @@ def cell_text(value: object) -> str:
 def frame_rows(frame: pd.DataFrame) -> Iterator[Row]:
     """The header, and then the rows from line 2. A named index becomes a column."""
     if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"the table is a {type(frame).__name__}. Give a pandas DataFrame, or the path of a file.")
+        raise InputError(
+            f"the table is of the type {type(frame).__name__}. Give a pandas DataFrame, or the path of a file."
+        )
     if frame.columns.nlevels > 1:
         raise InputError("the DataFrame's columns have several levels. Give each column one name.")
     frame = frame.reset_index([name for name in frame.index.names if name is not None and name not in frame])
