@@ -64,9 +64,11 @@ class Labelled:
     labels: Ints
     groups: Ints  # for inner splits; a synthetic case has -1
     weights: Floats  # 1, or more for a case that also stands for censored ones
+    others: Ints | None = None  # (cases, findings): the labels for the target's other findings
 
     def take(self, rows: Ints) -> "Labelled":
-        return Labelled(self.inputs.take(rows), self.labels[rows], self.groups[rows], self.weights[rows])
+        others = None if self.others is None else self.others[rows]
+        return Labelled(self.inputs.take(rows), self.labels[rows], self.groups[rows], self.weights[rows], others)
 
     def repeated(self) -> "Labelled":
         """Each case as often as its weight says."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cxrfusion.cohort.cases import Cases, weights_among
+from cxrfusion.cohort.cases import FINDING, Cases, weights_among
 from cxrfusion.features.extractor import Trunk
 from cxrfusion.models.configuration import TRUNKS, Configuration, TrainingPlan
 from cxrfusion.models.inputs import Inputs, KnownCases, Labelled
@@ -48,10 +48,12 @@ def load_inputs(approach: str, modalities: list[Modality], count: int, fold: Fol
 
 def load_known(cases: Cases, inputs: Inputs, fold: Fold, seed: int, made: Synthetic | None = None) -> KnownCases:
     """The fold's training and validation cases, and no others."""
+    others = [FINDING + name for position, name in enumerate(cases.findings) if position != fold.question]
+    own_others, filmless_others = (each.reindex(columns=others).to_numpy(int) for each in (cases.frame, cases.filmless))
     cases, weights = cases.asking(fold.question), fold.weights(cases)
 
     def labelled(rows: Ints) -> Labelled:
-        return Labelled(inputs.take(rows), cases.labels[rows], cases.groups[rows], weights[rows])
+        return Labelled(inputs.take(rows), cases.labels[rows], cases.groups[rows], weights[rows], own_others[rows])
 
     synthetic = None
     if made:
@@ -64,5 +66,7 @@ def load_known(cases: Cases, inputs: Inputs, fold: Fold, seed: int, made: Synthe
         table, about = cases.filmless_table, cases.filmless.iloc[fold.filmless]
         groups = about["group"].to_numpy(int) + cases.groups.max() + 1
         own, counts = Inputs(len(table), table=table).take(fold.filmless), weights_among(about)
-        filmless = Labelled(own, about["label"].to_numpy(int), groups, counts).take(np.flatnonzero(counts))
+        filmless = Labelled(own, about["label"].to_numpy(int), groups, counts, filmless_others[fold.filmless]).take(
+            np.flatnonzero(counts)
+        )
     return KnownCases(cases.tree, labelled(fold.train), labelled(fold.validation), seed, synthetic, filmless)

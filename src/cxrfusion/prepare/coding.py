@@ -1,5 +1,7 @@
 """A typed table as one matrix of floats, by what the training patients showed."""
 
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 
@@ -53,19 +55,19 @@ class Coding(Section):
     def encode(self, table: pd.DataFrame) -> Floats:
         """(cases, columns), NaN where a value is missing."""
         matrix = np.empty((len(table), len(self.columns)), np.float32)
+        matrix[:, self.numeric] = table[list(compress(self.names, self.numeric))].to_numpy(np.float32)
         for index, column in enumerate(self.columns):
-            cells = table[column.name]
             if column.levels:
-                codes = pd.Index(column.levels).get_indexer(respelt(cells, column.levels))
-                cells = np.where(codes < 0, np.nan, codes)
-            matrix[:, index] = cells
+                codes = pd.Index(column.levels).get_indexer(respelt(table[column.name], column.levels))
+                matrix[:, index] = np.where(codes < 0, np.nan, codes)
         return matrix
 
     def expand(self, matrix: Floats) -> tuple[Floats, list[int]]:
         """Give each level of a category a 0/1 column (one in all, for two levels), and say whose each is."""
-        parts, owners = [np.empty((len(matrix), 0), np.float32)], []
-        for index, count in enumerate(self.level_counts):
-            values = matrix[:, [index]]
-            parts.append((values == np.arange(count)).astype(np.float32) if count > 2 else values)
-            owners += [index] * parts[-1].shape[1]
-        return np.hstack(parts), owners
+        counts = np.array(self.level_counts, int)
+        owners = np.repeat(np.arange(len(counts)), np.where(counts > 2, counts, 1))
+        expanded, is_level = matrix[:, owners], counts[owners] > 2
+        expanded[:, is_level] = (
+            expanded[:, is_level] == (np.arange(len(owners)) - np.searchsorted(owners, owners))[is_level]
+        )
+        return np.ascontiguousarray(expanded), owners.tolist()

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cxrfusion.approaches.stack import Settings, Stack
 from cxrfusion.approaches.stack.blend import Blend, fit_blend, fit_slope
+from cxrfusion.approaches.stack.borrowing import hints_from
 from cxrfusion.approaches.stack.members import BoostedTable, FilmMember, Lesson, LinearTable, Member
 from cxrfusion.models.contract import Learner, State
 from cxrfusion.models.fit_record import MemberShare
@@ -55,10 +56,11 @@ class StackLearner(Learner[Settings]):
         labels, groups, counts = (
             np.concatenate([getattr(each, key) for each in parts]) for key in ("labels", "groups", "weights")
         )
+        hints = hints_from(parts)
         present = np.hstack([self._presence(each.inputs) for each in parts])
         held_out = np.zeros((*present.shape, len(self._shares)))
         for member, own, evidence in zip(self._members.values(), present, held_out, strict=True):
-            lesson = Lesson(labels[own], groups[own], counts[own], self._shares, known.seed)
+            lesson = Lesson(labels[own], groups[own], counts[own], hints[own], self._shares, known.seed)
             evidence[own] = member.fit(_matrix(member, parts), lesson)
 
         cases = slice(len(known.train.labels) + len(known.validation.labels))

@@ -1,15 +1,16 @@
 """The models that are stacked. Each gives (cases, leaves) evidence, which is near zero where it knows nothing."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 import xgboost
 from scipy.special import ndtri
 
 from cxrfusion.approaches.stack import Settings
+from cxrfusion.approaches.stack.borrowing import amount_to_borrow
 from cxrfusion.approaches.stack.ridge import Ridge, fit_ridge
 from cxrfusion.features.extractor import Extractor
 from cxrfusion.models.boosting import boost
@@ -31,6 +32,7 @@ class Lesson:
     labels: Ints
     groups: Ints
     weights: Floats
+    hints: Floats  # see `borrowing`
     shares: Floats
     seed: int
 
@@ -67,9 +69,15 @@ class _Linear(Member):
         # A small change in a probability is a larger one in the log odds of a rare leaf.
         gain = 1 / np.sqrt(lesson.shares * len(lesson.shares))
         targets = np.eye(len(gain))[lesson.labels] * gain
+        if lesson.hints.any():
+            targets = np.column_stack([targets, lesson.hints])
         ridge, held_out = fit_ridge(
             matrix, targets, lesson.groups, self._penalties(), lesson.seed, self.standardised, lesson.weights
         )
+        if lesson.hints.any():
+            amount = amount_to_borrow(lesson.labels, held_out[:, 1] / gain[1], held_out[:, 2])
+            mixing = np.vstack([np.eye(2), amount * gain * [-1, 1]])
+            ridge, held_out = replace(ridge, weights=ridge.weights @ mixing), held_out @ mixing
         self.state |= vars(ridge)
         return held_out
 
@@ -106,7 +114,7 @@ class TableMember(Member):
 
     def present(self, inputs: Inputs) -> Bools:
         assert inputs.table is not None
-        return pd.notna(inputs.table[self._coding.names].to_numpy()).any(axis=1) | self._coding.blank_rows
+        return inputs.table[self._coding.names].notna().to_numpy().any(axis=1) | self._coding.blank_rows
 
     def matrix(self, inputs: Inputs) -> Floats:
         """A column for each number and level, with NaN where the table has a hole."""
@@ -128,11 +136,20 @@ class LinearTable(TableMember, _Linear):
 
     def _scores(self, matrix: Floats) -> Floats:
         values = np.where(np.isnan(matrix), self.state["typical"], matrix)
+        for column, (knots, scores) in self._curves.items():
+            values[:, column] = np.interp(matrix[:, column], knots, scores)
+        numbers = list(self._curves)
+        values[:, numbers] = np.where(np.isnan(matrix[:, numbers]), 0, values[:, numbers])
+        return values
+
+    @cached_property
+    def _curves(self) -> dict[int, tuple[Floats, Floats]]:
+        """By column, its distinct quantiles and the normal score of each."""
+        found, scores = {}, ndtri(_QUANTILES)
         for column, knots in zip(self.state["numbers"], self.state["quantiles"], strict=True):
             distinct, which = np.unique(knots, return_inverse=True)
-            middles = np.bincount(which, ndtri(_QUANTILES)) / np.bincount(which)
-            values[:, column] = np.nan_to_num(np.interp(matrix[:, column], distinct, middles))
-        return values
+            found[column] = distinct, np.bincount(which, scores) / np.bincount(which)
+        return found
 
     def fit(self, matrix: Floats, lesson: Lesson) -> Floats:
         numbers = np.flatnonzero([len(np.unique(each[~np.isnan(each)])) > 2 for each in matrix.T])
