@@ -22,6 +22,7 @@ LONGEST = [
         "cluster",
         "approaches",
         "study",
+        "targets",
         "audit",
         "stack",
         "interruptions",

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import importlib
 import shutil
 import tempfile
 from pathlib import Path
@@ -76,6 +77,7 @@ def _tiny_parameters():
 
 def undrawn():
     """Figures are made but not rendered, which is a third of a tiny run."""
+    importlib.import_module("cxrfusion.report.blocks")  # which must keep the real one, since the page embeds its own
     return mock.patch("cxrfusion.report.style.save")
 
 
