@@ -96,7 +96,9 @@ def fit_ridge(
     count = min(math.ceil(len(matrix) / MOST_AT_ONCE), len(names))
     part = np.random.default_rng(seed).permutation(len(names))[group] % count
     sample = matrix[part == 0].astype(np.float32)
-    mean, spread = sample.mean(axis=0), sample.std(axis=0)
+    counts = np.ones(len(matrix)) if counts is None else counts
+    # A score is the distance from the weighted mean, so that is where the columns are centred.
+    mean, spread = (counts[part == 0] / counts[part == 0].sum()).astype(np.float32) @ sample, sample.std(axis=0)
     del sample
     scale = spread + 0.01 * spread.mean() + 1e-12 if standardise else np.ones_like(spread)
     held_out, weights = np.zeros(targets.shape), []
@@ -108,7 +110,7 @@ def fit_ridge(
             centred,
             group[own],
             penalties,
-            None if counts is None else counts[own],
+            counts[own],
         )
         held_out[own] += scores / count
         weights.append(found)

@@ -1,5 +1,7 @@
 """Bringing a column of numbers to one unit, or finding that it has two."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -97,8 +99,8 @@ def _as_named(cells: pd.Series, values: pd.Series, units: pd.Series) -> tuple[pd
     counts, bare = units.value_counts(), units == ""
     named, odd = counts.drop("", errors="ignore"), pd.Series(False, values.index)
     for position, unit in enumerate(named.index):
-        own = values[units == unit]
         if bare.any():
+            own = values[units == unit]
             low, high = values[bare].quantile([0.02, 0.98] if len(own) < 5 else [0.1, 0.9])
             slack = 1.5 if len(own) >= 5 else 3
             is_like = min(low, low / slack) <= own.median() <= max(high, high * slack)
@@ -180,7 +182,7 @@ def in_one_unit(
     units = _without_flags(units, [own or "", *units_in(heading), (trained and trained.unit) or ""])
     quantity = quantity_named(str(cells.name)) or (TEMPERATURE if own in TEMPERATURE.ranges else None)
     unit, is_written, fault = own or _implied(units, heading, quantity, trained), (units != "").any(), None
-    if is_written and (quantity is AGE or cells.str.fullmatch(r"\d{3}[YMWD]").all()):
+    if is_written and (quantity is AGE or all(re.fullmatch(r"\d{3}[YMWD]", cell) for cell in cells)):
         # `45M` may be a man.
         is_months = (units == "m") & ((values <= 24) | cells.str.startswith("0"))
         units, unit = units.mask(is_months, "months"), unit or age_unit(heading)

@@ -25,12 +25,15 @@ BETWEEN_KEYS = "\t"
 _FIELDS = ("patient", "stay", "day", "clock", "test", "value", "unit")
 # It may fetch nothing, and so sends nothing.
 _SETTINGS = {"memory_limit": "1500MB", "autoinstall_known_extensions": False, "autoload_known_extensions": False}
+_ISO = r"^(\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d)?)?$"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?"
 _STAMP = rf"^(?P<day>.*?)(?:[ T]+(?P<clock>{_CLOCK}) ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$"
 
 
 def _day_and_clock(stamps: pa.Array) -> dict[str, pa.Array]:
     """Apart, each has few distinct cells to read."""
+    if pc.all(pc.match_substring_regex(stamps, _ISO)).as_py():  # cutting is ten times as quick as searching
+        return {"day": pc.utf8_slice_codeunits(stamps, 0, 10), "clock": pc.utf8_slice_codeunits(stamps, 11)}
     coded = pc.dictionary_encode(stamps)
     parts = pc.extract_regex(coded.dictionary, f"(?s){_STAMP}")
     return {name: parts.field(name).take(coded.indices) for name in ("day", "clock")}

@@ -186,7 +186,8 @@ class Summariser:
         found, declared = self._found, Declarations(self._description).about(names, is_test=True)
         (numbers,) = read_numbers([cells], self._description.decimal, marks)
         is_named = any(fold(each) in map(fold, names) for each in (*entry.tests, *entry.columns))
-        if numbers.values.count() <= 0.01 * (~among(cells, BLANKS)).sum() and not is_named:
+        words = (~among(cells[numbers.values.isna()], BLANKS)).sum()
+        if numbers.values.count() <= words / 100 and not is_named:
             found.wordy += [f"{name} ('{cells.max()}')"] * bool(cells.max())
             return numbers.values[:0], []
         known = next((each for key, each in (self._trained or {}).items() if fold(key) == fold(name)), None)
