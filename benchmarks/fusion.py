@@ -13,7 +13,7 @@ from cxrfusion.evaluation.comparison import Contender, compare
 from cxrfusion.evaluation.pooled import pool
 from cxrfusion.models.results import Results
 from cxrfusion.pipeline.layout import Layout
-from cxrfusion.prepare.folds import load_folds
+from cxrfusion.prepare.folds import fits_of, load_folds
 
 
 def make_noise(layout: Layout, modality: str) -> None:
@@ -36,7 +36,8 @@ if __name__ == "__main__":
             if noise:
                 make_noise(project.layout, noise)
             project.stages("images", "features@stack", "train@stack")
-            cases, folds = Cases.load(project.layout.cases), load_folds(project.layout.folds)
+            cases = Cases.load(project.layout.cases)
+            folds = fits_of(cases, load_folds(project.layout.folds))
             results = Results.load("stack", project.layout.training)
             both = pool(results, cases, folds)
             for modality in ("image", "table"):

@@ -24,7 +24,7 @@ from cxrfusion.models.inputs import Inputs
 from cxrfusion.models.results import FoldResult, Results
 from cxrfusion.models.sources import load_known
 from cxrfusion.pipeline.parameters import load_parameters
-from cxrfusion.prepare.folds import Fold
+from cxrfusion.prepare.folds import Fold, fits_of
 from cxrfusion.prepare.split import make_folds
 
 DEFAULTS = load_parameters(ROOT / "params.yaml")
@@ -110,7 +110,7 @@ class Trial(Sample):
             shares = self.cases.tree.shares(self.labels[fold.known])
             models.append(model)
             results.append(FoldResult(shares, held_out, model(values[fold.test]), np.empty(0)))
-        return pool(Results(learner, "balanced", folds=results), self.cases, self.folds), models
+        return pool(Results(learner, "balanced", folds=results), self.cases, fits_of(self.cases, self.folds)), models
 
     def verdict(self, views: list[np.ndarray], learner: str) -> tuple[Verdict, list[Comparison]]:
         fitted = (self.fit(values, learner)[0] for values in views)

@@ -1,9 +1,11 @@
 """Timed values, from the file to a case's summaries."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
-from exports import ingested
+from exports import describe, ingested
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from projects import DEFAULTS, ROOT, SHARED, needs_shared
@@ -68,6 +70,59 @@ def test_a_follow_up_that_ends_within_the_window_needs_its_unit(tmp_path):
     assert found.cases.frame["patient"].tolist() == ["A", "B"]
 
 
+def test_times_that_state_their_zones_are_compared_as_moments(tmp_path):
+    labs = "A,2021-03-02T01:00:00Z,crp,1\nA,2021-03-02T03:00:00Z,crp,2\nA,2021-03-01T20:00:00-05:30,crp,3"
+    assert with_labs(tmp_path, labs, STAYS.replace("10:00", "10:00+08:00")).table["crp mean"][0] == 2
+
+
+def test_the_number_of_a_day_counts_from_that_days_end(tmp_path):
+    entry = {"time": None, "elapsed": "drawn", "unit": "days"}
+    assert with_labs(tmp_path, "A,0,crp,1\nA,1,crp,2", entry=entry).table["crp last"][0] == 1
+    assert with_labs(tmp_path, "A,0.5,crp,1\nA,1,crp,2", entry=entry).table["crp last"][0] == 2
+
+
+def test_values_without_dates_need_a_key_for_several_stays(tmp_path):
+    stays, labs = "id,stay,admitted,finding\nA,1,,well\nB,3,,ill\n", "A,1,crp,5\nA,2,crp,60\nB,3,crp,7"
+    untimed, header = {"time": None, "window_hours": None}, "id,stay,test,result"
+    with pytest.raises(InputError, match="Add `key: stay`"):
+        with_labs(tmp_path, labs, stays, untimed, header)
+    assert with_labs(tmp_path, labs, stays, untimed | {"key": "stay"}, header).table["crp max"].tolist() == [5, 7]
+    own = [{"elapsed": "hours", "columns": "crp", "window_hours": [0, 24]}]
+    found = ingested(tmp_path, "id,finding,hours,crp\nA,well,1,5\nA,well,30,6\nB,ill,2,7\n", measurements=own)
+    assert found.table["crp max"].tolist() == [5, 7]
+
+
+def test_two_exports_may_overlap(tmp_path):
+    (tmp_path / "more.csv").write_text("test,result,id,drawn\ncrp,2,A,2021-03-01 12:00\ncrp,3,A,2021-03-01 13:00\n")
+    found = with_labs(
+        tmp_path, "A,2021-03-01 11:00,crp,1\nA,2021-03-01 12:00,crp,2", entry={"table": ["labs.csv", "more.csv"]}
+    )
+    assert found.table["crp count"][0] == 3
+
+
+def test_no_film_is_from_after_the_window():
+    assert describe(images="films", measurements=[LONG | {"window_hours": [-24, 6]}]).window("diagnosis") == (-48, 6)
+
+
+@pytest.mark.parametrize(
+    ("odd", "message"),
+    [
+        ("A,2021-03-01 12:00,crp,5", None),
+        ("A,2021-03-01 12:00,crp,5,,", None),
+        ('A,2021-03-01 12:00,crp,5,"two\nlines"', None),
+        ('A,2021-03-01 12:00,crp,5,"see note', "quotation mark"),
+        ("A,2021-03-01 12:00,crp,5,3,note", "separator"),
+        ("drawn,id,test,result,note", "another order"),
+    ],
+)
+def test_a_long_file_loses_no_row_to_an_odd_one(tmp_path, monkeypatch, odd, message):
+    monkeypatch.setattr(stream, "WHOLE_BELOW", 2000)
+    rows = ["A,2021-03-01 12:00,crp,5,"] * 200
+    with pytest.raises(InputError, match=message) if message else nullcontext():
+        found = with_labs(tmp_path, "\n".join([*rows, odd, *rows]), header="id,drawn,test,result,note")
+        assert found.table["crp count"][0] == 401
+
+
 def test_each_test_is_brought_to_one_unit(tmp_path):
     rows = [("crp", 10 + each, "mg/L") for each in range(12)] + [("crp", 3, "mg/dL")] * 3
     rows += [("mchc", 33 + each % 2, unit) for each in range(10) for unit in ("%", "g/dL")]
@@ -120,6 +175,12 @@ def test_a_column_that_is_filled_in_at_later_draws_is_no_feature(tmp_path):
     assert ingested(tmp_path, text, **keys).table["crp first"].tolist() == [5] * 4
     with pytest.raises(InputError, match="'fio2', which is filled in at a draw"):
         ingested(tmp_path, text, features={"numeric": ["fio2"]}, **keys)
+    newest_first = "".join(
+        f"{name},2021-03-01,{label},2021-03-09,5,40\n{name},2021-03-01,{label},2021-03-02,5,\n"
+        for name, label in zip("ABCD", ["well", "ill"] * 2, strict=True)
+    )
+    with pytest.raises(InputError, match="'fio2', which is filled in at a draw"):
+        ingested(tmp_path, text.removesuffix(rows) + newest_first, features={"numeric": ["fio2"]}, **keys)
 
 
 DRAWS = st.lists(

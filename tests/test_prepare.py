@@ -133,3 +133,14 @@ def test_rib_suppression_flattens_ribs():
     down, across = np.mgrid[:224, :224]
     ribs = np.uint8(80 + 40 * ((down - (across - 112) ** 2 / 600) % 24 < 8))
     assert suppress_ribs(ribs, np.ones_like(ribs))[30:-30, 30:-30].std() < 0.6 * ribs.std()
+
+
+def test_a_wide_tables_column_is_filled_from_its_closest_and_is_stored_so(tmp_path):
+    values = np.random.default_rng(0).normal(size=(200, 80))
+    values[:, 0] = values[:, 79]
+    table = pd.DataFrame(values).add_prefix("x")
+    table.iloc[:50, 0] = np.nan
+    (model := TableModel.fit(table, DEFAULTS.impute, 0)).save(tmp_path)
+    filled = TableModel.load(tmp_path).apply(table).completed
+    assert len(model.imputer.predictors(0)) == 32 and np.corrcoef(filled[:50, 0], values[:50, 79])[0, 1] > 0.95
+    np.testing.assert_array_equal(filled, model.apply(table).completed)

@@ -14,6 +14,7 @@ from cxrfusion.cohort.cautions import cautions
 from cxrfusion.cohort.description import Cohort, Description
 from cxrfusion.cohort.ingest import ingest
 from cxrfusion.cohort.survey.folder import survey
+from cxrfusion.cohort.target import Target
 from cxrfusion.commands.draft import description_text
 from cxrfusion.pipeline.documents import read_document
 
@@ -61,12 +62,11 @@ def test_listed_files_must_have_the_same_columns(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("entries", "kept"), [(">= 18", "BCE"), (["> 17", "<= 89"], "BE"), ("!= 40", "ABCD"), (["17", ">= 40"], "ACE")]
+    ("entries", "kept"), [(">= 18", "BCEF"), (["> 17", "<= 89"], "BEF"), ("!= 40", "ABCDF"), (["17", ">= 40"], "ACEF")]
 )
 def test_where_compares(tmp_path, entries, kept):
-    text = PEOPLE + "F,well,40\n" * (kept == "BE")
-    found = ingested(tmp_path, text, targets={"adults": TARGET | {"where": {"age": entries}}}, **AGE)
-    assert "".join(found.cases.frame["patient"]).removesuffix("F") == kept
+    found = ingested(tmp_path, PEOPLE + "F,well,50\n", targets={"adults": TARGET | {"where": {"age": entries}}}, **AGE)
+    assert "".join(found.cases.frame["patient"]) == kept
 
 
 def test_findings_in_one_cell_and_in_columns_read_alike(tmp_path):
@@ -88,6 +88,61 @@ def test_findings_in_one_cell_and_in_columns_read_alike(tmp_path):
         assert (found.flow.classes, found.flow.unknown) == ({"Effusion": 1, "Mass": 2}, {"Effusion": 1})
     with pytest.raises(InputError, match="would inflate every score"):
         ingested(tmp_path, text, targets={"findings": targets[1]}, features={"categorical": ["mass"]})
+
+
+@pytest.mark.parametrize(
+    ("cells", "masses"),
+    [
+        (["Mass", "Effusion", "Mass|Effusion"], [1, 0, 1]),
+        (["Mass", "Effusion", "no effusion/mass", "no effusion; mass", "not read"], [1, 0, -1, 1]),
+    ],
+)
+def test_a_finding_is_not_guessed(tmp_path, cells, masses):
+    text = "id,labels,age\n" + "".join(f"P{at},{cell},{40 + at}\n" for at, cell in enumerate(cells))
+    found = ingested(tmp_path, text, targets={"own": {"column": "labels", "findings": ["Effusion", "Mass"]}}, **AGE)
+    assert found.cases.questions[1].labels.tolist() == masses
+
+
+def test_a_row_of_blanks_is_unread_where_absence_is_written_out(tmp_path):
+    text, target = "id,a,b,age\nA,1,0,30\nB,0,1,40\nC,,,50\n", {"own": {"findings": ["a", "b"]}}
+    assert ingested(tmp_path, text, targets=target, **AGE).flow.excluded == {"row: no label": 1}
+    assert ingested(tmp_path, text.replace(",0,", ",,"), targets=target, **AGE).flow.excluded == {}
+
+
+@pytest.mark.parametrize(
+    "classes", [("non_survivor", "survivor"), ("readmitted", "home"), ("discharged", "not_discharged")]
+)
+def test_the_event_does_not_depend_on_the_order_of_the_classes(classes):
+    keys = {"column": "x", "duration": "days", "horizon": 30}
+    for order in (classes, classes[::-1]):
+        assert Target(classes={name: [name] for name in order}, **keys).focus_among(order) == classes[0]
+    with pytest.raises(ValueError, match="name the class that is the event"):
+        Target(classes={"a": ["a"], "b": ["b"]}, **keys)
+
+
+def test_a_duration_that_survivors_lack_stops(tmp_path):
+    text = "id,finding,days,age\n" + "".join(f"W{at},well,,30\nI{at},ill,{50 * at},40\n" for at in range(12))
+    with pytest.raises(InputError, match="blank in 12 of the 12 rows"):
+        ingested(tmp_path, text, targets={"own": TARGET | {"duration": "days", "horizon": 365}}, **AGE)
+
+
+def test_a_renaming_merges_no_two_units(tmp_path):
+    with pytest.raises(InputError, match="state different units"):
+        ingested(tmp_path, PEOPLE, rename={"CRP (mg/L)": "crp", "CRP (mg/dL)": "crp"}, **AGE)
+
+
+def test_an_exception_that_no_row_has_is_named(tmp_path):
+    (line,) = cautions(ingested(tmp_path, PEOPLE, targets={"own": TARGET | {"where": {"id": "!= A, B"}}}, **AGE))
+    assert "'A, B', but none is" in line
+
+
+def test_an_outer_folder_gives_no_film_its_class(tmp_path):
+    for seed, name in enumerate(["ill/a", "well/b", "other/c", "well/ill/d"]):
+        picture(tmp_path / f"films/ill/{name}.png", seed)
+    found = ingested(
+        tmp_path, table=None, images="films", patient="path", targets={"own": {"classes": TARGET["classes"]}}
+    )
+    assert found.cases.frame["film"].tolist() == ["ill/ill/a.png", "ill/well/b.png"]
 
 
 def test_check_names_features_from_during_the_stay(tmp_path):

@@ -18,9 +18,11 @@ from sksurv.util import Surv
 
 import cxrfusion
 from cxrfusion import InputError, Study
+from cxrfusion.approaches.stack.borrowing import amount_to_borrow, hints_from
 from cxrfusion.approaches.stack.ridge import fit_part
 from cxrfusion.cli import main
 from cxrfusion.cohort.censoring import censoring_weights, repeated
+from cxrfusion.models.inputs import Labelled
 from cxrfusion.models.registry import APPROACHES
 from cxrfusion.models.results import Trained
 from cxrfusion.report.curves import curve_figures
@@ -61,6 +63,16 @@ def test_a_weighted_ridge_is_one_on_repeated_rows(width):
     plain = fit_part(values[rows], targets[rows], rows, [1.0])
     np.testing.assert_allclose(weighted[0], plain[0], atol=1e-5)
     np.testing.assert_allclose(weighted[1][rows], plain[1], atol=1e-5)
+
+
+def test_a_finding_borrows_from_those_that_go_with_it_as_far_as_that_helps():
+    rng = np.random.default_rng(0)
+    cause, unrelated = rng.normal(size=(2, 4000))
+    labels, others = 1 * (cause > 1), 1 * (np.column_stack([cause + rng.normal(size=4000), unrelated]) > 1)
+    hints = hints_from([Labelled(None, labels, labels, labels, others)])
+    assert np.corrcoef(hints, others[:, 0])[0, 1] > 0.99
+    noisy = cause + 2 * rng.normal(size=(2, 4000))
+    assert amount_to_borrow(labels, *noisy) >= 0.75 and amount_to_borrow(labels, cause, unrelated) == 0
 
 
 def followed(count, seed):
@@ -143,7 +155,7 @@ def test_a_giveaway_just_after_the_window_gives_nothing_away(tmp_path):
     own["measurements"][0]["patient"] = "mrn"
     with pytest.raises(InputError, match="window_hours"):
         model.predict(cohort=timed(new, later, 48))
-    with pytest.raises(InputError, match="no patient has a number for lactate|lies in any case's window"):
+    with pytest.raises(InputError, match="no patient has a number for lactate"):
         model.predict(cohort=own)
     np.testing.assert_allclose(model.predict(cohort=own | {"rename": {"Laktat": "lactate"}})["p_died"], found["p_died"])
 
@@ -176,13 +188,14 @@ def test_films_with_timed_labs_and_findings_go_from_the_simulator_to_a_predictio
 
     monkeypatch.chdir(tmp_path)
     shutil.copytree("data/raw/demo", "data/raw/new")
-    shutil.copy("cohorts/demo.yaml", "cohorts/new.yaml")
     for approach in ("stack", "hierarchical"):
         files = ["--table", "data/raw/new/clinical.csv", "--images", "data/raw/new/dicom"]
         main(["predict", f"data/models/{approach}", *files, "--fold", "repeat0-fold1", "--out", "data/new.csv"])
         both = project.predictions(approach).query("fold == 1").merge(pd.read_csv("data/new.csv"), on="film")
-        assert len(both) > 50
+        assert len(both) > 50 and "rows got a prediction" in capsys.readouterr().out
         np.testing.assert_allclose(both[["p_ill_x", "p_stay_x"]], both[["p_ill_y", "p_stay_y"]], atol=2e-3)
-    with pytest.raises(SystemExit, match="window_hours"):
-        main(["predict", "data/models/stack", "--cohort", "new", "--out", "data/new.csv"])
-    assert Path("data/new.csv").exists() and "rows got a prediction" in capsys.readouterr().out
+    Path("cohorts/new.yaml").write_text(
+        yaml.safe_dump(project.cases.description.model_dump(mode="json", exclude_defaults=True))
+    )
+    main(["predict", "data/models/hierarchical", "--cohort", "new", "--fold", "repeat0-fold1", "--out", "data/own.csv"])
+    assert Path("data/own.csv").read_text() == Path("data/new.csv").read_text()

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from itertools import chain, count
 from typing import Any
 
-from cxrfusion.cohort.description import Cohort, Description, with_files
+from cxrfusion.cohort.description import Cohort, Description
+from cxrfusion.cohort.given import with_files
+from cxrfusion.cohort.simulate.described import cohort_named
 from cxrfusion.models.plan import check_approaches
 from cxrfusion.pipeline.documents import as_written, read_yaml, validate
 from cxrfusion.pipeline.errors import InputError
@@ -65,7 +67,7 @@ class Request:
             sys.path.append(str(layout.root))  # a class that is named may be in a module of the project's own
         check_approaches(parameters)
         if not isinstance(cohort, Mapping):
-            named = Cohort.named(parameters.cohort, layout, parameters.simulate.timed_labs)
+            named = cohort_named(parameters.cohort, layout, parameters)
             return cls(parameters, named, named.folder == layout.demo, classifiers)
 
         content, frames = with_files(cohort, layout.given.relative_to(layout.root))

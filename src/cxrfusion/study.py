@@ -118,6 +118,7 @@ class Study:
 
     @_stage
     def ingest(self) -> None:
+        from cxrfusion.cohort.cautions import cautions
         from cxrfusion.cohort.ingest import ingest
 
         layout = self.layout
@@ -125,7 +126,8 @@ class Study:
             found = ingest(self.cohort, self.parameters.target, scratch, self.parameters.ingest, layout.cache)
             found.save(layout)
         write_metrics(layout.metric("cohort"), found.flow, found.cases.simulated)
-        print(found.account(), f"{layout.exclusions} names everything that was left out.", sep="\n")
+        warnings = (f"warning: {each}" for each in cautions(found))
+        print(found.account(), *warnings, f"{layout.exclusions} names everything that was left out.", sep="\n")
 
     @_stage
     def split(self) -> None:

@@ -49,7 +49,7 @@ class Assembly:
         for number, (name, entries) in enumerate(self.target.where.items() if self.target else ()):
             table, is_own = self.table, self.table.has(name) or not self.description.measurements
             if is_own == (summaries is None):
-                table = table if summaries is None else table.with_column(summaries, name)
+                table = table if summaries is None else table.with_column(summaries, name, "where")
                 self._set(f"{UNMET}{number:03}", unmet(table, name, entries, self.description))
 
     def measure(self, scratch: Path, trained: Mapping[str, Test] | None = None, same_units: Iterable[str] = ()) -> None:

@@ -1,7 +1,7 @@
 """cohorts/NAME.yaml: which files and columns make a cohort, and what its targets are."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -12,7 +12,7 @@ from cxrfusion.cohort.films.files import is_zipped
 from cxrfusion.cohort.keys import Names, Time, as_list
 from cxrfusion.cohort.sources import Join, Measurements, Source
 from cxrfusion.cohort.target import Target
-from cxrfusion.pipeline.documents import Section, as_written, read_document
+from cxrfusion.pipeline.documents import Section, read_document
 from cxrfusion.pipeline.errors import InputError, suggestion
 from cxrfusion.pipeline.layout import TEMPLATE, Layout
 from cxrfusion.pipeline.parameters import Modality
@@ -22,14 +22,8 @@ Codes = Annotated[
     dict[str, Names], BeforeValidator(lambda given: {"*": given} if isinstance(given, list | str) else given)
 ]
 _WINDOW = 48  # hours
-_WITH_TABLES = ("table", "join", "measurements", "names")
-
-
 # The columns of the table that stands for a folder for each class.
 PATH, FOLDER, HEADER_PATIENT = "path", "folder", "dicom.PatientID"
-
-
-DEMO_LABS = Measurements(table=["labs.csv"], time="drawn", name="test", value="result", window_hours=(-24, 24))
 
 
 def _several(value: object) -> object:
@@ -128,32 +122,21 @@ class Description(Source):
         return {name: key for key, own in reversed(sources.items()) for source in own for name in source.table}
 
     def window(self, target: str) -> tuple[float, float]:
-        """Hours from a row's time to its film. An event is predicted from that time, so no later film is admitted."""
-        return self.window_hours or (-_WINDOW, 0 if self.targets[target].event_time else _WINDOW)
+        """Hours from a row's time to its film. By default none is from after the time of the prediction.
+
+        That is the row's own time for an event, or else the end of the measurements' window.
+        """
+        ends = [max(each.window[1], 0) for each in self.measurements if each.window_hours]
+        return self.window_hours or (
+            -_WINDOW,
+            0 if self.targets[target].event_time else min(max(ends, default=_WINDOW), _WINDOW),
+        )
 
     def target_name(self, name: str | None) -> str:
         """The target that the `target` parameter asks for; the first if it is null."""
         if name is not None and name not in self.targets:
             raise InputError(f"params.yaml: the cohort has no target '{name}'. {suggestion(name, self.targets)}")
         return name or next(iter(self.targets))
-
-
-def with_files(given: Mapping[str, Any], folder: Path) -> tuple[Any, dict[str, Any]]:
-    """A description from Python as YAML would give it, and its DataFrames by the files in `folder` it now names."""
-    frames: dict[str, Any] = {}
-
-    def named(value: Any, key: object = None) -> Any:
-        if isinstance(value, Mapping) and key != "table":
-            return {each: named(item, each) if each in _WITH_TABLES else item for each, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [named(item, key) for item in value]
-        if key != "table" or isinstance(value, str | Path | None):
-            return value
-        name = next((name for name in frames if frames[name] is value), None)
-        frames[name := name or (folder / f"table{len(frames) or ''}.csv").as_posix()] = value
-        return name
-
-    return as_written(named(given)), frames
 
 
 def description_file(name: str, layout: Layout) -> Path:
@@ -173,15 +156,8 @@ class Cohort:
     folder: Path  # where the description's relative paths start
 
     @classmethod
-    def named(cls, name: str, layout: Layout, timed_labs: bool = False) -> "Cohort":
-        """`timed_labs` says that the simulator writes the demo's labs as a table of their own."""
-        description = read_document(description_file(name, layout), Description)
-        if timed_labs and layout.raw / name == layout.demo:
-            numeric = [each for each in description.features.numeric if not each.startswith("lab_")]
-            features = description.features.model_copy(update={"numeric": numeric})
-            own = description.measurements or [DEMO_LABS]
-            description = description.model_copy(update={"features": features, "measurements": own})
-        return cls(name, description, layout.raw / name)
+    def named(cls, name: str, layout: Layout) -> "Cohort":
+        return cls(name, read_document(description_file(name, layout), Description), layout.raw / name)
 
     def sources(self) -> list[Path]:
         """The tables and the folders that the description names. Each must be there."""

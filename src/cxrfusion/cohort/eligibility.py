@@ -10,6 +10,7 @@ from cxrfusion.cohort.films.duplicates import join_patients, similar_pairs
 from cxrfusion.cohort.films.matching import AFTER_ROW, late_reason
 from cxrfusion.cohort.ledger import UNLISTED, Ledger
 from cxrfusion.cohort.tables.declared import Declarations
+from cxrfusion.cohort.tables.faults import FEWEST_TO_JUDGE
 from cxrfusion.cohort.tables.ids import people_among
 from cxrfusion.cohort.tables.table import Table
 from cxrfusion.cohort.tables.units import converted, unit_named, units_in
@@ -40,6 +41,7 @@ def keep_eligible(ledger: Ledger, target: Target, archive: Archive | None, simil
     if target.event_time:
         _drop_after_event(ledger)
     if target.duration:
+        _require_follow_up(ledger.rows, target)
         ledger.drop(ledger.rows["duration"].isna(), NO_FOLLOW_UP)
     if "is_cut_short" in ledger.rows:
         ledger.drop(ledger.rows["is_cut_short"], "event or end of follow-up before the measurements' window closed")
@@ -72,6 +74,16 @@ def ends_early(rows: pd.DataFrame, end: pd.Series, target: Target, table: Table,
             f"does not say its unit. Add `units: {{{quoted(target.duration)}: days}}` to the cohort's description."
         )
     return is_early | (rows["duration"] * hours <= end)
+
+
+def _require_follow_up(rows: pd.DataFrame, target: Target) -> None:
+    """A column such as `days_to_death` is blank for the survivors, and leaving those out would raise every risk."""
+    for spelling, blank in rows["duration"].isna().groupby(rows["spelling"]):
+        if blank.mean() > 0.5 and blank.sum() >= FEWEST_TO_JUDGE:
+            raise InputError(
+                f"'{target.duration}' is blank in {blank.sum()} of the {len(blank)} rows whose '{target.column}' is "
+                f"'{spelling}'. A 'duration' is the time to the event or, without one, to the last contact."
+            )
 
 
 def _drop_after_event(ledger: Ledger) -> None:

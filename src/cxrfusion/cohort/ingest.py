@@ -60,6 +60,7 @@ class Ingested:
         lines = [f"{self.cases.title}: {len(self.cases)} cases from {self.flow.patients} patients"]
         lines += [f"  {count:>6}  {leaf}" for leaf, count in self.flow.classes.items()]
         lines += [f"  {count:>6}  {text}" for text, count in self.flow.unlabelled.items()]
+        lines += [f"The event is '{self.cases.focus}'."] * bool(self.cases.horizon)
         lines += [f"  {count:>6}  films put right: {change}" for change, count in self.flow.put_right.items()]
         lines += self.ledger.account()
         lines += ["The tables:"] * bool(self.flow.tables)
@@ -119,7 +120,7 @@ def assemble(
         keep_eligible(ledger, target, assembly.archive, settings.duplicate_similarity)
 
     rows = ledger.rows
-    tree = target.tree.keeping(set(rows["leaf"]))
+    tree = target.tree if target.findings and len(rows) else target.tree.keeping(set(rows["leaf"]))
     if len(tree.leaves) < 2:
         fault = (
             f"every case of target '{name}' is '{tree.leaves[0]}'."
@@ -170,7 +171,7 @@ def _frame(
     frame = frame.join(labels_of(rows, leaves).reset_index(drop=True)).assign(age=float("nan"), sex=None)
     for key in {"age", "sex"} - person.keys():
         if name := getattr(assembly.description, key):  # a summary of the measurements
-            cells = assembly.table.with_column(assembly.summaries.frame(), name).column(name, key)[rows.index]
+            cells = assembly.table.with_column(assembly.summaries.frame(), name, key).column(name, key)[rows.index]
             frame[key] = (pd.to_numeric(cells) if key == "age" else read_levels(cells)).to_numpy()
     for key, column in person.items():
         own = assembly.read(rows.index, column)

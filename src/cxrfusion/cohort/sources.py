@@ -62,18 +62,16 @@ class Measurements(Source):
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
         is_long = self.name or self.value or self.names or self.value_unit
-        faults = {
-            "give 'name' and 'value' for a long table, or else 'columns' for a wide one": (
-                is_long if self.columns else not (self.name and self.value)
-            ),
-            "give 'time' or 'elapsed', but not both": self.time and self.elapsed,
-            "'window_hours' is missing. Its end is the time of the prediction, as in [0, 24]": self.clock_columns
-            and not self.window_hours,
-            "'window_hours' needs 'time' or 'elapsed'": self.window_hours and not self.clock_columns,
-            "'window_hours' must be [earliest, latest]": self.window[0] > self.window[1],
-            "'unit' is that of 'elapsed'. A column of the values' units is 'value_unit'": self.unit
-            and not self.elapsed,
-        }
-        for fault in filter(faults.get, faults):
-            raise ValueError(fault)
+        if is_long if self.columns else not (self.name and self.value):
+            raise ValueError("give 'name' and 'value' for a long table, or else 'columns' for a wide one")
+        if self.time and self.elapsed:
+            raise ValueError("give 'time' or 'elapsed', but not both")
+        if self.clock_columns and not self.window_hours:
+            raise ValueError("'window_hours' is missing. Its end is the time of the prediction, as in [0, 24]")
+        if self.window_hours and not self.clock_columns:
+            raise ValueError("'window_hours' needs 'time' or 'elapsed'")
+        if self.window[0] > self.window[1]:
+            raise ValueError("'window_hours' must be [earliest, latest]")
+        if self.unit and not self.elapsed:
+            raise ValueError("'unit' is that of 'elapsed'. A column of the values' units is 'value_unit'")
         return self

@@ -14,8 +14,20 @@ from cxrfusion.pipeline.documents import Section
 from cxrfusion.pipeline.errors import suggestion
 
 ABSENT, PRESENT = "absent", "present"  # the leaves of each finding's tree
-_NO_EVENT = r"surviv|alive|living|censor|free|^(no|not|non|none|without|0|n|false)\b"
-_EVENT = r"died|dead|death|deceas|expir|event|^(yes|1|y|true)$"
+_SURVIVAL = r"surviv|alive|living"
+_NO_EVENT = (
+    r"censor|free|^(no|not|non|none|without|0|n|false)\b|remission|home|well|healthy|ward|negative|control|stable"
+)
+_EVENT = (
+    r"died|dead|death|deceas|expir|event|relaps|recur|readmi|progress|icu|intubat|fail|positive|^(ill|yes|1|y|true)$"
+)
+
+
+def _eventful(name: str) -> int:
+    """Above 0 if a class is named like an event, and below if like the lack of one."""
+    if re.search(_SURVIVAL, words := words_of(name)):
+        return 2 if re.match(r"no[nt]?(\b|surviv)|did not", words) else -2
+    return -2 if re.search(_NO_EVENT, words) else 2 * bool(re.search(_EVENT, words))
 
 
 def _walk(classes: dict[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], list[str]]]:
@@ -68,24 +80,26 @@ class Target(Section):
         if not self.horizon:
             return next((leaf for leaf in leaves if fold(leaf).startswith("covid")), leaves[-1])
         # Here the focus is the event itself, so the order in which two classes were written must not decide.
-        names = {leaf: words_of(leaf) for leaf in reversed(leaves)}
-        return max(
-            names, key=lambda leaf: (not re.search(_NO_EVENT, names[leaf]), bool(re.search(_EVENT, names[leaf])))
-        )
+        coded = {leaf for spelling, leaf in self.leaf_of_spelling.items() if spelling in ("1", "yes", "y", "true")}
+        signs = {leaf: _eventful(leaf) + (leaf in coded) for leaf in leaves}
+        if len(set(signs.values())) < len(signs):
+            raise ValueError(f"with a 'horizon', name the class that is the event as 'focus': {' or '.join(leaves)}")
+        return max(signs, key=signs.__getitem__)
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
-        faults = {
-            "give 'classes' or 'findings', but not both": bool(self.classes) == bool(self.findings),
-            "'uncertain' needs 'findings'": self.uncertain and not self.findings,
-            "findings with a column each take no 'column'": isinstance(self.findings, dict) and self.column,
-            "a finding is listed twice": len(set(map(fold, self.findings))) < len(self.findings),
-            "'duration' and 'horizon' go together": bool(self.duration) != bool(self.horizon),
-            "a 'horizon' needs two classes, one of which is the event": self.horizon
-            and (self.findings or len(self.tree.leaves) != 2),
-        }
-        for fault in filter(faults.get, faults):
-            raise ValueError(fault)
+        if bool(self.classes) == bool(self.findings):
+            raise ValueError("give 'classes' or 'findings', but not both")
+        if self.uncertain and not self.findings:
+            raise ValueError("'uncertain' needs 'findings'")
+        if isinstance(self.findings, dict) and self.column:
+            raise ValueError("findings with a column each take no 'column'")
+        if len(set(map(fold, self.findings))) < len(self.findings):
+            raise ValueError("a finding is listed twice")
+        if bool(self.duration) != bool(self.horizon):
+            raise ValueError("'duration' and 'horizon' go together")
+        if self.horizon and (self.findings or len(self.tree.leaves) != 2):
+            raise ValueError("a 'horizon' needs two classes, one of which is the event")
         return self
 
     @model_validator(mode="after")
@@ -104,4 +118,5 @@ class Target(Section):
                     raise ValueError(f"'{each}' is listed under '{path[-1]}' and '{leaf_of[fold_label(each)]}'")
         if self.focus is not None and self.focus not in tree.leaves:
             raise ValueError(f"focus '{self.focus}' is not a leaf. {suggestion(self.focus, tree.leaves)[:-1]}")
+        self.focus_among(tree.leaves)
         return self

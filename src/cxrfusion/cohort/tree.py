@@ -89,6 +89,10 @@ class LabelTree:
         even = [np.full((1, len(each.branches)), 1 / len(each.branches)) for each in self.decisions]
         return self.leaf_probabilities(list(even))[0]
 
+    def call_each(self, probabilities: Floats, shares: Floats, rule: DecisionRule, top_down: bool) -> Ints:
+        """`call`, with a first axis for the findings."""
+        return np.array([self.call(*pair, rule, top_down) for pair in zip(probabilities, shares, strict=True)])
+
     def call(self, probabilities: Floats, shares: Floats, rule: DecisionRule, top_down: bool) -> Ints:
         """The leaf called for each case: over all leaves at once, or one decision after another."""
         if not top_down:

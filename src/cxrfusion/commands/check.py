@@ -11,8 +11,9 @@ import pandas as pd
 
 from cxrfusion.cohort.advice import advice
 from cxrfusion.cohort.cautions import cautions
-from cxrfusion.cohort.description import Cohort, Description, Features
+from cxrfusion.cohort.description import Description, Features
 from cxrfusion.cohort.ingest import Ingested, assemble, open_cohort
+from cxrfusion.cohort.simulate.described import cohort_named
 from cxrfusion.cohort.tables.columns import FeatureColumns, age_and_sex, faults_text
 from cxrfusion.cohort.tables.rows import read_rows
 from cxrfusion.cohort.tables.table import Table
@@ -139,7 +140,7 @@ def _find_weights(approach: str, parameters: Parameters, description: Descriptio
 
 
 def check(name: str, parameters: Parameters, layout: Layout) -> Findings:
-    findings, cohort = Findings(), Cohort.named(name, layout, parameters.simulate.timed_labs)
+    findings, cohort = Findings(), cohort_named(name, layout, parameters)
     description = cohort.description
     if name != parameters.cohort:
         findings.warnings.append(

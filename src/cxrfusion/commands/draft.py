@@ -129,6 +129,8 @@ def run(name: str, patient: str | None, label: str | None, encoding: str | None)
     found = survey(layout.raw / name, patient, label, encoding)
     write_text(path, description_text(found, name))
     print(f"Wrote {path}. Read it, above all the label and the features, then run `cxrfusion check {name}`.")
+    if found.passed_over:
+        print(f"It takes the classes from the folders, since the table could not be used: {found.passed_over}")
     for reason, count in found.unread.items():
         print(f"{count} file(s) will be left out, each an {reason}.")
     for question in _questions(found).values():

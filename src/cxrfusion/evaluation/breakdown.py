@@ -115,10 +115,7 @@ def details(results: Results, cases: Cases, folds: list[Fold]) -> Details:
         decisions={name: DecisionScores.of(each) for name, each in decisions.items()},
         mean_of_decisions=DecisionScores.of(pd.DataFrame(decisions).mean(axis=1, skipna=False).to_dict()),
         classes=classes,
-        folds={
-            fold.name: headline(pooled.where(pooled.fold == index))
-            for index, fold in enumerate(folds[:: len(cases.questions)])
-        },
+        folds={fold.name: headline(pooled.where(pooled.fold == fold.position)) for fold in folds if not fold.question},
         **found,
     )
 

@@ -15,6 +15,10 @@ def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
         return np.true_divide(numerator, denominator)
 
 
+def weighted_mean(values: np.ndarray, weights: Floats) -> float:
+    return float(ratio(values @ weights, weights.sum()))
+
+
 def defined_mean(values: Floats, axis: int) -> Floats:
     return ratio(np.nansum(values, axis), np.isfinite(values).sum(axis))
 
@@ -58,9 +62,10 @@ def scores(labels: Ints, called: Ints, probabilities: Floats, weights: Floats | 
     """The headline scores, and macro precision. `auroc` is the mean of each class against the rest."""
     weights = np.ones(len(labels)) if weights is None else weights
     areas = [auroc(labels == label, probabilities[:, label], weights) for label in np.unique(labels)]
-    found = call_scores(confusion(labels, called, probabilities.shape[1], weights)) | {
+    found: dict[str, Floats | float] = dict(call_scores(confusion(labels, called, probabilities.shape[1], weights)))
+    found |= {
         "auroc": ratio(np.sum(areas), len(areas)),
-        "log_loss": ratio(case_losses(labels, probabilities) @ weights, weights.sum()),
+        "log_loss": weighted_mean(case_losses(labels, probabilities), weights),
     }
     return {name: float(value) for name, value in found.items()}
 

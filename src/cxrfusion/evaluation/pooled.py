@@ -81,11 +81,10 @@ def tested(results: Results, cases: Cases, folds: list[Fold], variant: str | Non
     """With the cases that have no label. `folds` are as from `fits_of`."""
     fit = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
     rows = np.concatenate([fold.test for fold in folds])
-    repeat, question = np.array([(fold.repeat, fold.question) for fold in folds])[fit].T
+    repeat, position, question = np.array([(fold.repeat, fold.position, fold.question) for fold in folds])[fit].T
     given = np.concatenate([each.variants[variant] if variant else each.test for each in results.folds])
     shares = np.array([each.shares for each in results.folds])[fit]
     labels, called = _labels(cases)[question, rows], cases.tree.call(given, shares, results.decision, results.top_down)
-    position = fit // len(cases.questions)
     pooled = Pooled(rows, repeat, position, question, labels, called, given, shares, np.ones(len(rows)))
     if not np.isin(rows, folds[0].known).any():
         return pooled
@@ -106,7 +105,5 @@ def tested_externally(results: Results, cases: Cases, folds: list[Fold]) -> Pool
         np.array([np.mean([getattr(each, key) for each in results.folds[at::count]], axis=0) for at in range(count)])
         for key in ("external", "shares")
     )
-    called = np.array(
-        [cases.tree.call(*pair, results.decision, results.top_down) for pair in zip(given, shares, strict=True)]
-    )
+    called = cases.tree.call_each(given, shares, results.decision, results.top_down)
     return Pooled.once(rows, _labels(cases)[:, rows], called, given, shares)

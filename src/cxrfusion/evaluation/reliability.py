@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.cohort.censoring import repeated
 from cxrfusion.evaluation.coverage import measured_coverage
-from cxrfusion.evaluation.metrics import binary_scores, ratio
+from cxrfusion.evaluation.metrics import binary_scores, weighted_mean
 from cxrfusion.evaluation.pooled import Pooled
 from cxrfusion.evaluation.results import LeafCalibration, Reliability
 from cxrfusion.models.results import Results
@@ -65,7 +65,7 @@ def _leaf_calibration(part: Pooled, label: int, thresholds: Floats) -> dict[str,
     fixed = binary_scores(positive[known], (probability > thresholds[part.fold])[known], weights=part.weights[known])
     means = {"brier": (probability - positive) ** 2, "mean_predicted": probability, "observed": positive}
     return {
-        **{name: float(ratio(values @ part.weights, part.weights.sum())) for name, values in means.items()},
+        **{name: weighted_mean(values, part.weights) for name, values in means.items()},
         **slope_and_intercept(positive, probability, part.weights),
         **{name: fixed[name] for name in ("sensitivity", "specificity")},
     }

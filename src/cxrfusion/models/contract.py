@@ -37,6 +37,8 @@ class Approach(ABC, Generic[SectionT]):
     ablated_first: ClassVar[bool] = False  # whether `ablate` takes it, when it is listed and no other is named
     shows_features: ClassVar[bool] = False  # whether the report draws a t-SNE of its film features
 
+    on_findings: ClassVar[str] = ""  # what its sentence for Methods adds when the target is several findings
+
     def __init__(self, config: Configuration) -> None:
         self.config = config
         self.settings = self.settings_type.model_validate(config.settings)

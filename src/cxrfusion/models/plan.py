@@ -80,7 +80,9 @@ def plan_training(name: str, parameters: Parameters, description: Description, g
     choice = parameters.model.pretrained
     pretrained = not description.simulated if choice == "auto" else choice == "true"
     weights = Weights(pretrained=pretrained, folder=parameters.model.weights if pretrained else None)
-    return plan_configurations(config, parameters, weights)
+    plan = plan_configurations(config, parameters, weights)
+    has_several = len(description.targets[description.target_name(parameters.target)].findings) > 1
+    return plan.model_copy(update={"sentence": plan.sentence + create(config).on_findings * has_several})
 
 
 def networks_of(plan: TrainingPlan) -> list[str]:

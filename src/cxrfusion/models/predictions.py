@@ -1,7 +1,7 @@
 """data/predictions/APPROACH.csv."""
 
 from collections.abc import Sequence
-from itertools import compress
+from itertools import compress, groupby
 
 import numpy as np
 import pandas as pd
@@ -47,8 +47,10 @@ def prediction_table(results: Results, cases: Cases, folds: list[Fold]) -> pd.Da
     if results.skipped:
         return rows(folds[0], np.empty(0, int), np.empty((count, 0, len(cases.tree.leaves))), np.empty((count, 0), int))
     parts = []
-    for start in range(0, len(folds), count):
-        own = results.folds[start : start + count]
-        called = [cases.tree.call(each.test, each.shares, results.decision, results.top_down) for each in own]
-        parts.append(rows(folds[start], folds[start].test, np.array([each.test for each in own]), np.array(called)))
+    for _, pairs in groupby(zip(folds, results.folds, strict=True), lambda pair: pair[0].position):
+        (fold, *_), own = zip(*pairs, strict=True)
+        given, shares = np.array([each.test for each in own]), np.array([each.shares for each in own])
+        parts.append(
+            rows(fold, fold.test, given, cases.tree.call_each(given, shares, results.decision, results.top_down))
+        )
     return pd.concat(parts)

@@ -108,8 +108,7 @@ class SavedModel:
 
     def call(self, probabilities: Floats) -> Ints:
         """(questions, cases)."""
-        pairs = zip(probabilities, self.shares, strict=True)
-        return np.array([self.tree.call(*pair, self.manifest.decision, self.approach.top_down) for pair in pairs])
+        return self.tree.call_each(probabilities, self.shares, self.manifest.decision, self.approach.top_down)
 
     def sets(self, probabilities: Floats, coverage: float) -> Bools:
         """Like `probabilities`: whether each leaf is in each case's conformal set."""

@@ -50,7 +50,7 @@ def load_known(cases: Cases, inputs: Inputs, fold: Fold, seed: int, made: Synthe
     """The fold's training and validation cases, and no others."""
     others = [FINDING + name for position, name in enumerate(cases.findings) if position != fold.question]
     own_others, filmless_others = (each.reindex(columns=others).to_numpy(int) for each in (cases.frame, cases.filmless))
-    cases, weights = cases.asking(fold.question), fold.weights(cases)
+    cases, weights = cases.questions[fold.question], fold.weights(cases)
 
     def labelled(rows: Ints) -> Labelled:
         return Labelled(inputs.take(rows), cases.labels[rows], cases.groups[rows], weights[rows], own_others[rows])

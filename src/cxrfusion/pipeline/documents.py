@@ -46,7 +46,10 @@ def read_yaml(path: Path) -> Any:
         with path.open("rb") as file:
             return yaml.load(file, _TextLoader)
     except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        hint = (
+            re.search("block scalar|tag|alias", str(error)) and " Put quotes around a value that starts with >, ! or *."
+        )
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}.{hint or ''}") from None
 
 
 def as_written(value: Any) -> Any:

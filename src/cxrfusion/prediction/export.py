@@ -16,12 +16,13 @@ from cxrfusion.cohort.description import (
     Cohort,
     Description,
     description_file,
-    with_files,
 )
 from cxrfusion.cohort.export import completed, main_table
+from cxrfusion.cohort.given import with_files
 from cxrfusion.cohort.sources import Measurements, Source
 from cxrfusion.cohort.tables.shelf import Shelf
 from cxrfusion.cohort.tables.table import Table
+from cxrfusion.cohort.target import Target
 from cxrfusion.models.manifest import Manifest
 from cxrfusion.pipeline.documents import read_yaml, validate
 from cxrfusion.pipeline.errors import InputError
@@ -91,6 +92,8 @@ class _Files:
         """`key` is the option that names them, in the order of the description."""
         if not (given := self.export.each(key)):
             return list(map(self.beside, sources))
+        if key == "join" and len({tuple(getattr(each, "key", ())) for each in sources}) == 1 < len(sources):
+            sources = [sources[0]] * len(given)  # with one key, any of them may be left out
         if len(given) != len(sources) != 1:
             raise InputError(
                 f"the model takes {len(sources)} table(s) as --{key}, in its description's order, not {len(given)}."
@@ -140,6 +143,10 @@ def _windows(entries: list[Measurements]) -> str:
     )
 
 
+def _question(target: Target) -> object:
+    return target.horizon and (target.horizon, target.focus_among(target.tree.leaves)), set(target.findings)
+
+
 def _described(export: Export, manifest: Manifest) -> Shelf:
     """By a description of their own. What the model sees, and from when, stays as it was in training."""
     trained, layout = manifest.description, Layout(Path())
@@ -157,18 +164,20 @@ def _described(export: Export, manifest: Manifest) -> Shelf:
     if manifest.target not in own.targets:
         raise InputError(f"{source} has no target '{manifest.target}'. Call its own so, or leave 'targets' out.")
     target, asked = own.targets[manifest.target], trained.targets[manifest.target]
-    if (target.horizon, {*target.findings}) != (asked.horizon, {*asked.findings}):
+    if _question(target) != _question(asked):
         raise InputError(
-            f"{source}: the target must have the horizon and the findings of the model's '{manifest.target}'."
+            f"{source}: the target must have the horizon, event and findings of the model's '{manifest.target}'."
         )
     if manifest.tests and (theirs := _windows(own.measurements)) != (ours := _windows(trained.measurements)):
         raise InputError(
             f"{source}: the model needs 'measurements' with the 'window_hours' {ours}, but it has {theirs or 'none'}."
         )
+    window = trained.window(manifest.target)
+    earliest, latest = own.window_hours or window
     summaries = list(dict.fromkeys(summary for entry in trained.measurements for summary in entry.summaries))
     changes = {
         "targets": {manifest.target: target},
-        "window_hours": own.window_hours or trained.window(manifest.target),
+        "window_hours": (earliest, min(latest, window[1])),
         "measurements": [
             entry.model_copy(update={"summaries": summaries}) for entry in own.measurements if manifest.tests
         ],

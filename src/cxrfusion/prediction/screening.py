@@ -100,7 +100,7 @@ def require_usable(model: SavedModel, reading: Reading, same_units: Collection[s
 
 def require_tests(manifest: Manifest, summaries: Summaries) -> None:
     """Stop if a test that some of these patients would have had is absent, and may be there in another form."""
-    found, count = set(map(fold, summaries.tests)), len(summaries.has_any)
+    found, count = set(map(fold, summaries.tests)), len(summaries.end)
     absent = [
         name
         for name, test in manifest.tests.items()

@@ -33,6 +33,7 @@ class Fold:
     external: Ints  # the same in every fold
     filmless: Ints = field(default_factory=lambda: np.empty(0, int))  # the rows of `Cases.filmless` that may train
     # Set by `fits_of`:
+    position: int = 0  # among the folds of all repeats
     finding: int | None = None
     unlabelled: Ints = field(default_factory=lambda: np.empty(0, int))  # taken out of `train` and `validation`
 
@@ -57,18 +58,22 @@ class Fold:
 
     def weights(self, cases: "Cases") -> Floats:
         """For every case, how much it counts in this fit. No test case has a say in that."""
-        return cases.asking(self.question).weights(np.concatenate([self.known, self.unlabelled]))
+        return cases.questions[self.question].weights(np.concatenate([self.known, self.unlabelled]))
 
 
 def fits_of(cases: "Cases", folds: list[Fold]) -> list[Fold]:
     """Each fold once for each finding, or just once. A case without a label is still tested, but teaches nothing."""
     fits = []
-    for fold in folds:
-        for position, question in enumerate(cases.questions):
+    for position, fold in enumerate(folds):
+        for number, question in enumerate(cases.questions):
             has_label = question.labels != UNKNOWN
             train, validation = (rows[has_label[rows]] for rows in (fold.train, fold.validation))
-            finding, unlabelled = position if cases.findings else None, fold.known[~has_label[fold.known]]
-            fits.append(replace(fold, train=train, validation=validation, finding=finding, unlabelled=unlabelled))
+            finding, unlabelled = number if cases.findings else None, fold.known[~has_label[fold.known]]
+            fits.append(
+                replace(
+                    fold, train=train, validation=validation, position=position, finding=finding, unlabelled=unlabelled
+                )
+            )
     return fits
 
 

@@ -94,7 +94,8 @@ def draw_roc(axes: Axes, pooled: Pooled, cases: Cases) -> None:
 def by_approach(kind: str, pooled: dict[str, Pooled], cases: Cases) -> Figure:
     """`kind` is "confusion" or "roc"."""
     heading, draw = {"confusion": ("Confusion matrices", draw_confusion), "roc": ("ROC curves", draw_roc)}[kind]
-    heading += ", summed over the findings" * (kind == "confusion" and bool(cases.findings))
+    if kind == "confusion":
+        heading += ", summed over the findings" if cases.findings else ", weighted for censoring" * bool(cases.horizon)
     figure, grid = panels(f"{heading}: {cases.title}", len(pooled), 3, (3.8, 3.6))
     for axes, (approach, each) in zip(grid, pooled.items(), strict=True):
         draw(axes, each, cases)

@@ -47,6 +47,9 @@ class Stack(Approach[Settings]):
     takes_weights = True
     calibrated = True
     is_reference = True
+    on_findings = (
+        ". Its ridge regressions also learnt from the other findings, by their correlations in the training set"
+    )
 
     def film_members(self) -> dict[str, tuple[str, bool]]:
         """By title, each one's trunk and whether it sees the enhanced film."""

@@ -37,6 +37,7 @@ class Survey:
     doubtful_dates: bool = False
     measurements: list[dict[str, Any]] = field(default_factory=list)  # each with a description's keys
     joins: list[str] = field(default_factory=list)  # the other tables with a row for each patient
+    passed_over: str = ""  # why the folder's table was not used; it may quote a cell
     unread: Counter[str] = field(default_factory=Counter)  # images, by the reason
 
     def choose(self, key: str, candidates: list[Column], is_sure: bool) -> Column | None:
@@ -87,15 +88,16 @@ def _find_further(columns: dict[str, Column], others: dict[str, Columns], found:
         found.measurements.append(long_entry(pair, [columns[name] for name in varying], others))
         found.left_out |= dict.fromkeys(varying, "differs between a patient's rows")
         own = [each for each in own if each.name not in varying]
+    alike: dict[str, dict[str, Any]] = {}  # files with the same columns are one table
     for path, other in others.items():
         if not (ids := other.get(fold(patient.name))):
             continue
         if pair := name_and_value(other):
-            found.measurements.append(
-                {"table": path, **long_entry(pair, [each for each in other.values() if each is not ids], others)}
-            )
+            entry = long_entry(pair, [each for each in other.values() if each is not ids], others)
+            alike.setdefault(repr([entry, list(other)]), {"table": [], **entry})["table"].append(path)
         elif ids.levels == len(ids.cells) >= MIN_SHARED:
             found.joins.append(path)
+    found.measurements += alike.values()
     if any("time" in entry for entry in found.measurements):
         _find_time(own, found)
         if "time" not in found.keys and "images" not in found.keys:
@@ -211,7 +213,8 @@ def survey(folder: Path, patient: str | None, label: str | None, encoding: str |
     by_folder.doubts = {} if all(each.patient for each in films) and not pattern else {"patient_pattern": []}
     try:
         return _from_table(folder, films, {"patient": patient, "label": label, "encoding": encoding}, found)
-    except InputError:
+    except InputError as error:
         if not classes or patient or label:
             raise
+        by_folder.passed_over = str(error) if _tables_in(folder) else ""
         return by_folder

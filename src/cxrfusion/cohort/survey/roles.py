@@ -12,13 +12,13 @@ from cxrfusion.cohort.films.names import NameIndex
 from cxrfusion.cohort.ledger import MIN_SHARED
 from cxrfusion.cohort.survey.columns import MOST_LEVELS, OUTCOME, Column
 from cxrfusion.cohort.tables.cells import per_cell
-from cxrfusion.cohort.tables.ids import ANY_ID, IN_PATH, PERSON, id_key, joined_by, looks_personal
+from cxrfusion.cohort.tables.ids import ANY_ID, IN_PATH, PERSON, STAY, id_key, joined_by, looks_personal
 from cxrfusion.cohort.tables.levels import NEGATIVE, NO, YES, read_levels
 from cxrfusion.cohort.tables.table import Table
 from cxrfusion.cohort.tables.units import quantity_named
 from cxrfusion.cohort.text import PLACEHOLDERS, fold_label
 
-_VISIT = r"visit|encounter|admission|hadm|stay|accession|episode|sample|specimen|exam|image|film|case|study|\brow"
+_VISIT = rf"{STAY}|accession|sample|specimen|exam|image|film|case|study|\brow"
 _SITE = r"^(hospital|site|cent(re|er)|location|source|institution)( name| id| code)?$"
 # For the label: how much each of these speaks for a column, in its name and among its values.
 _LABEL_NAMES = {

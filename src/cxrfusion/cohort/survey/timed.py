@@ -15,6 +15,7 @@ from cxrfusion.cohort.text import fold
 from cxrfusion.pipeline.errors import InputError
 
 MOST_TABLES = 12  # with more, each may be named after a patient
+_UNITS = {"days": "day", "minutes": "min|offset"}
 Columns = dict[str, Column]  # by folded name
 
 
@@ -51,17 +52,8 @@ def _timing(columns: list[Column]) -> dict[str, Any]:
     for column in (each for each in columns if each.is_called(r"time|elapsed|offset|\b(hours?|days?|min(ute)?s?)\b")):
         has_unit = column.sample.str.contains(":").any() or "time" in map(kind_of, units_in(column.name))
         if has_unit or column.numbers.count():
-            unit = (
-                {}
-                if has_unit
-                else {
-                    "unit": "days"
-                    if column.is_called("day")
-                    else "minutes"
-                    if column.is_called("min|offset")
-                    else "hours"
-                }
-            )
+            guess = next((unit for unit, words in _UNITS.items() if column.is_called(words)), "hours")
+            unit = {} if has_unit else {"unit": guess}
             return {"elapsed": column.name, **unit, "window_hours": ["0", "24"]}
     return {}
 

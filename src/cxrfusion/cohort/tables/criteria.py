@@ -61,12 +61,20 @@ def _passes(table: Table, name: str, entries: list[str], description: Descriptio
     for entry in (each for each in entries if fold_label(each) not in bands):
         if other := _OTHER_THAN.fullmatch(entry.strip()):
             checks.append(~_is_listed(cells, [other[1]]))
-        elif found := _COMPARISON.fullmatch(entry.strip()):
+        elif (found := _COMPARISON.fullmatch(entry.strip())) and (
+            not bands or re.fullmatch(f"{_NUMBER}|{_DATE}", found[2])
+        ):
             checks.append(_compared(table, name, found[1], found[2], description))
     passes = (
         pd.concat(checks, axis=1).astype(float).min(axis=1, skipna=False) if checks else pd.Series(0.0, cells.index)
     )
     return passes.mask(_is_listed(cells, entries), 1)
+
+
+def absent_exceptions(cells: pd.Series, entries: list[str]) -> list[str]:
+    """The values after `!=` that no cell has."""
+    values = (found[1] for entry in entries if (found := _OTHER_THAN.fullmatch(entry.strip())))
+    return [value for value in values if not _is_listed(cells, [value]).any()]
 
 
 def unmet(table: Table, name: str, entries: list[str], description: Description) -> pd.Series:

@@ -84,7 +84,15 @@ def one_row_for_each_case(table: Table, description: Description) -> Table:
     first_lines = pd.Index(cases.unique()).sort_values()
     of_draws = [name for each in entries for name in filter(None, [each.name, each.value, *each.clock_columns])]
     drawn = {table.position(name, "measurements") for name in of_draws}
-    is_later_draw = table.cells.loc[cases.index, list(drawn)].ne("").any(axis=1) & (cases.index != cases)
+    is_draw = table.cells.loc[cases.index, list(drawn)].ne("").any(axis=1).to_numpy()
+    # What is true of the whole case stands on its first row, and on every other row that has its label.
+    labels = [
+        table.position(name, "column")
+        for each in description.targets.values()
+        for name in each.label_columns
+        if table.has(name)
+    ]
+    has_label = table.cells.loc[cases.index, labels].ne("").any(axis=1).to_numpy()
     drawn |= {position for each in entries for position in measured_columns(table, each, description)}
 
     merged, varying = {}, {}
@@ -97,7 +105,8 @@ def one_row_for_each_case(table: Table, description: Description) -> Table:
         merged[position] = own.fillna(table.cells.loc[first_lines, position])
         if fault := _variation(name, cells[filled], cases[filled]):
             varying[position] = fault
-        if not are_strays((firsts & is_later_draw.to_numpy()).sum(), len(first_lines)):
+        is_patchy = (cases.index != cases) | (cases.isin(cases[has_label & ~filled]) & (position not in labels))
+        if not are_strays((firsts & is_draw & is_patchy.to_numpy()).sum(), len(first_lines)):
             drawn.add(position)
     return replace(
         table,

@@ -17,6 +17,7 @@ from cxrfusion.pipeline.errors import InputError
 _BLANK = BLANKS - {fold(UNMATCHED), "?", "none"}
 _NO_LABEL = PLACEHOLDERS - _BLANK
 _NOTHING_FOUND = r"no (acute )?(finding|abnormalit)\w*|normal|healthy|none|nil|negative|clear"
+_NOT_READ = r"(not |un)(yet )?(read|reported|assessed)|unreadable|poor quality|non.?diagnostic|inadequate|no report"
 _SEPARATORS = ";|,/+&\n"
 
 
@@ -63,6 +64,10 @@ def _in_one_cell(table: Table, cells: pd.Series, target: Target) -> pd.DataFrame
     words, names = per_cell(entries, _words), list(map(_words, target.findings))
     # Where a film without findings says so, a blank has not been read.
     is_unread = among(cells, _NO_LABEL | (_BLANK if words.str.fullmatch(_NOTHING_FOUND).any() else set()))
+    is_unread |= per_cell(cells, lambda cell: bool(re.fullmatch(_NOT_READ, _words(cell))), bool)
+    # In "no effusion, mass or nodule", nothing tells how far the "no" reaches.
+    is_denied = words.str.match(r"(no|without) ") & ~words.str.fullmatch(_NOTHING_FOUND)
+    is_doubtful = is_denied.groupby(level=0).cummax() & ~cells.str.contains("[;|\n]").reindex(words.index)
 
     def state(entry: str, name: str) -> float:
         if entry in names or not re.search(whole := rf"(?<!\w){re.escape(name)}s?(?!\w)", entry):
@@ -76,6 +81,7 @@ def _in_one_cell(table: Table, cells: pd.Series, target: Target) -> pd.DataFrame
     found = {}
     for finding, name in zip(target.findings, names, strict=True):
         states = per_cell(words, lambda entry, name=name: state(entry, name), float)  # type: ignore[misc]
+        states = states.mask(is_doubtful & (states == 1))
         _require_few(entries, states.isna(), f"holds '{finding}', but is not just that")
         by_row = states.fillna(UNKNOWN).groupby(level=0)
         found[finding] = by_row.min().mask(by_row.max() == 1, 1).mask(is_unread, UNKNOWN)
@@ -88,4 +94,11 @@ def read_findings(table: Table, target: Target) -> pd.DataFrame:
     if target.column:
         return _in_one_cell(table, columns[0], target).astype(int)
     pairs = zip(target.findings, columns, strict=True)
-    return pd.DataFrame({name: _in_own_column(cells, name, target) for name, cells in pairs}).astype(int)
+    states = pd.DataFrame({name: _in_own_column(cells, name, target) for name, cells in pairs}).astype(int)
+    # Where absence is otherwise always written out, a row of blanks has not been read.
+    blanks = pd.concat([among(cells, _BLANK) for cells in columns], axis=1).to_numpy()
+    is_empty = blanks.all(axis=1)
+    written = (states[~is_empty].to_numpy() == 0)[~blanks[~is_empty]].sum()
+    is_usual = written > (blanks.sum() if len(columns) == 1 else 20 * blanks[~is_empty].sum())
+    states.loc[is_empty & is_usual] = UNKNOWN
+    return states

@@ -20,6 +20,7 @@ _SCIENTIFIC = re.compile(r"\d(?:[.,](\d+))?[eE]\+(\d\d?)")
 _AS_NUMBER = re.compile(r"(\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.0{1,2})?|(\d+),00?")
 _ID_WORD = r"(id|ids|no|nr|nbr|num|number|key|identifier|nummer|hash|pseudonym)"
 _WHO = r"(patient|patienten|subject|subj|person|participant|pat|pt)"
+STAY = r"visit|encounter|admission|hadm|stay|episode"
 PERSON = (
     rf"\b({_WHO}|chart|nhs|national) ?({_ID_WORD}|code)\b|\b(mrn|pid|uhid|ssn|usubjid|medical record)\b|"
     rf"^(anon\w* |pseudo\w* )?{_WHO}$|患者(编号|id)|病[案历]号|환자 ?번호"

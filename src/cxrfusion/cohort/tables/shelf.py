@@ -10,9 +10,11 @@ import pandas as pd
 
 from cxrfusion.cohort.description import Description
 from cxrfusion.cohort.sources import Source
+from cxrfusion.cohort.tables.declared import AS_WRITTEN
 from cxrfusion.cohort.tables.stream import Stream, open_stream, whole
 from cxrfusion.cohort.tables.table import MAX_ROWS, NoColumnError, Table, frame_table, read_table
-from cxrfusion.cohort.text import fold
+from cxrfusion.cohort.tables.units import units_in
+from cxrfusion.cohort.text import ByColumn, fold
 from cxrfusion.pipeline.errors import InputError, listed
 
 T = TypeVar("T")
@@ -47,6 +49,17 @@ class Shelf:
     description: Description
     folder: Path  # where the description's relative paths start
     frames: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by name, the tables that are no files
+
+    def __post_init__(self) -> None:
+        stated: dict[str, dict[str, str]] = {}
+        for old, new in self.description.rename.items():
+            own = stated.setdefault(fold(new), {})
+            own |= {" ".join(units): name for name in (old, new) if (units := units_in(name))}
+            if len(own) > 1 and AS_WRITTEN not in ByColumn(self.description.units).about([new]):
+                raise InputError(
+                    f"'rename' would merge {' and '.join(map(repr, own.values()))}, which state different units. "
+                    f"Convert one of them or, if the units are the same, give '{new}' the unit {AS_WRITTEN}."
+                )
 
     def as_described(self, table: Table) -> Table:
         return table.renamed(self.description.rename).with_values(self.description.values)

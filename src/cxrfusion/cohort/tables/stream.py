@@ -2,11 +2,12 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 import pandas as pd
@@ -42,30 +43,52 @@ def whole(table: Table) -> Stream:
     return Stream(table, batches)
 
 
-def _text_batches(path: Path, opening: Table, encoding: str, delimiter: str, positions: list[int]) -> Iterator[Batch]:
-    line, width = int(opening.cells.index[0]), len(opening.header)
+def _require_sound(path: Path, batch: pa.RecordBatch, line: int, header: list[str], delimiter: str) -> None:
+    mark = re.escape(delimiter)
+    for column, name in zip(batch.columns, header, strict=False):
+        if pc.any(pc.match_substring(column, "\n")).as_py():
+            swallowed = pc.match_substring_regex(column, rf"\n([^\n{mark}]*{mark}){{{len(header) - 1}}}")
+            if (row := pc.index(swallowed, True).as_py()) >= 0:
+                raise InputError(f"{path}, near line {line + row}: a quotation mark under '{name}' is never closed.")
+    for row in np.flatnonzero(pc.is_in(batch.column(0), pa.array(header))):
+        if (cells := [column[row].as_py() for column in batch.columns][: len(header)]) != header and {*cells} == {
+            *header
+        }:
+            raise InputError(
+                f"{path}, near line {line + row}: the header comes again, with its columns in another order."
+            )
 
-    def ragged(row: arrow_csv.InvalidRow) -> str:
+
+def _text_batches(
+    path: Path, opening: Table, width: int, encoding: str, delimiter: str, positions: list[int]
+) -> Iterator[Batch]:
+    """`width` is the usual number of cells in a row, with any empty ones at its end."""
+    line, names, ragged = int(opening.cells.index[0]), list(map(str, range(width))), list[list[str]]()
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
         cells = next(csv.reader([row.text], delimiter=delimiter), [])
-        return "skip" if sum(map(bool, map(str.strip, cells))) <= 1 else "error"  # such as a footer
+        ragged.extend([(cells + [""] * width)[:width]] * (sum(map(bool, cells)) > 1))  # and not a footer
+        return "error" if any(map(str.strip, cells[len(opening.header) :])) else "skip"
+
+    def with_ragged(reader: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in chain(reader, [None]):
+            yield from [batch] if batch else []
+            if rows := ragged[:]:
+                del ragged[: len(rows)]
+                yield pa.record_batch(list(map(pa.array, zip(*rows, strict=True))), names)
 
     with unpacked(path) as (_, file):
         reader = arrow_csv.open_csv(
             file,
             arrow_csv.ReadOptions(
-                use_threads=False,
-                block_size=_BLOCK,
-                skip_rows=line - 1,
-                column_names=list(map(str, range(width))),
-                encoding=encoding,
+                use_threads=False, block_size=_BLOCK, skip_rows=line - 1, column_names=names, encoding=encoding
             ),
-            arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=ragged),
-            arrow_csv.ConvertOptions(
-                include_columns=list(map(str, positions)), column_types=dict.fromkeys(map(str, positions), pa.string())
-            ),
+            arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=set_aside),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
-        for batch in reader:
-            cells = {at: pc.utf8_trim_whitespace(batch[str(at)]) for at in positions}
+        for batch in with_ragged(reader):
+            _require_sound(path, batch, line, opening.header, delimiter)
+            cells = {at: pc.utf8_trim_whitespace(batch.column(at)) for at in positions}
             for at in (at for at in positions if pc.any(pc.starts_with(cells[at], "=")).as_py()):
                 cells[at] = pc.replace_substring_regex(cells[at], FORMULA, r"\1")
             yield np.arange(line, line := line + len(batch)), cells
@@ -86,7 +109,11 @@ def _guarded(path: Path, batches: Callable[[list[int]], Iterator[Batch]], positi
         yield from batches(positions)
     except (pa.ArrowException, UnicodeError) as error:
         is_encoding = isinstance(error, UnicodeError) or re.search("UTF-?8", str(error))
-        fix = NAME_THE_ENCODING if is_encoding else "Give each row a cell for each column, and quote any separator."
+        fix = (
+            NAME_THE_ENCODING
+            if is_encoding
+            else "Quote any value that contains the separator, and close each quotation mark."
+        )
         raise InputError(f"{path} is not a readable table ({brief(error)}). {fix}") from None
 
 
@@ -107,6 +134,7 @@ def open_stream(path: Path, patient: str | None, sheet: str | None = None, encod
     text, found = decoded(path, start + telling, encoding)
     delimiter = delimiter_of(text, patient)
     # A quarter of the lines, at most, so that a row that was cut short is not among them.
-    rows = islice(rows_of(path, text, delimiter), min(_OPENING_ROWS, text.count("\n", 0, WHOLE_BELOW // 4) + 2))
-    opening = under_header(path, patient, rows, is_text=True)
-    return Stream(opening, partial(_guarded, path, partial(_text_batches, path, opening, found, delimiter)))
+    rows = list(islice(rows_of(path, text, delimiter), min(_OPENING_ROWS, text.count("\n", 0, WHOLE_BELOW // 4) + 2)))
+    opening = under_header(path, patient, iter(rows), is_text=True)
+    width = max(len(opening.header), mode(len(cells) for _, cells in rows))
+    return Stream(opening, partial(_guarded, path, partial(_text_batches, path, opening, width, found, delimiter)))

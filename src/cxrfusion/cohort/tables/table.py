@@ -119,10 +119,10 @@ class Table:
         is_pressure = ((pairs[0] > pairs[1]) & (pairs[0] >= 50)).mean() > 0.5
         return [f"{name} {half}" for half in _PRESSURES] if is_pressure else [name]
 
-    def with_column(self, frame: pd.DataFrame, name: str) -> "Table":
+    def with_column(self, frame: pd.DataFrame, name: str, key: str) -> "Table":
         """The table with the column of this name from a frame of numbers by line."""
         if (own := next((each for each in frame if fold(each) == fold(name)), None)) is None:
-            raise _no_column(self.path, name, "where", [*self.header, *frame])
+            raise _no_column(self.path, name, key, [*self.header, *frame])
         values = frame[own].reindex(self.cells.index)
         return self.plus(own, values.map(lambda value: "" if pd.isna(value) else cell_text(value)))
 
@@ -137,6 +137,10 @@ class Table:
         entries = self.values.about(self.names_of(str(cells.name)))
         new = {fold_label(old): each or "" for entry in entries[::-1] for old, each in entry.items()}
         return per_cell(cells, lambda cell: new.get(fold_label(cell), cell)) if new else cells
+
+
+class NoRowsError(InputError):
+    pass
 
 
 class NoColumnError(InputError):
@@ -165,7 +169,7 @@ def _table(path: Path, names: list[list[str]], rows: Iterable[Row], is_text: boo
         if len(body) > MAX_ROWS:
             raise InputError(f"{path} has more than {MAX_ROWS:,} rows, which is the limit.")
     if not body:
-        raise InputError(f"{path} has a header but no rows.")
+        raise NoRowsError(f"{path} has a header but no rows.")
     if is_text and (shifted := shifted_row(body, width)):
         raise InputError(
             f"{path}, line {shifted[0]}: '{shifted[1]}' seems to be one value, which has pushed the cells after it "

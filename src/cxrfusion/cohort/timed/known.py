@@ -7,6 +7,7 @@ class Test(Section):
     code: str
     label: str
     columns: dict[str, str]  # by summary, the feature's name
+    window: tuple[float, float] | None
     share: float  # of the cases that have a value
     quantiles: list[float] | None  # of its values, as `Trained` has them
     unit: str

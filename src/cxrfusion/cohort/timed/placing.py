@@ -15,24 +15,24 @@ from cxrfusion.cohort.tables.numbers import read_numbers
 from cxrfusion.cohort.tables.times import read_clocks, read_moments
 from cxrfusion.cohort.tables.units import converted, kind_of, units_in
 from cxrfusion.cohort.text import BLANKS, NO_VALUE, fold
-from cxrfusion.cohort.timed.store import BETWEEN_KEYS, Store
+from cxrfusion.cohort.timed.store import BETWEEN_KEYS, ZONE, Store
 from cxrfusion.pipeline.errors import InputError
 
 DAY = 86400  # seconds
 NO_CASE = "of no case"
-_SPAN = r"^(-)?(?:(\d+) ?d(?:ays?)?,? ?)?(\d+):([0-5]\d)(?::([0-5]\d)(?:\.\d+)?)?$"
+_SPAN = r"^(-)?(?:(\d+) ?d(?:ays?)?,? ?\+?)?(\d+):([0-5]\d)(?::([0-5]\d)(?:\.\d+)?)?$"
 
 _TIMED = """
 CREATE VIEW timed AS
 SELECT line, raw.value, raw.unit, tests.test, tests.fate, patients.person, stays.stay,
-    days.second + coalesce(clocks.second, 0) AS second, days.is_whole AND clocks.second IS NULL AS is_day
+    days.second + coalesce(clocks.second, 0) AS second, clocks.ahead, days.is_whole AND clocks.second IS NULL AS is_day
 FROM raw JOIN tests ON raw.test = tests.cell JOIN patients ON raw.patient = patients.cell
     JOIN stays ON raw.stay = stays.cell JOIN days ON raw.day = days.cell JOIN clocks ON raw.clock = clocks.cell
 """
 # A value with a date alone counts as taken at the end of that day, unless the case too has only a date.
 _PLACED = f"""
 CREATE TABLE placed AS
-SELECT test, position, timed.second - cases.second AS after, line, value, unit
+SELECT test, position, timed.second - cases.second - coalesce(timed.ahead - cases.ahead, 0) AS after, line, value, unit
 FROM timed JOIN cases USING (person, stay)
 WHERE fate IS NULL AND after + (is_day AND NOT cases.is_whole)::INT * {DAY - 1} BETWEEN ? AND ?
 ORDER BY test
@@ -56,6 +56,17 @@ def _seconds(times: pd.Series) -> pd.Series:
     return ((times - pd.Timestamp(0)) // pd.Timedelta(seconds=1)).astype("Int64")
 
 
+def _unit(entry: Measurements) -> str | None:
+    return entry.unit or next((each for each in units_in(entry.elapsed or "") if kind_of(each) == "time"), None)
+
+
+def _ahead(cells: pd.Series) -> pd.Series:
+    """By how many seconds the zone that a time states is ahead of UTC."""
+    parts = cells.str.extract(rf":\d\d(?:\.\d+)?(?: ?[AaPp][Mm])?({ZONE})$")[0].str.replace(r"[ :ZUTC]", "", regex=True)
+    hours, minutes = (pd.to_numeric("0" + parts.str[start : start + 2]) for start in (1, 3))
+    return (np.where(parts.str[:1] == "-", -1, 1) * (3600 * hours + 60 * minutes)).astype("Int64")
+
+
 def _elapsed(cells: pd.Series, entry: Measurements, description: Description) -> pd.Series:
     """In seconds. `H:MM` needs no unit."""
     parts = cells.str.extract(_SPAN)
@@ -65,8 +76,7 @@ def _elapsed(cells: pd.Series, entry: Measurements, description: Description) ->
         parts[2].notna()
     )  # as Python writes `-1 day, 23:00`
     (numbers,) = read_numbers([cells[written.isna()]], description.decimal)
-    unit: str | None = entry.unit
-    unit = unit or next((each for each in units_in(str(cells.name)) if kind_of(each) == "time"), None)
+    unit = _unit(entry)
     if numbers.fault or (numbers.values.any() and not unit):
         raise InputError(
             numbers.fault.text
@@ -84,14 +94,19 @@ def _elapsed(cells: pd.Series, entry: Measurements, description: Description) ->
 def _keep_times(store: Store, entry: Measurements, description: Description) -> bool:
     """Returns whether any value has only a date."""
     days, clocks = store.distinct("day"), store.distinct("clock")
-    cells, hours = store.cells(days, "day"), read_clocks(store.cells(clocks, "clock")).dt.total_seconds()
+    cells, zoned = store.cells(days, "day"), store.cells(clocks, "clock")
+    hours = read_clocks(
+        zoned.mask(_ahead(zoned).notna(), zoned.str.replace(f"{ZONE}$", "", regex=True))
+    ).dt.total_seconds()
     if entry.time:
         moments = read_moments([cells], description.dates)
         times = moments["time"].dt.normalize() if len(entry.clock_columns) > 1 else moments["time"]
         seconds, is_whole, is_filled = _seconds(times), moments["whole_day"], moments["filled"]
     else:
         seconds = _elapsed(cells, entry, description) if entry.elapsed else pd.Series(0, cells.index, "Int64")
-        is_whole, is_filled = pd.Series(False, cells.index), ~among(cells, BLANKS | NO_VALUE)
+        is_filled = ~among(cells, BLANKS | NO_VALUE) | (not entry.elapsed)
+        # The number of a day is like a date.
+        is_whole = pd.Series(bool(seconds.any() and not (seconds % DAY).any() and _unit(entry) == "days"), cells.index)
     if not are_strays(count := days["rows"][unread := is_filled & seconds.isna()].sum(), store.count):
         kind = "date" if entry.time else "number or H:MM"
         fix = "If it counts from the case's start, name it as 'elapsed'." if entry.time else "A date goes under 'time'."
@@ -99,7 +114,10 @@ def _keep_times(store: Store, entry: Measurements, description: Description) -> 
     # A program that knows no bare dates writes them all as midnight.
     hours = hours.where(pd.Series(hours.any(), hours.index))
     store.keep("days", pd.DataFrame({"cell": cells, "second": seconds.where(is_filled), "is_whole": is_whole}))
-    store.keep("clocks", pd.DataFrame({"cell": clocks["cell"], "second": hours.round().astype("Int64")}))
+    store.keep(
+        "clocks",
+        pd.DataFrame({"cell": clocks["cell"], "second": hours.round().astype("Int64"), "ahead": _ahead(zoned)}),
+    )
     return bool(is_whole.any() and not are_strays(clocks["rows"][hours.isna()].sum(), store.count))
 
 
@@ -122,7 +140,7 @@ def stay_of(cells: str) -> str:
 
 
 def place_values(store: Store, cases: pd.DataFrame, entry: Measurements, description: Description) -> Placed:
-    """Make the table `placed`. `cases` has `patient`, `stay`, `time` and `whole_day`, and the store has `tests`."""
+    """Make the table `placed`. `cases` has `patient`, `stay`, `time`, `whole_day` and the time's cell as `stamp`."""
     example = _keep_patients(store, cases["patient"].rename(description.patient), description)
     has_days, stays = _keep_times(store, entry, description), store.distinct("stay")["cell"]
     store.keep("stays", pd.DataFrame({"cell": stays, "stay": per_cell(stays, stay_of)}))
@@ -131,7 +149,8 @@ def place_values(store: Store, cases: pd.DataFrame, entry: Measurements, descrip
         "person": per_cell(cases["patient"], fold),
         "stay": per_cell(cases["stay"], stay_of),
         "second": _seconds(cases["time"]) if entry.time else 0,
-        "is_whole": cases["whole_day"],
+        "ahead": _ahead(cases["stamp"]),
+        "is_whole": cases["whole_day"] & bool(entry.time),
     }
     store.keep("cases", pd.DataFrame(known))
     store.connection.execute(_TIMED)
@@ -139,5 +158,5 @@ def place_values(store: Store, cases: pd.DataFrame, entry: Measurements, descrip
     fates = store.frame(_FATES)
     reasons = dict(zip(fates["why"], fates["rows"].tolist(), strict=True))
     candidates = sum(count for why, count in reasons.items() if pd.isna(why))
-    end = entry.window[1] + (cases["whole_day"] & has_days) * (DAY - 1) / 3600
+    end = entry.window[1] + (known["is_whole"] & has_days) * (DAY - 1) / 3600
     return Placed({why: count for why, count in reasons.items() if pd.notna(why)}, candidates, end, example)

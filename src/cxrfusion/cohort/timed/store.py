@@ -27,7 +27,8 @@ _FIELDS = ("patient", "stay", "day", "clock", "test", "value", "unit")
 _SETTINGS = {"memory_limit": "1500MB", "autoinstall_known_extensions": False, "autoload_known_extensions": False}
 _ISO = r"^(\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d)?)?$"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?"
-_STAMP = rf"^(?P<day>.*?)(?:[ T]+(?P<clock>{_CLOCK}) ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$"
+ZONE = r" ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)"
+_STAMP = rf"^(?P<day>.*?)(?:[ T]+(?P<clock>{_CLOCK}(?:{ZONE})?))?$"
 
 
 def _day_and_clock(stamps: pa.Array) -> dict[str, pa.Array]:
@@ -71,7 +72,7 @@ class Store:
             own |= _day_and_clock(own["day"]) if entry.time and len(clocks) == 1 else {}
             own |= {"stay": pc.binary_join_element_wise(*(cells[at] for at in stays), BETWEEN_KEYS)} if stays else {}
             # Files that were joined end to end repeat their header.
-            is_row = pc.not_equal(own["patient"], names["patient"])
+            is_row = pc.not_equal(own["patient"], table.header[fields["patient"]])
             parts = [own | {"test": pa.repeat(name, len(lines)), "value": cells[at]} for at, name in tests.items()]
             for part in parts or [own]:
                 has_any = pc.or_(pc.not_equal(part["value"], ""), pc.not_equal(own["test"], ""))
