@@ -258,3 +258,16 @@ def test_parameters_without_the_section_run_the_other_approaches(tmp_path):
     assert project.run(last="plan").parameters.sections.keys().isdisjoint(["stack"])
     with pytest.raises(InputError, match="'stack' is missing"):
         project.set(approaches=["stack"]).run(last="plan")
+
+
+def test_patients_with_many_cases_do_not_tilt_the_risk():
+    rng = np.random.default_rng(0)
+
+    def part(first):  # the ill come once, and the well four times
+        groups = first + np.concatenate([np.arange(100), np.repeat(np.arange(100, 200), 4)])
+        table = pd.DataFrame(rng.normal(size=(500, 2))).add_prefix("x")
+        return Labelled(Inputs(500, table=table), 1 * (groups < first + 100), groups, np.ones(500))
+
+    config = Configuration(approach="stack", modalities=["table"], settings=DEFAULTS.sections["stack"] | {"trees": 10})
+    model = FoldModel.fit(config, KnownCases(LabelTree.of([["well"], ["ill"]]), part(0), part(200), 0))
+    assert model.probabilities(part(400).inputs)[:, 1].mean() == pytest.approx(0.2, abs=0.02)

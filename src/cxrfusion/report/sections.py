@@ -19,6 +19,7 @@ from cxrfusion.report.style import bars, film_sheet
 from cxrfusion.report.verdict import cautions, findings, flags
 
 _WORST = 8
+_LONG = 20  # rows
 _MOST_COLUMNS = 15
 
 
@@ -99,7 +100,7 @@ def _cohort(run: Run) -> list[Block]:
             "table1",
             "Table 1: the patients, one case each. The p values are not corrected",
             described,
-            len(described) > 20,
+            len(described) > _LONG,
         ),
         Table(
             "folds",
@@ -175,11 +176,13 @@ def _synthesis(run: Run) -> list[Block]:
             "ctgan",
             "CTGAN rows (SDMetrics; 1 is best)",
             tables.listing(rows, "fold", ["rows", "quality", "column_shapes", "column_pair_trends", *copies]),
+            len(rows) > _LONG,
         ),
         Table(
             "cgan",
             "CGAN films, against the real film of the same unseen patient",
             tables.listing(films, "fold", ["films", "ssim", "SSIM between real patients", "psnr", *copies]),
+            len(films) > _LONG,
         ),
         *_drawn(run.layout.report / "samples", "synthetic_*"),
     ]
@@ -213,6 +216,7 @@ def _calibration(run: Run) -> list[Block]:
             "intercept 0. The threshold was fixed on validation "
             f"patients for a specificity of {found.specificity_aimed_at:.0%}, or as near as their number allows",
             by_class if cases.findings else tables.listing(overall, "approach", [*keys, "Brier, all classes"]),
+            bool(cases.findings) and len(by_class) > _LONG,
         ),
         Table(
             "calibration_by_class",

@@ -65,8 +65,9 @@ class StackLearner(Learner[Settings]):
 
         cases = slice(len(known.train.labels) + len(known.validation.labels))
         self._labels, self._present, held_out = labels[cases], present[:, cases], held_out[:, cases]
-        # A patient's cases say less than as many patients would.
-        self._counts = counts[cases] * pd.Series(groups).groupby(groups).transform("count").to_numpy()[cases] ** -0.5
+        # A patient's cases say less than as many patients would, but the class mix stays that of the cases.
+        lessened = counts[cases] * pd.Series(groups).groupby(groups).transform("count").to_numpy()[cases] ** -0.5
+        self._counts = lessened * self._shares[self._labels] / self.tree.shares(self._labels, lessened)[self._labels]
         self._slopes = np.array(
             [
                 fit_slope(evidence[own], self._labels[own], self._counts[own], self._shares)
