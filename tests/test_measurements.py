@@ -128,8 +128,11 @@ def test_each_test_is_brought_to_one_unit(tmp_path):
     rows += [("mchc", 33 + each % 2, unit) for each in range(10) for unit in ("%", "g/dL")]
     rows += [("ddimer", value, "ng/mL") for value in (500, 600, 700)] + [("ddimer", 9000, "FEU")] * 2
     labs = "\n".join(f"A,2021-03-01 12:00,{name},{value},{unit}" for name, value, unit in rows)
-    found = with_labs(tmp_path, labs, header="id,drawn,test,result,unit").table.iloc[0]
-    assert found[["crp max", "crp count", "mchc count", "ddimer max"]].tolist() == [30, 15, 20, 700]
+    found = with_labs(tmp_path, labs, header="id,drawn,test,result,unit")
+    assert found.table.loc[0, ["crp max", "crp count", "mchc count", "ddimer max"]].tolist() == [30, 15, 20, 700]
+    found.assembly.measure(tmp_path, found.cases.tests)  # as for new patients
+    assert not found.assembly.summaries.faults
+    np.testing.assert_array_equal(found.assembly.summaries.frame(), found.table)
     clash = "\n".join(
         f"A,2021-03-01 12:00,urea,{size + each},{unit}"
         for each in range(10)

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from cxrfusion.cohort.advice import advice
 from cxrfusion.cohort.assembly import Assembly
 from cxrfusion.cohort.tables.columns import DICOM, Reading
 from cxrfusion.cohort.text import UNMATCHED
@@ -145,7 +144,7 @@ def _remarks(assembly: Assembly) -> list[str]:
         f"{len(timed.unused):,} value(s) were not usable, such as '{cell}' for {test}."
         for _, test, cell in timed.unused[:1]
     ]
-    return [*assembly.table.notes, *counts, *others] if assembly.description.table else advice(assembly)
+    return [*assembly.table.notes, *counts, *others] if assembly.description.table else assembly.ledger.account()
 
 
 def score(

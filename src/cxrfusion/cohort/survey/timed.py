@@ -41,7 +41,7 @@ def name_and_value(columns: Columns) -> tuple[Column, Column] | None:
         for each in tests
         if not (each.is_called(VALUE) or each.is_called("unit|uom")) and each.share_of_dates < 0.5
     ]
-    return (tests[0], values[0]) if tests and values else None
+    return (tests[0], max(values, key=lambda each: each.numbers.notna().mean())) if tests and values else None
 
 
 def _timing(columns: list[Column]) -> dict[str, Any]:

@@ -27,6 +27,7 @@ _RESULT = re.compile(
 )
 _FEW_WORDS = 4  # so many remarks of any other kind are slips in a column of any length
 _MOST_NAMED = 12
+STRAY = "stray value taken as missing"
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def measured(numbers: Numbers, declared: Declared, trained: Trained | None) -> M
             "bound taken as its value": int(numbers.is_bound.sum()),
             "text taken as missing": int(is_text.sum()),
             "code taken as missing": int(coded.sum() + is_code.sum()),
-            "stray value taken as missing": int(len(values) - usable.count() - is_code.sum()),
+            STRAY: int(len(values) - usable.count() - is_code.sum()),
             "converted to the column's unit": int((usable.dropna() != values[usable.dropna().index]).sum()),
         }
     )

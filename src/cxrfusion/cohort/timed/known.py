@@ -11,7 +11,9 @@ class Test(Section):
     share: float  # of the cases that have a value
     quantiles: list[float] | None  # of its values, as `Trained` has them
     unit: str
-    unit_aliases: list[str]
+    # Units that cannot be converted: true for another name of `unit`, as % is of an MCHC's g/dL, and false for one that
+    # too few values had to tell. Those values are missing.
+    other_units: dict[str, bool]
 
     @property
     def sized(self) -> list[str]:

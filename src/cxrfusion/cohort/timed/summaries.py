@@ -22,6 +22,7 @@ from cxrfusion.cohort.tables.numbers import Mark, marks_in, read_numbers
 from cxrfusion.cohort.tables.shelf import Shelf
 from cxrfusion.cohort.tables.stream import whole
 from cxrfusion.cohort.tables.table import MAX_COLUMNS, NoRowsError, Table
+from cxrfusion.cohort.tables.values import Measured
 from cxrfusion.cohort.text import BLANKS, NO_VALUE, fold, words_of
 from cxrfusion.cohort.timed.known import Test
 from cxrfusion.cohort.timed.naming import fates, name_tests
@@ -205,11 +206,11 @@ class Summariser:
             name = " ".join(filter(None, [entry.prefix, half]))
             if self._trained is not None and not self._is_due(name, entry):
                 continue
-            values, unit = self._values(
-                entry, name, own.column(half, "measurements"), once["unit"], own.names_of(half), marks
-            )
-            if values.count():
-                self._keep(entry, name, test, rows.assign(value=values[rows["line"]].to_numpy()), unit)
+            cells = own.column(half, "measurements")
+            read, other_units = self._values(entry, name, cells, once["unit"], own.names_of(half), marks)
+            if read.values.count():
+                values = rows.assign(value=read.values[rows["line"]].to_numpy())
+                self._keep(entry, name, test, values, read.unit or "", other_units)
 
     def _known(self, name: str) -> Test | None:
         return next((test for key, test in (self._trained or {}).items() if fold(key) == fold(name)), None)
@@ -224,23 +225,25 @@ class Summariser:
 
     def _values(
         self, entry: Measurements, name: str, cells: pd.Series, units: pd.Series, names: list[str], marks: set[Mark]
-    ) -> tuple[pd.Series, list[str]]:
-        """A test's numbers by line, and the names of their unit."""
+    ) -> tuple[Measured, dict[str, bool]]:
+        """A test's numbers by line, as from `read_test`."""
         found, declared = self._found, Declarations(self._description).about(names, is_test=True)
         (numbers,) = read_numbers([cells], self._description.decimal, marks)
         is_named = any(fold(each) in map(fold, names) for each in (*entry.tests, *entry.columns))
         words = (~among(cells[numbers.values.isna()], BLANKS)).sum()
         if numbers.values.count() <= words / 100 and not is_named:
             found.wordy += [f"{name} ('{cells.max()}')"] * bool(cells.max())
-            return numbers.values[:0], []
-        read, aliases = read_test(numbers, units, declared, self._known(name), fold(name) in self._same)
+            return Measured(numbers.values[:0]), {}
+        read, other_units = read_test(numbers, units, declared, self._known(name), fold(name) in self._same)
         unused = cells[discarded_among(cells, read.values, declared)].sort_index()
         found.unused += [(line, name, cell) for line, cell in unused.head(_MOST_LISTED).items()]
         found.cells |= {name: read.counts} if read.counts else {}
         found.faults += read.faults
-        return read.values, [read.unit or "", *aliases]
+        return read, other_units
 
-    def _keep(self, entry: Measurements, name: str, test: Any, rows: pd.DataFrame, unit: list[str]) -> None:
+    def _keep(
+        self, entry: Measurements, name: str, test: Any, rows: pd.DataFrame, unit: str, other_units: dict[str, bool]
+    ) -> None:
         found, rows = self._found, rows.dropna(subset="value")
         columns: dict[str, str] = {summary: f"{name} {summary}" for summary in entry.summaries}
         if name in found.tests:
@@ -255,6 +258,6 @@ class Summariser:
             window=entry.window_hours,
             share=len(tested) / len(self._rows),
             quantiles=rows["value"].quantile(QUANTILES).tolist() if len(tested) >= FEWEST_VALUES else None,
-            unit=unit[0],
-            unit_aliases=unit[1:],
+            unit=unit,
+            other_units=other_units,
         )
