@@ -204,9 +204,9 @@ class Summariser:
         own = Table(self._table.path, [names], once[["value"]].set_axis([0], axis=1), self._table.values)
         for half in own.halves(test.name):
             name = " ".join(filter(None, [entry.prefix, half]))
-            if self._trained is not None and not self._is_due(name, entry):
-                continue
             cells = own.column(half, "measurements")
+            if not cells.any() or (self._trained is not None and not self._is_due(name, entry)):
+                continue
             read, other_units = self._values(entry, name, cells, once["unit"], own.names_of(half), marks)
             if read.values.count():
                 values = rows.assign(value=read.values[rows["line"]].to_numpy())
@@ -232,7 +232,7 @@ class Summariser:
         is_named = any(fold(each) in map(fold, names) for each in (*entry.tests, *entry.columns))
         words = (~among(cells[numbers.values.isna()], BLANKS)).sum()
         if numbers.values.count() <= words / 100 and not is_named:
-            found.wordy += [f"{name} ('{cells.max()}')"] * bool(cells.max())
+            found.wordy += [f"{name} ('{cells.max()}')"]
             return Measured(numbers.values[:0]), {}
         read, other_units = read_test(numbers, units, declared, self._known(name), fold(name) in self._same)
         unused = cells[discarded_among(cells, read.values, declared)].sort_index()
