@@ -44,7 +44,7 @@ def name_tests(found: pd.DataFrame, entry: Measurements, shelf: Shelf, trained: 
         return rename.get(fold(text), " ".join(text.split()))
 
     written = per_cell(found["cell"], renamed if entry.name else str)
-    codes = per_cell(written, fold_label)
+    codes = per_cell(written, lambda cell: fold_label(cell).removesuffix("."))
     in_order = np.argsort(-found["rows"].to_numpy(), kind="stable")
     commonest = written.iloc[in_order].groupby(codes.to_numpy()[in_order]).first()
     labels = (
