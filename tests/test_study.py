@@ -166,7 +166,7 @@ def test_a_function_that_could_do_harm_is_refused():
         ({"splits": {"folds": 3}}, "Did you mean 'split'"),
         ({"split": {"fold": 3}}, "'split.fold' is not a known key"),
         ({"cohort": described("absent.csv")}, "absent.csv does not exist"),
-        ({"cohort": described([[1, 2]])}, "the table is of the type int"),
+        ({"cohort": described([1, 2])}, "the table is of the type int"),
         ({"cohort": described(patients(9, 0)) | {"images": "data"}}, "would write in"),
     ],
 )

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from cxrfusion.cohort.films.faults import OTHER_FORMAT
 from cxrfusion.cohort.films.files import list_files
 from cxrfusion.cohort.films.headers import Header, read_headers
@@ -75,6 +77,20 @@ def _find_table(folder: Path, tables: dict[Path, tuple[int, ...]], opened: dict[
     return path
 
 
+def _find_codes(columns: list[pd.Series], found: Survey) -> None:
+    for numbers in read_numbers(columns):
+        codes = [each for each in codes_among(numbers.values.dropna()) if (numbers.values == each).sum() >= MIN_SHARED]
+        found.codes |= {str(numbers.cells.name): codes} if codes else {}
+
+
+def _find_long(
+    pair: tuple[Column, Column], free: list[Column], others: dict[str, Columns], found: Survey
+) -> dict[str, Any]:
+    tests, values = pair
+    _find_codes([cells.rename(name) for name, cells in values.cells.groupby(tests.cells) if name], found)
+    return long_entry(pair, free, others)
+
+
 def _find_further(columns: dict[str, Column], others: dict[str, Columns], found: Survey) -> list[Column]:
     """The measurements, and what could be joined. Returns the main table's columns that are about a whole case."""
     patient, own = columns[str(found.keys["patient"])], list(columns.values())
@@ -85,7 +101,7 @@ def _find_further(columns: dict[str, Column], others: dict[str, Columns], found:
             for each in own
             if (each.cells[each.filled.index].groupby(patient.cells).nunique() > 1).mean() > 0.5
         ]
-        found.measurements.append(long_entry(pair, [columns[name] for name in varying], others))
+        found.measurements.append(_find_long(pair, [columns[name] for name in varying], others, found))
         found.left_out |= dict.fromkeys(varying, "differs between a patient's rows")
         own = [each for each in own if each.name not in varying]
     alike: dict[str, dict[str, Any]] = {}  # files with the same columns are one table
@@ -93,7 +109,7 @@ def _find_further(columns: dict[str, Column], others: dict[str, Columns], found:
         if not (ids := other.get(fold(patient.name))):
             continue
         if pair := name_and_value(other):
-            entry = long_entry(pair, [each for each in other.values() if each is not ids], others)
+            entry = _find_long(pair, [each for each in other.values() if each is not ids], others, found)
             alike.setdefault(repr([entry, list(other)]), {"table": [], **entry})["table"].append(path)
         elif ids.levels == len(ids.cells) >= MIN_SHARED:
             found.joins.append(path)
@@ -173,10 +189,7 @@ def _find_features(table: Table, columns: list[Column], films: list[Header], fou
             found.features[kind].append(column.name)
         elif column.name not in used:
             found.left_out[column.name] = kind
-    numeric = [each.cells.rename(each.name) for each in columns if each.name in found.features["numeric"]]
-    for numbers in read_numbers(numeric):
-        codes = [each for each in codes_among(numbers.values.dropna()) if (numbers.values == each).sum() >= MIN_SHARED]
-        found.codes |= {str(numbers.cells.name): codes} if codes else {}
+    _find_codes([each.cells.rename(each.name) for each in columns if each.name in found.features["numeric"]], found)
     has_age = any(quantity_named(each.name) is AGE for each in columns)
     has_sex = any(set(each.words.split()) & set(SEX_COLUMNS) for each in columns)
     for keyword, kind, in_table in (("PatientAge", "numeric", has_age), ("PatientSex", "categorical", has_sex)):
