@@ -145,7 +145,7 @@ class Study:
         import pandas as pd
 
         from cxrfusion.cohort.cases import Cases
-        from cxrfusion.evaluation.characteristics import characteristics, first_cases
+        from cxrfusion.evaluation.characteristics import characteristics, first_cases, one_for_each_test
         from cxrfusion.report.exploration import exploration_figures
         from cxrfusion.report.style import save_all, styled
 
@@ -153,7 +153,7 @@ class Study:
         table, sides = first_cases(cases, pd.read_parquet(layout.table))
         write_csv(layout.metrics / "characteristics.csv", characteristics(table, sides, cases.title))
         with styled():
-            save_all(exploration_figures(table, sides, cases.title), layout.plots / "explore")
+            save_all(exploration_figures(one_for_each_test(cases, table), sides, cases.title), layout.plots / "explore")
 
     @_stage
     def impute(self) -> None:

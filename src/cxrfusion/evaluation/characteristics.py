@@ -28,6 +28,12 @@ def first_cases(cases: Cases, table: pd.DataFrame) -> tuple[pd.DataFrame, dict[s
     return table[first], sides | ({cases.unknown_name: unknown} if unknown.any() else {})
 
 
+def one_for_each_test(cases: Cases, table: pd.DataFrame) -> pd.DataFrame:
+    """For figures, which the counts would otherwise fill, being the most complete columns."""
+    others = (name for test in cases.tests.values() for name in test.columns.values() if name not in test.sized[:1])
+    return table.drop(columns=list(others))
+
+
 def pool_rare(column: pd.Series) -> pd.Series:
     """Values that few patients share are merged, so that none of them can be recognised."""
     return column.mask(column.map(column.value_counts()) < MIN_SHARED, RARE)
