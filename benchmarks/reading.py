@@ -30,8 +30,8 @@ def timed(film):
     return found
 
 decoding.scores, cohort = timed, study.cohort
-changes = {"table": "rows.csv", "images": None} if sys.argv[2] == "rows" else {}
-cohort = replace(cohort, description=cohort.description.model_copy(update=changes))
+changes, own = {"table": "rows.csv", "images": None} if sys.argv[2] == "rows" else {}, cohort.description
+cohort = replace(cohort, description=own.model_validate(own.model_dump() | changes))
 with tempfile.TemporaryDirectory() as scratch:
     start, cases = time.perf_counter(), len(ingest(cohort, None, Path(scratch), study.parameters.ingest, None).cases)
     print(json.dumps({"seconds": time.perf_counter() - start - sum(looking), "look": sum(looking), "cases": cases}))
