@@ -114,8 +114,9 @@ def assemble(
     if description.images and len(ledger.rows):
         assembly.pair(cohort.folder / description.images, scratch, settings.max_side, cache, person.values())
     paired = ledger.rows
-    assembly.measure(scratch)
-    require_declared_columns(description, table, assembly.summaries.names)
+    if description.measurements:  # whose tests these keys may name too
+        assembly.measure(scratch)
+        require_declared_columns(description, table, assembly.summaries.names)
     if len(ledger.rows):
         keep_eligible(ledger, target, assembly.archive, settings.duplicate_similarity)
 

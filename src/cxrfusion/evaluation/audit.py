@@ -273,11 +273,11 @@ def audit(cases: Cases, table: pd.DataFrame, films: Films, settings: Audit, seed
             "background": auditor.background(films.take(rows) if len(films) else films),
             "acquisition": auditor.acquisition(),
             "missingness": auditor.missingness(table.iloc[rows]),
+            "single_feature": auditor.single_feature(table.iloc[rows]),
         }
         for auditor, rows in _auditors(cases, settings, seed)
     ]
     checks = {name: _worst([each[name] for each in found]) for name in found[0]}
-    checks["single_feature"] = giveaways(cases, table, settings, seed)
     marks = {"simulated": True} if cases.simulated else {}
     return {
         name: check.model_copy(update=({"message": warning(name, check)} if check.flagged else {}) | marks)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.cohort.tree import Decision
-from cxrfusion.evaluation.metrics import TOO_FEW, auroc, binary_scores, scores
+from cxrfusion.evaluation.metrics import TOO_FEW, auroc, binary_scores, scores, weighted_mean
 from cxrfusion.evaluation.pooled import Pooled, pool, tested_externally
 from cxrfusion.evaluation.results import (
     ClassScores,
@@ -124,8 +124,8 @@ def _pair_scores(part: Pooled, first: int, second: int) -> dict[str, float]:
     weighed = part.probabilities / part.shares
     margin = weighed[:, second] / (weighed[:, first] + weighed[:, second] + 1e-300)
     positive = part.labels == second
-    accuracy = np.average((margin > 0.5) == positive, weights=part.weights)
-    return {"accuracy": float(accuracy), "auroc": float(auroc(positive, margin, part.weights))}
+    accuracy = weighted_mean((margin > 0.5) == positive, part.weights)
+    return {"accuracy": accuracy, "auroc": float(auroc(positive, margin, part.weights))}
 
 
 def pairwise(pooled: Pooled, cases: Cases) -> dict[str, PairScores]:

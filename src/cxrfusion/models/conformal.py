@@ -23,9 +23,8 @@ class Conformal:
     @classmethod
     def fit(cls, probabilities: Floats, labels: Ints, groups: Ints, weights: Floats | None = None) -> "Conformal":
         if weights is not None:
-            probabilities, labels, groups = (
-                each[repeated(weights, labels)] for each in (probabilities, labels, groups)
-            )
+            rows = repeated(weights, labels)
+            probabilities, labels, groups = probabilities[rows], labels[rows], groups[rows]
         leaves = range(probabilities.shape[1])
         return cls(
             [np.sort(1 - probabilities[labels == leaf, leaf]) for leaf in leaves],

@@ -78,9 +78,9 @@ class _Files:
         if not isinstance(self.export.table, str | Path) or not self.trained.table:
             return None
         folder, start = Path(self.export.table).parent, Path(self.trained.table[0]).parent
-        is_inside = {name: name in self.trained.table for name in source.table}  # another sheet of the workbook
+        # A source in the main table's own file is another sheet of the workbook.
         paths = [
-            Path(self.export.table) if is_inside[name] else folder / os.path.relpath(name, start)
+            Path(self.export.table) if name in self.trained.table else folder / os.path.relpath(name, start)
             for name in source.table
         ]
         found = [str(path) for path in dict.fromkeys(paths) if path.is_file()]

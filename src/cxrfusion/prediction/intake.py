@@ -40,9 +40,9 @@ def _adapted(manifest: Manifest, table: Table, given: Description, images: Path 
     summaries = {name for test in manifest.tests.values() for name in test.columns.values()}
     own = [name for name in manifest.columns if not name.startswith(DICOM) and name not in summaries]
     absent = [name for name in own if not table.has(name)]
-    # A table with none of the columns lists patients who have only a film. One that lacks a few has a mistake in it.
     if not given.table and (own or summaries) and not gaps:
         raise InputError("this model needs a table. Name it with --table.")
+    # A table with none of the columns lists patients who have only a film. One that lacks a few has a mistake in it.
     if absent and not (gaps and images and absent == own):
         joined = " If they are in another table, name that with --join." * (
             len(given.join) < len(manifest.description.join)

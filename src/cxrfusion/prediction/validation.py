@@ -11,6 +11,7 @@ from cxrfusion.cohort.eligibility import drop_anonymous, keep_eligible
 from cxrfusion.cohort.ledger import Ledger
 from cxrfusion.cohort.tables.labels import labels_of
 from cxrfusion.evaluation.bootstrap import replicates, with_intervals
+from cxrfusion.evaluation.metrics import weighted_mean
 from cxrfusion.evaluation.pooled import Pooled
 from cxrfusion.evaluation.results import Headline
 from cxrfusion.models.saved import SavedModel
@@ -53,5 +54,5 @@ def validation_scores(
         **Headline.of({name: each.value for name, each in scores.items()}).model_dump(),
         **({"auroc_by_finding": areas} if findings else {}),
         "intervals": {name: {"low": each.low, "high": each.high} for name, each in scores.items()},
-        "conformal_coverage": float(np.average(covered, weights=pooled.weights)),
+        "conformal_coverage": weighted_mean(covered, pooled.weights),
     }

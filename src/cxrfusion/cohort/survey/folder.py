@@ -198,8 +198,10 @@ def _find_features(table: Table, columns: list[Column], films: list[Header], fou
             found.features[kind].append(f"dicom.{keyword}")
 
 
-def _from_table(folder: Path, films: list[Header], named: dict[str, str | None], found: Survey) -> Survey:
-    tables, encoding = _tables_in(folder), named.pop("encoding")
+def _from_table(
+    folder: Path, films: list[Header], named: dict[str, str | None], encoding: str | None, found: Survey
+) -> Survey:
+    tables = _tables_in(folder)
     opened = openings(list(tables), encoding) if len(tables) > 1 else {}
     table = read_table(path := _find_table(folder, tables, opened, found), named["patient"], encoding=encoding)
     counts = Counter(map(fold, table.header))
@@ -219,15 +221,16 @@ def survey(folder: Path, patient: str | None, label: str | None, encoding: str |
     """`patient` and `label` are the columns that the user has named."""
     found = Survey({"encoding": encoding} if encoding else {})
     films = _find_films(folder, found) if folder.is_dir() else []
-    classes, pattern = class_folders(films)
-    by_folder = Survey(
-        {"images": ".", **({"patient_pattern": pattern} if pattern else {})}, spellings=classes, unread=found.unread
-    )
-    by_folder.doubts = {} if all(each.patient for each in films) and not pattern else {"patient_pattern": []}
     try:
-        return _from_table(folder, films, {"patient": patient, "label": label, "encoding": encoding}, found)
+        return _from_table(folder, films, {"patient": patient, "label": label}, encoding, found)
     except InputError as error:
+        classes, pattern = class_folders(films)
         if not classes or patient or label:
             raise
-        by_folder.passed_over = str(error) if _tables_in(folder) else ""
-        return by_folder
+        return Survey(
+            {"images": ".", **({"patient_pattern": pattern} if pattern else {})},
+            doubts={} if all(each.patient for each in films) and not pattern else {"patient_pattern": []},
+            spellings=classes,
+            passed_over=str(error) if _tables_in(folder) else "",
+            unread=found.unread,
+        )

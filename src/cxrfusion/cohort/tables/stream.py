@@ -51,9 +51,8 @@ def _require_sound(path: Path, batch: pa.RecordBatch, line: int, header: list[st
             if (row := pc.index(swallowed, True).as_py()) >= 0:
                 raise InputError(f"{path}, near line {line + row}: a quotation mark under '{name}' is never closed.")
     for row in np.flatnonzero(pc.is_in(batch.column(0), pa.array(header))):
-        if (cells := [column[row].as_py() for column in batch.columns][: len(header)]) != header and {*cells} == {
-            *header
-        }:
+        cells = [column[row].as_py() for column in batch.columns][: len(header)]
+        if cells != header and set(cells) == set(header):
             raise InputError(
                 f"{path}, near line {line + row}: the header comes again, with its columns in another order."
             )

@@ -95,9 +95,8 @@ def _keep_times(store: Store, entry: Measurements, description: Description) -> 
     """Returns whether any value has only a date."""
     days, clocks = store.distinct("day"), store.distinct("clock")
     cells, zoned = store.cells(days, "day"), store.cells(clocks, "clock")
-    hours = read_clocks(
-        zoned.mask(_ahead(zoned).notna(), zoned.str.replace(f"{ZONE}$", "", regex=True))
-    ).dt.total_seconds()
+    ahead = _ahead(zoned)
+    hours = read_clocks(zoned.mask(ahead.notna(), zoned.str.replace(f"{ZONE}$", "", regex=True))).dt.total_seconds()
     if entry.time:
         moments = read_moments([cells], description.dates)
         times = moments["time"].dt.normalize() if len(entry.clock_columns) > 1 else moments["time"]
@@ -116,7 +115,7 @@ def _keep_times(store: Store, entry: Measurements, description: Description) -> 
     store.keep("days", pd.DataFrame({"cell": cells, "second": seconds.where(is_filled), "is_whole": is_whole}))
     store.keep(
         "clocks",
-        pd.DataFrame({"cell": clocks["cell"], "second": hours.round().astype("Int64"), "ahead": _ahead(zoned)}),
+        pd.DataFrame({"cell": clocks["cell"], "second": hours.round().astype("Int64"), "ahead": ahead}),
     )
     return bool(is_whole.any() and not are_strays(clocks["rows"][hours.isna()].sum(), store.count))
 

@@ -120,9 +120,11 @@ class Summariser:
 
     def _require_key(self, entry: Measurements, values: Table, keys: list[str]) -> None:
         """Without dates, only a key keeps out the values of a patient's other stays."""
+        if entry.time or keys:
+            return
         patients = values.column(entry.patient or self._description.patient, "patient")
         shared = [name for name in values.header if re.search(STAY, words_of(name)) and self._table.has(name)]
-        for name in () if entry.time or keys else shared:
+        for name in shared:
             if (values.column(name, "key").replace("", None).groupby(patients).nunique() > 1).any():
                 raise InputError(
                     f"{values.path} has several stays of one patient. Add `key: {name}` to its measurements."
@@ -172,7 +174,8 @@ class Summariser:
         for row in tests[tests["test"].isin(held)].drop_duplicates("test").itertuples():
             every = store.frame(_OF_TEST, int(row.test))
             rows = _without_overlap(every, list(store.starts))
-            within, again = within + rows["line"].nunique(), again + every["line"].nunique() - rows["line"].nunique()
+            kept = rows["line"].nunique()
+            within, again = within + kept, again + every["line"].nunique() - kept
             self._add_test(entry, self._names(row, store), row, rows, marks)
         if self._elsewhere and len(found.tests) == before:
             raise InputError(
