@@ -11,7 +11,7 @@ from cxrfusion.features.augment import DRAWS, augment
 from cxrfusion.features.extractor import CPU_BATCH, GPU_BATCH, ZONES, Extractor, Trunk, Weights
 from cxrfusion.features.trunks import TrunkNetwork
 from cxrfusion.features.zones import ZoneNetwork
-from cxrfusion.pipeline.arrays import Floats
+from cxrfusion.pipeline.arrays import Floats, Ints
 from cxrfusion.pipeline.runtime import device, has_bfloat16, mixed_precision
 from cxrfusion.prepare.films import Films
 
@@ -25,6 +25,16 @@ def frozen(trunk: Trunk, size: int, weights: Weights, output: str) -> torch.nn.M
             if isinstance(layer, torch.nn.Conv2d | torch.nn.Linear):
                 layer.bfloat16()
     return network
+
+
+@functools.cache
+def zones_of(extractor: Extractor, weights: Weights) -> Ints:
+    """As `ZoneNetwork.zones`."""
+    assert extractor.trunk
+    network = frozen(extractor.trunk, extractor.size, weights, ZONES)
+    assert isinstance(network, ZoneNetwork)
+    with torch.no_grad(), mixed_precision(extractor.trunk.bfloat16):
+        return network.zones(torch.zeros(1, 1, extractor.size, extractor.size, device=device())).numpy()
 
 
 def embed(extractor: Extractor, films: Films, weights: Weights, network: torch.nn.Module | None) -> Iterator[Floats]:

@@ -74,3 +74,10 @@ class ZoneNetwork(nn.Module):
         features = torch.cat([part for layer in _depths(self.layers(films)) for part in _pooled(layer)], 1)
         # There are thousands for each film, so they are kept at half precision, which an untrained trunk can exceed.
         return features.asinh().half()
+
+    def zones(self, films: Tensor) -> Tensor:
+        """For each feature, the zone that it is from, row by row, or -1 if it is from the whole film."""
+        places = []
+        for *whole, zoned in map(_pooled, _depths(self.layers(films))):
+            places += [torch.full([each.shape[1]], -1) for each in whole] + [torch.arange(zoned.shape[1]) % GRID**2]
+        return torch.cat(places)

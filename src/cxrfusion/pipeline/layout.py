@@ -36,7 +36,10 @@ class Layout:
         self.inputs = data / "inputs"
         self.models = data / "models"
         self.predictions = data / "predictions"
+        self.external = data / "external"  # the predictions for the external sites
         self.training = data / "training"
+        self.errors = data / "errors.parquet"
+        self.validation = data / "validation"
         self.report = data / "report"
         self.cache = data / "cache"
 

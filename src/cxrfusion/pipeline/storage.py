@@ -111,10 +111,11 @@ def _as_text(cell: object) -> object:
     return f"'{cell}" if is_formula else cell
 
 
-def write_csv(path: Path, frame: "pd.DataFrame") -> None:
+def write_csv(path: Path, frame: "pd.DataFrame", encoding: str = "utf-8") -> None:
     """Write a CSV in which no text can be taken for a spreadsheet formula."""
     with atomic(path) as scratch:
-        frame.map(_as_text).rename(columns=_as_text).to_csv(scratch, index=False, lineterminator="\n")
+        safe = frame.map(_as_text).rename(columns=_as_text)
+        safe.to_csv(scratch, index=False, lineterminator="\n", encoding=encoding)
 
 
 def write_arrays(path: Path, arrays: Iterable[tuple[str, NDArray[Any]]]) -> None:
