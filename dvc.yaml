@@ -3,7 +3,7 @@
 # Outputs marked `cache: false` go into git, so they hold aggregates only.
 
 vars:
-  - release: 0.5.0          # by which `cxrfusion init .` upgrades this project
+  - release: 0.6.0          # by which `cxrfusion init .` upgrades this project
     python: stages/python   # finds the Python that runs DVC
 
 stages:
@@ -40,6 +40,7 @@ stages:
     desc: Describe the patients, with tests between the classes, missingness and correlations.
     cmd: ${python} stages/explore.py
     deps: [data/plan/explore.json, data/cases, data/table.parquet]
+    params: [split]
     outs: [plots/explore, metrics/characteristics.csv: {cache: false}]
 
   impute:
@@ -103,12 +104,13 @@ stages:
       deps: ["data/plan/train@${item}.json", "data/inputs/${item}", data/synthetic/about.txt, data/cases,
              data/folds.json, data/table.parquet, data/films.npz, data/masks.npz, data/images]
       params: [ingest, images]
-      outs: ["data/models/${item}", "data/training/${item}", "data/predictions/${item}.csv"]
+      outs: ["data/models/${item}", "data/training/${item}", "data/predictions/${item}.csv",
+             "data/external/${item}.csv"]
 
   evaluate:
     desc: Score the pooled out-of-fold predictions, with intervals, paired tests, calibration and subgroups.
     cmd: ${python} stages/evaluate.py
-    deps: [data/plan/evaluate.json, data/cases, data/folds.json, data/training]
+    deps: [data/plan/evaluate.json, data/cases, data/folds.json, data/table.parquet, data/models, data/training]
     params: [approaches, seed, evaluation]
     metrics: [metrics/summary.json: {cache: false}]
     outs:
@@ -120,34 +122,48 @@ stages:
       - metrics/comparisons.json: {cache: false}
       - metrics/calibration.json: {cache: false}
       - metrics/subgroups.json: {cache: false}
+      - metrics/classes.json: {cache: false}
+      - metrics/external.json: {cache: false}
       - plots/confusion.csv: {cache: false}
       - plots/roc.csv: {cache: false}
       - plots/loss.csv: {cache: false}
 
+  refit:
+    desc: Fit the recommended model again on each modality and baseline, on fewer patients, and without each site.
+    cmd: ${python} stages/refit.py
+    deps: [data/plan/refit.json, data/cases, data/folds.json, data/table.parquet, data/images, data/inputs,
+           data/training, metrics/verdict.json]
+    params: [approaches, seed, split, impute, evaluation, refit]
+    outs: [plots/refit, metrics/added_value.json: {cache: false}, metrics/sites.json: {cache: false},
+           metrics/sample_size.json: {cache: false}]
+
   explain:
-    desc: Measure what each fitted model relies on, by permutation and by Grad-CAM.
+    desc: Measure what each fitted model relies on, by permutation and by maps, and explain the worst errors.
     cmd: ${python} stages/explain.py
     deps: [data/plan/explain.json, data/cases, data/folds.json, data/table.parquet, data/images, data/inputs,
-           data/models, data/training]
+           data/models, data/training, metrics/verdict.json]
     params: [approaches, seed]
-    outs: [data/report/explanations, metrics/explanations.json: {cache: false}]
+    outs: [data/report/explanations, data/errors.parquet, metrics/explanations.json: {cache: false}]
 
   report:
-    desc: Gather everything into one offline page, and print the verdict and any flags.
+    desc: Gather everything into one offline page and a manuscript, and print the verdict and any flags.
     cmd: ${python} stages/report.py
-    deps: [data/plan/report.json, data/cases, data/folds.json, data/images, data/training, data/report/samples,
-           data/looked.parquet, data/report/explanations, plots/evaluate,
+    deps: [data/plan/report.json, data/cases, data/folds.json, data/table.parquet, data/training, data/report/samples,
+           data/looked.parquet, data/report/explanations, data/errors.parquet, plots/evaluate, plots/refit,
+           metrics/classes.json, metrics/external.json, metrics/added_value.json, metrics/sites.json,
+           metrics/sample_size.json,
            metrics/cohort.json, metrics/split.json, metrics/impute.json,
            metrics/ctgan.json, metrics/cgan.json, metrics/audit.json, metrics/explanations.json, metrics/summary.json,
            metrics/verdict.json, metrics/details.json, metrics/pairwise.json, metrics/intervals.json,
            metrics/comparisons.json, metrics/calibration.json, metrics/subgroups.json, metrics/characteristics.csv]
     params: [approaches, decision, seed, simulate, split, impute, images, evaluation]
-    outs: [data/report/index.html, data/report/figures, data/report/tables]
+    outs: [data/report/index.html, data/report/manuscript.docx, data/report/calculator.html, data/report/figures,
+           data/report/tables]
 
 plots:
   - plots/roc.csv:
       template: plots/templates/lines.json
-      title: ROC curve, mean over the leaves
+      title: ROC curve of the focus class or, of several classes, their mean
       x: fpr
       y: tpr
       x_label: 1 - specificity

@@ -5,7 +5,7 @@
 cohort: demo                # reads cohorts/NAME.yaml and data/raw/NAME
 target: null                # one of the cohort's targets; null is its first
 # The models see `modalities` alone. A cohort that has only one of them runs on that one.
-approaches: [hierarchical, risk, cascade, joint, ensemble, stack, logistic]
+approaches: [hierarchical, risk, cascade, joint, ensemble, stack, logistic, clinical]
 modalities: [image, table]
 decision: balanced          # balanced: probabilities are weighed against class shares; or likeliest
 seed: 0                     # folds, synthesis and training
@@ -207,6 +207,11 @@ logistic:                   # the baseline: logistic regression on frozen featur
   backbone: resnet18        # a timm name
   size: 128                 # px
 
+clinical:                   # a regression that can be printed; the table only
+  variables: 10             # the most columns in its equation
+  curves: true              # false allows only straight lines
+  inner_folds: 4            # on which the number of terms and their shrinkage are chosen
+
 # Your own scikit-learn classifiers, to list under `approaches`. Each may also set `backbone` and `size`:
 #   forest: {class: sklearn.ensemble.RandomForestClassifier, settings: {n_estimators: 300}}
 estimators: {}
@@ -222,10 +227,17 @@ tuning:                     # random search; each fold's validation patients cho
 
 evaluation:
   resamples: 1000           # of the bootstrap
-  specificity: 0.9          # at which sensitivity is reported
+  specificity: 0.9          # that one operating point aims at
+  sensitivity: 0.9          # that another aims at
+  threshold: null           # the risk at which you would act, for net benefit; null is the class's share in training
   coverage: 0.9             # that conformal sets aim at
   # The years at which a new band starts.
   age_bands: [18, 40, 65]
+
+refit:                      # the recommended model is fitted again on less
+  sites: 12                 # the largest sites, each left out in turn; 0 is none
+  # Shares of the training patients, for the learning curve.
+  learning_curve: [0.125, 0.25, 0.5]
 
 audit:                      # a check is flagged when even the low end of a class's AUROC is above its size
   shortcut: 0.65            # for site, background, acquisition and missingness

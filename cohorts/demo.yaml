@@ -10,6 +10,7 @@ readers: [radiologist]
 features:
   numeric: [age, bmi, temperature, spo2, "lab_*"]
   categorical: [sex, nationality, mews, "med_*"]
+baselines: {demographics: [age, sex]}
 targets:
   diagnosis:
     column: finding

@@ -9,6 +9,8 @@ measurements:
     name: Parameter
     value: Value
     window_hours: [0, 48]
+scores: [SOFA, SAPS-I]
+baselines: {demographics: [Age, Gender]}
 targets:
   death:
     column: In-hospital_death

@@ -11,6 +11,7 @@ features:
 targets:
   diagnosis:
     column: class
+    focus: opacity
     classes:
       normal: [Normal]
       abnormal:

@@ -72,7 +72,8 @@ def stamps(layout: Layout, request: Request) -> dict[str, Stamp]:
         if own := approaches.get(plan.approach):
             train["approach"] = code_stamp(type(own).__module__) | {"outside": digest_of(own.fingerprint())}
             train["synthesis"] = own.wants_synthetic_cases() and digest_of(found["ctgan"], found["cgan"])
-    found["explain"]["approaches"] = digest_of([found[f"train@{name}"]["approach"] for name in approaches])
+    for stage in ("refit", "explain"):  # which run the approaches' code
+        found[stage]["approaches"] = digest_of([found[f"train@{name}"]["approach"] for name in approaches])
     # Methods states these.
     libraries = [stamp["libraries"] for stamp in found.values()]
     found["report"]["software"] = digest_of(version("cxrfusion"), platform.python_version(), libraries)

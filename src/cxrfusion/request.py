@@ -4,6 +4,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import chain, count
+from pathlib import Path
 from typing import Any
 
 from cxrfusion.cohort.description import Cohort, Description
@@ -17,6 +18,11 @@ from cxrfusion.pipeline.parameters import Parameters
 from cxrfusion.pipeline.storage import atomic
 
 GIVEN = "mine"  # the name of a cohort that is described in Python
+
+
+def parameters_file(layout: Layout) -> Path:
+    """The folder's own, or else the defaults."""
+    return layout.params if layout.params.exists() else Layout(TEMPLATE).params
 
 
 def _merged(base: Any, changes: Any) -> Any:
@@ -60,7 +66,7 @@ class Request:
     def of(cls, layout: Layout, cohort: Any, approaches: Any, changes: dict[str, Any]) -> "Request":
         listed, classifiers = _sorted_out(approaches, changes.get("estimators") or {})
         name = {} if cohort is None else {"cohort": GIVEN if isinstance(cohort, Mapping) else cohort}
-        file = layout.params if layout.params.exists() else Layout(TEMPLATE).params
+        file = parameters_file(layout)
         source = f"{file.name}{', with the arguments given' * bool(changes or name)}"
         parameters = validate(_merged(read_yaml(file), as_written(changes | listed | name)), Parameters, source)
         if parameters.estimators.keys() - classifiers.keys() and str(layout.root) not in sys.path:

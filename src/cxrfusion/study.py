@@ -5,7 +5,7 @@ the code that it runs.
 """
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self
@@ -16,12 +16,14 @@ from cxrfusion.pipeline.claim import Lock, claim
 from cxrfusion.pipeline.errors import unwinding
 from cxrfusion.pipeline.graph import stages
 from cxrfusion.pipeline.layout import Layout
-from cxrfusion.pipeline.parameters import Parameters
+from cxrfusion.pipeline.parameters import Parameters, load_parameters
 from cxrfusion.pipeline.records import DIGITS, read_metrics, write_metrics
 from cxrfusion.pipeline.stamps import read_plan
 from cxrfusion.pipeline.storage import atomic, scratch_beside, write_csv, write_json
 
 if TYPE_CHECKING:
+    from cxrfusion.prediction.model import Model
+    from cxrfusion.prediction.validate import Validated
     from cxrfusion.request import Request
     from cxrfusion.result import Result
 
@@ -78,6 +80,31 @@ class Study:
                     getattr(self, stage.method)(*filter(None, [stage.approach]))
                     stage.mark_done(self.layout)
             return Result.of(self.layout, self.request)
+
+    def validate(
+        self,
+        model: "str | Path | Model",
+        cohort: Any,
+        *,
+        recalibrate: str | Path | None = None,
+        same_units: Collection[str] = (),
+        **loading: Any,
+    ) -> "Validated":
+        """Score a saved model on a cohort, given as for `run`, and write data/validation/NAME.
+
+        `recalibrate` is a folder for a copy of the model that is recalibrated to this cohort. The other options are
+        those of `cxrfusion.predict`.
+        """
+        from cxrfusion.prediction.model import Model, load_model
+        from cxrfusion.prediction.validate import validate
+        from cxrfusion.request import GIVEN, parameters_file
+
+        parameters = load_parameters(parameters_file(self.layout))
+        if not isinstance(model, Model):
+            weights = parameters.model.weights and self.layout.root / parameters.model.weights
+            model = load_model(model, **loading | {"weights": loading.get("weights") or weights})
+        name, copy = GIVEN if isinstance(cohort, Mapping) else cohort, Path(recalibrate) if recalibrate else None
+        return validate(model.saved, cohort, name, self.layout, parameters, copy, same_units)
 
     @property
     def request(self) -> "Request":
@@ -145,15 +172,23 @@ class Study:
         import pandas as pd
 
         from cxrfusion.cohort.cases import Cases
-        from cxrfusion.evaluation.characteristics import characteristics, first_cases, one_for_each_test
+        from cxrfusion.cohort.profile import one_case_each, with_age_and_sex
+        from cxrfusion.evaluation.characteristics import characteristics, one_for_each_test, sides_of
+        from cxrfusion.prepare.split import external_and_inside
         from cxrfusion.report.exploration import exploration_figures
         from cxrfusion.report.style import save_all, styled
 
         layout, cases = self.layout, Cases.load(self.layout.cases)
-        table, sides = first_cases(cases, pd.read_parquet(layout.table))
-        write_csv(layout.metrics / "characteristics.csv", characteristics(table, sides, cases.title))
+        table = pd.read_parquet(layout.table)
+        external, inside = (one_case_each(cases, rows) for rows in external_and_inside(cases, self.parameters.split))
+        whole, sides = with_age_and_sex(cases, table), sides_of(cases, inside)
+        described = characteristics(
+            whole.iloc[inside], sides, cases.title, whole.iloc[external] if len(external) else None
+        )
+        write_csv(layout.metrics / "characteristics.csv", described)
         with styled():
-            save_all(exploration_figures(one_for_each_test(cases, table), sides, cases.title), layout.plots / "explore")
+            figures = exploration_figures(one_for_each_test(cases, table.iloc[inside]), sides, cases.title)
+            save_all(figures, layout.plots / "explore")
 
     @_stage
     def impute(self) -> None:
@@ -239,18 +274,19 @@ class Study:
         from cxrfusion.cohort.cases import Cases
         from cxrfusion.models.crossval import cross_validate
         from cxrfusion.models.manifest import describe_model
-        from cxrfusion.models.predictions import prediction_table
+        from cxrfusion.models.predictions import external_table, prediction_table
         from cxrfusion.models.sources import load_plan
         from cxrfusion.prepare.folds import fits_of, load_folds
 
         layout, plan = self.layout, load_plan(approach, self.layout, self.request.classifiers.get(approach))
-        cases = Cases.load(layout.cases)
-        folds = fits_of(cases, load_folds(layout.folds))
+        cases, dealt = Cases.load(layout.cases), load_folds(layout.folds)
+        folds = fits_of(cases, dealt)
         with atomic(layout.models / approach, folder=True) as models:
-            results = cross_validate(plan, cases, folds, layout, models)
+            results = cross_validate(plan, cases, dealt, layout, models)
             describe_model(plan, results, cases, folds, self.parameters.ingest, self.parameters.images, layout, models)
         results.save(layout.training)
         write_csv(layout.predictions / f"{approach}.csv", prediction_table(results, cases, folds))
+        write_csv(layout.external / f"{approach}.csv", external_table(results, cases, folds))
 
     @_stage
     def evaluate(self) -> None:
@@ -260,34 +296,58 @@ class Study:
         from cxrfusion.report.style import styled
 
         trained = Trained.load(self.layout, self.parameters.approaches)
-        evidence = gather_evidence(trained, self.parameters.evaluation, self.parameters.seed)
+        evidence = gather_evidence(trained, self.layout, self.parameters.evaluation, self.parameters.seed)
         evidence.save(self.layout, trained.cases.simulated)
         with styled():
             write_curves(trained.results, trained.cases, trained.folds, self.layout.plots)
 
     @_stage
+    def refit(self) -> None:
+        from cxrfusion.evaluation.refitted import Refitting, refit
+        from cxrfusion.evaluation.results import recommended
+        from cxrfusion.models.results import Trained
+        from cxrfusion.report.gains import rival_figures
+        from cxrfusion.report.style import save_all, styled
+
+        layout, parameters = self.layout, self.parameters
+        trained, best = Trained.load(layout, parameters.approaches), recommended(layout)
+        settings = parameters.refit, parameters.evaluation, parameters.impute, parameters.split.validation
+        found = refit(trained, best, layout, Refitting(*settings, parameters.seed, self.request.classifiers))
+        found.save(layout, trained.cases.simulated)
+        with styled():
+            save_all(rival_figures(found.rivals, str(best), trained.cases), layout.plots / "refit")
+
+    @_stage
     def explain(self) -> None:
         from cxrfusion.evaluation.explanation import explain
+        from cxrfusion.evaluation.mistakes import worst_mistakes
+        from cxrfusion.evaluation.results import recommended
         from cxrfusion.models.results import Trained
-        from cxrfusion.report.explained import explanation_figures
+        from cxrfusion.report.explained import explanation_figures, save_mistakes
         from cxrfusion.report.style import save_all, styled
 
         layout, seed, trained = self.layout, self.parameters.seed, Trained.load(self.layout, self.parameters.approaches)
         found = explain(trained, layout, seed)
         measures = {name: explanation.measures for name, explanation in found.items()}
         write_metrics(layout.metric("explanations"), measures, trained.cases.simulated)
+        mistakes = worst_mistakes(trained.named(best), trained, layout) if (best := recommended(layout)) else []
+        save_mistakes(mistakes, trained.cases, layout)
         with styled():
             save_all(explanation_figures(found, trained, layout, seed), layout.report / "explanations")
 
     @_stage
     def report(self) -> None:
-        from cxrfusion.report.blocks import write_page
+        from cxrfusion.report.calculator import write_calculator
+        from cxrfusion.report.manuscript import write_manuscript
+        from cxrfusion.report.page import write_page
         from cxrfusion.report.run import Run
-        from cxrfusion.report.sections import sections
+        from cxrfusion.report.sections import document
         from cxrfusion.report.style import styled
         from cxrfusion.report.verdict import closing_lines
 
         run, folder = Run.of(self.layout, self.parameters), self.layout.report
+        write_calculator(run, folder / "calculator.html")
         with styled():
-            write_page(f"cxrfusion report: {run.cases.title}", sections(run), folder, run.cases.simulated)
-        print(closing_lines(run), f"The report is {folder / 'index.html'}.", sep="\n")
+            write_page(content := document(run), folder)
+            write_manuscript(content, folder / "manuscript.docx")
+        print(closing_lines(run), f"The report is {folder / 'index.html'}, with manuscript.docx beside it.", sep="\n")

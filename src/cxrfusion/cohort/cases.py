@@ -13,11 +13,12 @@ from cxrfusion.cohort.flow import CENSORED
 from cxrfusion.cohort.target import PRESENT
 from cxrfusion.cohort.timed.known import Test
 from cxrfusion.cohort.tree import UNKNOWN, LabelTree
-from cxrfusion.pipeline.arrays import Floats, Ints
+from cxrfusion.pipeline.arrays import Bools, Floats, Ints
 from cxrfusion.pipeline.storage import atomic, read_json, write_json
 
 READER = "reader:"  # the prefix of a column with a person's own call
 FINDING = "finding:"  # the prefix of a column with the label for one finding
+SCORE = "score:"  # the prefix of a column with an existing score
 FOLLOWED = "followed"  # under a horizon, the time to the event, to censoring or to the horizon
 ACQUISITION = ("view", "scanner", "height", "width")
 _FILES = {"frame": "cases.parquet", "filmless": "filmless.parquet", "filmless_table": "filmless_table.parquet"}
@@ -36,12 +37,13 @@ class Cases:
     description: Description
     tree: LabelTree
     focus: str  # the leaf that is also scored against all the rest
-    frame: pd.DataFrame  # a row for each case: patient, film, group, label, site, time, age, sex, ACQUISITION, readers
+    frame: pd.DataFrame  # a row for each case: patient, film, group, label, site, time, age, sex, ACQUISITION, and more
     filmless: pd.DataFrame = field(default_factory=pd.DataFrame)  # see cohort.filmless: group, label, site, time
     filmless_table: pd.DataFrame = field(default_factory=pd.DataFrame)  # their feature columns
     discards: dict[str, float] = field(default_factory=dict)  # by feature, the share of cells with text but no value
     units: dict[str, str] = field(default_factory=dict)  # by feature, where the cells or the description state one
     tests: dict[str, Test] = field(default_factory=dict)  # the timed ones, whose summaries are among the features
+    baselines: dict[str, list[str]] = field(default_factory=dict)  # the description's, as the features' own names
     finding: str | None = None  # the one that `asking` chose
 
     @property
@@ -91,6 +93,25 @@ class Cases:
         return {leaf: (0, label) for label, leaf in enumerate(self.tree.leaves)}
 
     @property
+    def counts(self) -> dict[str, int]:
+        """The cases of each of `classes`."""
+        return {name: int((self.questions[at].labels == label).sum()) for name, (at, label) in self.classes.items()}
+
+    @property
+    def distinct_classes(self) -> dict[str, tuple[int, int]]:
+        """`classes`, less the second of two, whose scores and curves would mirror those of the focus."""
+        return self.classes if len(self.classes) > 2 else self.focus_classes
+
+    @property
+    def focus_classes(self) -> dict[str, tuple[int, int]]:
+        """Of `classes`, the focus, or every finding."""
+        return self.classes if self.findings else {self.focus: self.classes[self.focus]}
+
+    @property
+    def focus_label(self) -> int:
+        return self.tree.leaves.index(self.focus)
+
+    @property
     def focus_name(self) -> str:
         return "any finding" if self.findings else self.finding or self.focus
 
@@ -120,6 +141,10 @@ class Cases:
             else self.tree.leaves
         )
 
+    def patients(self, rows: Ints | Bools) -> int:
+        """Among these cases. Ids that share a film count as one."""
+        return len(np.unique(self.groups[rows]))
+
     def weights(self, rows: Ints) -> Floats:
         """For every case, how much it counts among these rows. Any other counts 0."""
         found = np.zeros(len(self))
@@ -136,7 +161,8 @@ class Cases:
         with atomic(folder, folder=True) as scratch:
             for name, file in _FILES.items():
                 getattr(self, name).to_parquet(scratch / file)
-            about = {key: getattr(self, key) for key in ("cohort", "target", "focus", "discards", "units", "tests")}
+            keys = ("cohort", "target", "focus", "discards", "units", "tests", "baselines")
+            about = {key: getattr(self, key) for key in keys}
             write_json(
                 scratch / "target.json",
                 {**about, "tree": self.tree.paths, "description": self.description.model_dump()},

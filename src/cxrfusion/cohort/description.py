@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from cxrfusion.cohort.films.files import is_zipped
 from cxrfusion.cohort.keys import Names, Time, as_list
-from cxrfusion.cohort.sources import Join, Measurements, Source
+from cxrfusion.cohort.sources import Join, Measurements, Some, Source
 from cxrfusion.cohort.target import Target
 from cxrfusion.pipeline.documents import Section, read_document
 from cxrfusion.pipeline.errors import InputError, suggestion
@@ -24,6 +24,7 @@ Codes = Annotated[
 _WINDOW = 48  # hours
 # The columns of the table that stands for a folder for each class.
 PATH, FOLDER, HEADER_PATIENT = "path", "folder", "dicom.PatientID"
+ALONE: dict[Modality, str] = {"table": "table_alone", "image": "film_alone"}  # their names among baselines and scores
 
 
 def _several(value: object) -> object:
@@ -52,6 +53,8 @@ class Description(Source):
     sex: str | None = None
     masks: str | None = None
     readers: Names = Field(default_factory=list)
+    scores: Names = Field(default_factory=list)
+    baselines: dict[str, Some] = Field(default_factory=dict)
     dates: Literal["day_first", "month_first"] | None = None
     decimal: Literal["point", "comma"] | None = None
     encoding: str | None = None
@@ -95,6 +98,9 @@ class Description(Source):
         for key in ("film", "view", "masks"):
             if getattr(self, key) and not self.images:
                 raise ValueError(f"'{key}' needs 'images', the folder of films")
+        names = [*ALONE.values(), "simulated", *self.scores, *self.baselines]
+        if taken := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"the name '{taken[0]}' is taken; give each score and baseline a name of its own")
         if not self.modalities:
             raise ValueError("give 'images', 'features' or 'measurements': the models have nothing to see")
         return self

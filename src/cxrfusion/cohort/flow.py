@@ -18,6 +18,8 @@ class Flow(Record):
     filmless_rows_for_training: int
     rows: int
     files: int
+    patients_left_out: dict[str, int]  # those without any case, by why the last of their rows left
+    files_left_out: dict[str, int]  # those that are no case's film, by their own reason or their row's
     views: dict[str, int]
     cells: Mapping[str, dict[str, int]]  # by column, those that were not plain numbers
     put_right: dict[str, int]  # cases whose film was a negative, or turned

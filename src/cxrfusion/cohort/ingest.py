@@ -8,20 +8,19 @@ import pandas as pd
 
 from cxrfusion.cohort.advice import advice
 from cxrfusion.cohort.assembly import Assembly
-from cxrfusion.cohort.cases import READER, Cases
+from cxrfusion.cohort.baselines import baseline_columns
+from cxrfusion.cohort.cases import Cases
 from cxrfusion.cohort.description import Cohort
 from cxrfusion.cohort.eligibility import drop_anonymous, keep_eligible
 from cxrfusion.cohort.export import completed, main_table
 from cxrfusion.cohort.filmless import filmless_rows, worth_keeping
-from cxrfusion.cohort.films.archive import Archive
 from cxrfusion.cohort.flow import Flow
+from cxrfusion.cohort.frame import case_frame, side_columns
 from cxrfusion.cohort.ledger import Ledger
 from cxrfusion.cohort.looked import save_looked
-from cxrfusion.cohort.tables.columns import FeatureColumns, Reading, age_and_sex, faults_text, require_declared_columns
+from cxrfusion.cohort.tables.columns import Reading, faults_text, require_declared_columns
 from cxrfusion.cohort.tables.faults import Fault
 from cxrfusion.cohort.tables.ids import require_patient
-from cxrfusion.cohort.tables.labels import labels_of
-from cxrfusion.cohort.tables.levels import read_levels
 from cxrfusion.cohort.tables.shape import require_wide, why_empty
 from cxrfusion.cohort.tables.shelf import Shelf
 from cxrfusion.cohort.tables.table import Table
@@ -105,14 +104,14 @@ def assemble(
     if not description.measurements:
         require_declared_columns(description, table)
     assembly = Assembly(table, Shelf(description, cohort.folder), name, target)
-    ledger, person = assembly.ledger, age_and_sex(description, name, table)
+    ledger, sides = assembly.ledger, side_columns(description, name, table)
     drop_anonymous(ledger)
     require_patient(table, ledger.rows["patient"], description, assembly.features.names)
 
     # Films are dealt out before labels are looked at, so that no stay inherits the film of an unlabelled one.
     named = ledger.rows.index
     if description.images and len(ledger.rows):
-        assembly.pair(cohort.folder / description.images, scratch, settings.max_side, cache, person.values())
+        assembly.pair(cohort.folder / description.images, scratch, settings.max_side, cache, sides.values())
     paired = ledger.rows
     if description.measurements:  # whose tests these keys may name too
         assembly.measure(scratch)
@@ -145,11 +144,12 @@ def assemble(
 
     if description.masks:
         assembly.add_masks(cohort.folder / description.masks)
-    frame, own_faults = _frame(assembly, tree.leaves, person)
+    frame, own_faults = case_frame(assembly, rows, tree.leaves, sides)
     filmless, bare_values = (each[kept].reset_index(drop=True) for each in (bare, bare_values))
     discards = {name: share for name, share in reading.discarded.mean().items() if share}
     focus, units = target.focus_among(tree.leaves), reading.units
-    cases = Cases(cohort.name, name, description, tree, focus, frame, filmless, bare_values, discards, units, tests)
+    about = (discards, units, tests, baseline_columns(description, table, columns, tests))
+    cases = Cases(cohort.name, name, description, tree, focus, frame, filmless, bare_values, *about)
     return Ingested(cases, values, reading, assembly, _flow(assembly, cases, reading), faults + own_faults)
 
 
@@ -163,42 +163,22 @@ def _empty_features(assembly: Assembly, values: pd.DataFrame) -> list[Fault]:
     return [Fault(f"the feature '{name}' is empty in every case. {why_empty(assembly.table, name)}") for name in empty]
 
 
-def _frame(
-    assembly: Assembly, leaves: tuple[str, ...], person: dict[str, FeatureColumns]
-) -> tuple[pd.DataFrame, list[Fault]]:
-    """`Cases.frame`, and the faults in its age and sex that are not those of a feature."""
-    rows, faults = assembly.ledger.rows, []
-    frame = rows[["patient", "film", "group", "site", "time", "view", *rows.filter(like=READER)]].reset_index(drop=True)
-    frame = frame.join(labels_of(rows, leaves).reset_index(drop=True)).assign(age=float("nan"), sex=None)
-    for key in {"age", "sex"} - person.keys():
-        if name := getattr(assembly.description, key):  # a summary of the measurements
-            cells = assembly.table.with_column(assembly.summaries.frame(), name, key).column(name, key)[rows.index]
-            frame[key] = (pd.to_numeric(cells) if key == "age" else read_levels(cells)).to_numpy()
-    for key, column in person.items():
-        own = assembly.read(rows.index, column)
-        # A column that was only guessed, such as ages in bands, must not stop the run.
-        if getattr(assembly.description, key) and not set(column.names) & set(assembly.features.names):
-            faults += own.faults
-        if not own.faults:
-            frame[key] = own.values.iloc[:, 0].to_numpy()
-    return frame.join(_acquisition(frame["film"], assembly.archive)), faults
-
-
 def _flow(assembly: Assembly, cases: Cases, reading: Reading) -> Flow:
     rows, archive, description = assembly.ledger.rows, assembly.archive, assembly.description
     leaves = () if cases.findings else description.targets[cases.target].tree.leaves
-    counts = {name: int((cases.questions[at].labels == label).sum()) for name, (at, label) in cases.classes.items()}
     unknown = {each.finding or each.unknown_name: int((each.labels == UNKNOWN).sum()) for each in cases.questions}
     ids = None if description.table else assembly.table.column(description.patient, "patient")[rows.index]
     return Flow(
         cases=len(rows),
         patients=rows["patient"].map(fold).nunique(),
         groups=rows["group"].nunique(),
-        classes=dict.fromkeys(leaves, 0) | counts,
+        classes=dict.fromkeys(leaves, 0) | cases.counts,
         excluded=assembly.ledger.counts(),
         filmless_rows_for_training=len(cases.filmless),
         rows=len(assembly.table.cells),
         files=len(archive.headers) if archive else 0,
+        patients_left_out=assembly.ledger.patients_left_out(),
+        files_left_out=assembly.ledger.files_left_out(archive.headers if archive else ()),
         views=dict(Counter(rows["view"]).most_common()) if archive else {},
         cells=reading.counts,
         put_right=Counter(each for changes in assembly.put_right().values() for each in changes),
@@ -206,8 +186,3 @@ def _flow(assembly: Assembly, cases: Cases, reading: Reading) -> Flow:
         unknown=+Counter(unknown),
         films_without_patient=0 if ids is None else ((ids == rows["film"]) & (ids == rows["patient"])).sum(),
     )
-
-
-def _acquisition(films: pd.Series, archive: Archive | None) -> pd.DataFrame:
-    rows = [(archive.headers[film].scanner, *archive.decoded[film].shape) if archive else ("", 0, 0) for film in films]
-    return pd.DataFrame(rows, columns=["scanner", "height", "width"])

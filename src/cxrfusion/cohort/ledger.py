@@ -1,10 +1,12 @@
 """The account of every row and file that does not become a case."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 import pandas as pd
 
 from cxrfusion.cohort.films.faults import BLANK, TOO_LARGE, UNREADABLE
+from cxrfusion.cohort.text import NO_VALUE, fold
 
 # Text from the table enters a file in git only if this many patients share it.
 MIN_SHARED = 5
@@ -44,6 +46,19 @@ class Ledger:
             for kind, _, _, _, reason, detail in self._entries
         )
         return dict(reasons)
+
+    def patients_left_out(self) -> dict[str, int]:
+        last = {fold(patient): reason for kind, _, patient, _, reason, _ in self._entries if kind == "row"}
+        kept = NO_VALUE.union(self.rows["patient"].map(fold))
+        return Counter(reason for patient, reason in last.items() if patient not in kept)
+
+    def files_left_out(self, files: Iterable[str]) -> dict[str, int]:
+        rows, own = (
+            {film: reason for kind, _, _, film, reason, _ in self._entries if kind == wanted}
+            for wanted in ("row", "file")
+        )
+        used = set(self.rows["film"])
+        return Counter(own.get(name) or rows.get(name, "not used") for name in files if name not in used)
 
     def account(self) -> list[str]:
         """Lines for the terminal only, since they name files and rare spellings."""

@@ -7,20 +7,23 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cxrfusion.cohort.advice import advice
 from cxrfusion.cohort.cautions import cautions
 from cxrfusion.cohort.description import Description, Features
+from cxrfusion.cohort.frame import side_columns
 from cxrfusion.cohort.ingest import Ingested, assemble, open_cohort
 from cxrfusion.cohort.simulate.described import cohort_named
-from cxrfusion.cohort.tables.columns import FeatureColumns, age_and_sex, faults_text
+from cxrfusion.cohort.tables.columns import FeatureColumns, faults_text
 from cxrfusion.cohort.tables.rows import read_rows
 from cxrfusion.cohort.tables.table import Table
 from cxrfusion.cohort.text import NOT_MEASURED, fold
 from cxrfusion.commands.stage import study_here
 from cxrfusion.evaluation.audit import giveaways, warning
 from cxrfusion.evaluation.metrics import TOO_FEW
+from cxrfusion.evaluation.sample_size import sample_size
 from cxrfusion.features.weights import pin
 from cxrfusion.models.plan import check_approaches, plan_features, plan_training
 from cxrfusion.models.predictions import label_columns
@@ -57,13 +60,14 @@ def _usable(description: Description, target: str, table: Table, findings: Findi
         "age": None,
         "sex": None,
         "readers": [],
+        "scores": [],
     }
     own = description.targets[target]
 
     def reads(**keys: Any) -> None:
         trial = description.model_copy(update=bare | keys)
         read_rows(table, trial, own if trial.readers else None)
-        age_and_sex(trial, target, table)
+        side_columns(trial, target, table)
 
     def features(**kinds: list[str]) -> FeatureColumns:
         return FeatureColumns(description.model_copy(update={"features": Features(**kinds)}), target, table)
@@ -81,9 +85,10 @@ def _usable(description: Description, target: str, table: Table, findings: Findi
     if not findings.passes(partial(features, **names)):
         return None
     can_match = all(key in kept for key in ("film", "time") if description.images)
-    return (
-        description.model_copy(update=bare | kept | {"features": Features(**names)}) if labelled and can_match else None
-    )
+    kept["features"] = Features(**names)
+    if kept["features"] != description.features:  # a baseline may name one of those that failed
+        kept["baselines"] = {}
+    return description.model_copy(update=bare | kept) if labelled and can_match else None
 
 
 def _unused_cells(found: Ingested) -> pd.DataFrame:
@@ -115,7 +120,7 @@ def _inspect(found: Ingested, parameters: Parameters, findings: Findings, folder
         )
     findings.passes(partial(make_folds, cases, parameters.split, parameters.seed))
     patients = {
-        name: len(set(cases.groups[cases.questions[at].labels == label])) for name, (at, label) in cases.classes.items()
+        name: cases.patients(cases.questions[at].labels == label) for name, (at, label) in cases.classes.items()
     }
     for leaf in found.flow.classes:
         if patients.get(leaf, 0) < TOO_FEW:
@@ -128,6 +133,7 @@ def _inspect(found: Ingested, parameters: Parameters, findings: Findings, folder
     listing, as_read = folder / f"{cases.cohort}.csv", folder / f"{cases.cohort}.cases.csv"
     write_csv(listing, pd.concat([each for each in (found.ledger.exclusions, cells) if len(each)] or [cells]))
     print(found.account(), f"{listing} lists every row, file and cell that was left out.", sep="\n")
+    print(sample_size(cases, found.table, np.arange(len(cases))).in_words())
     if is_whole and not found.faults:
         write_csv(as_read, _as_read(found))
         print(f"{as_read} has each case as it was read.")

@@ -10,7 +10,7 @@ from cxrfusion.pipeline.records import write_metrics
 from cxrfusion.pipeline.storage import write_csv
 from cxrfusion.prediction.model import predict
 from cxrfusion.prediction.predict import HEADER
-from cxrfusion.report.verdict import spanned
+from cxrfusion.report.numbers import spanned
 
 _MOST_NOTES = 10
 _SCORES = rb'{\s*"simulated": '  # how the file of scores begins

@@ -5,7 +5,7 @@ also trained the models that scored the others. benchmarks/uncertainty.py measur
 """
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from cxrfusion.evaluation.metrics import HEADLINE, area_under, call_scores, case_losses, defined_mean, ratio
 from cxrfusion.evaluation.pooled import Pooled, mean_of
-from cxrfusion.evaluation.results import Span
+from cxrfusion.evaluation.results import UNDEFINED, Span
 from cxrfusion.pipeline.arrays import Floats, Ints
 
 LEVEL = 0.95
@@ -37,7 +37,7 @@ def by_rank(part: Pooled, label: int, totals: Totals) -> tuple[Floats, Floats]:
     return totals(rank, len(distinct), part.labels == label), totals(rank, len(distinct), part.labels != label)
 
 
-def _headline(part: Pooled, totals: Totals) -> dict[str, Floats]:
+def headline_scorer(part: Pooled, totals: Totals) -> dict[str, Floats]:
     leaves = part.probabilities.shape[1]
     matrix = totals(part.labels * leaves + part.called, leaves**2).reshape(-1, leaves, leaves)
     areas = np.array([area_under(*by_rank(part, label, totals)) for label in np.unique(part.labels)])
@@ -49,7 +49,9 @@ def _headline(part: Pooled, totals: Totals) -> dict[str, Floats]:
     return {name: found[name] for name in HEADLINE}
 
 
-def replicates(pooled: Pooled, groups: Ints, count: int, seed: int, scorer: Scorer = _headline) -> dict[str, Floats]:
+def replicates(
+    pooled: Pooled, groups: Ints, count: int, seed: int, scorer: Scorer = headline_scorer
+) -> dict[str, Floats]:
     """`count` values of each score, by default the headline ones. The same cases and seed give the same resamples, so
     two approaches' replicates can be subtracted."""
     names, group = np.unique(groups[pooled.cases], return_inverse=True)
@@ -62,10 +64,27 @@ def replicates(pooled: Pooled, groups: Ints, count: int, seed: int, scorer: Scor
     return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
 
 
-def unresampled(part: Pooled, scorer: Scorer) -> dict[str, float]:
+@dataclass(frozen=True)
+class Resampling:
+    groups: Ints  # by case
+    count: int
+    seed: int
+
+    def of(self, pooled: Pooled, scorer: Scorer = headline_scorer) -> dict[str, Floats]:
+        return replicates(pooled, self.groups, self.count, self.seed, scorer)
+
+    def auroc(self, pooled: Pooled) -> Span:
+        return score_interval(pooled, self.groups, "auroc", self.of(pooled)["auroc"])
+
+
+def unresampled(pooled: Pooled, scorer: Scorer) -> dict[str, float]:
     """A scorer's values on the cases as they are."""
-    found = scorer(part, partial(_totals, 0 * part.cases, np.ones((1, 1)), part.weights))
-    return {name: float(each[0]) for name, each in found.items()}
+
+    def score(part: Pooled) -> dict[str, float]:
+        found = scorer(part, partial(_totals, 0 * part.cases, np.ones((1, 1)), part.weights))
+        return {name: float(each[0]) for name, each in found.items()}
+
+    return pooled.mean(score)
 
 
 def interval(values: Floats, level: float = LEVEL) -> dict[str, float]:
@@ -88,35 +107,53 @@ def _gain_from_averaging(pooled: Pooled) -> float:
     return np.nan_to_num(both - (one + other) / 2) * 2 * (1 - 1 / len(np.unique(pooled.fold)))
 
 
-def _wilson(area: float, drawn: Floats, pooled: Pooled, groups: Ints, level: float) -> tuple[float, float]:
-    """An AUROC's interval as Wilson's for a share, with as many trials as give it the bootstrap's variance.
+def _wilson(share: float, drawn: Floats, most: float, level: float, widening: float = 1) -> tuple[float, float]:
+    """Wilson's interval, with as many trials as give it the bootstrap's variance.
 
-    The bootstrap sees too little variance when a few patients happen to be well separated, so the trials are at most
-    what Newcombe's variance near 1 allows these patients.
+    The bootstrap sees too little variance when a few patients happen to fall the same way, so they are at most `most`.
     """
+    drawn = drawn[np.isfinite(drawn)]
+    trials = min(most, share * (1 - share) / drawn.var()) if 0 < share < 1 and len(drawn) and drawn.var() else most
+    pull = ratio((widening * stats.norm.isf((1 - level) / 2)) ** 2, trials)
+    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)
+
+
+def _most_trials(pooled: Pooled, groups: Ints) -> float:
+    """What Newcombe's variance of an AUROC near 1 allows these patients."""
     sides = []
     for part in map(pooled.asking, np.unique(pooled.question)):
         leaves = np.unique(part.labels)
         for leaf in leaves if len(leaves) > 2 else leaves[1:]:  # two classes have one AUROC between them
             sides.append([len(np.unique(groups[part.cases[(part.labels == leaf) == side]])) for side in (True, False)])
     own, rest = np.array(sides).T
-    most = len(own) / ratio(own + rest, 4 * own * rest).mean()
-    drawn = drawn[np.isfinite(drawn)]
-    trials = min(most, area * (1 - area) / drawn.var()) if 0 < area < 1 and drawn.var() else most
-    pull = ratio(stats.norm.isf((1 - level) / 2) ** 2, trials)
-    reach = np.sqrt(pull * area * (1 - area) + pull**2 / 4)
-    return (area + pull / 2 - reach) / (1 + pull), (area + pull / 2 + reach) / (1 + pull)
+    return len(own) / ratio(own + rest, 4 * own * rest).mean()
+
+
+def plain_interval(pooled: Pooled, value: float, drawn: Floats, level: float = LEVEL) -> Span:
+    """The replicates' centiles, widened in cross-validation."""
+    ends = {end: value + pooled.widening * (each - value) for end, each in interval(drawn, level).items()}
+    return Span(value=value, **ends)
+
+
+def share_interval(pooled: Pooled, value: float, drawn: Floats, patients: float) -> Span:
+    """For a share of this many patients."""
+    if not (np.isfinite(value) and patients):
+        return UNDEFINED
+    value = float(np.clip(value, 0, 1))
+    low, high = np.clip(_wilson(value, drawn, patients, LEVEL, pooled.widening), 0, 1)
+    return Span(value=value, low=low, high=high)
 
 
 def score_interval(pooled: Pooled, groups: Ints, name: str, drawn: Floats, level: float = LEVEL) -> Span:
     """A headline score with its interval, from its replicates."""
-    value, widening = pooled.scores()[name], np.sqrt(2) if pooled.crossed else 1
-    plain = interval(drawn, level)
-    ends = low, high = tuple(value + widening * (plain[end] - value) for end in ("low", "high"))
+    plain = plain_interval(pooled, value := pooled.scores()[name], drawn, level)
+    ends = plain.low, plain.high
     if name == "auroc" and np.isfinite(value):
-        ends = _wilson(value, drawn, pooled, groups, level)
+        ends = _wilson(value, drawn, _most_trials(pooled, groups), level)
         if pooled.crossed:  # the saved model is the mean of the fold models, and may be well above any one of them
-            ends = min(low, ends[0]), max(high, plain["high"] + _gain_from_averaging(pooled))
+            averaged = interval(drawn, level)["high"] + _gain_from_averaging(pooled)
+            ends = min(plain.low, ends[0]), max(plain.high, averaged)
     low, high = np.clip(ends, *_RANGES.get(name, (0, 1))).tolist()
     return Span(value=value, low=low, high=high)
 

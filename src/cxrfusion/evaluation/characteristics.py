@@ -1,6 +1,8 @@
 """The main paper's Table 4 and Table 5: the patients' characteristics, and how the columns go together."""
 
+import re
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,22 +12,20 @@ from scipy import stats
 
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.cohort.ledger import MIN_SHARED
-from cxrfusion.cohort.tables.ticks import with_blank_levels
+from cxrfusion.cohort.profile import RARE, Profile, decimals, described
 from cxrfusion.cohort.tree import UNKNOWN
-from cxrfusion.pipeline.arrays import Bools
+from cxrfusion.pipeline.arrays import Bools, Ints
 
-RARE, BLANK = "(rarer values)", "(blank)"
+BLANK = "(blank)"
 MOST_ASSOCIATED = 30  # columns of each kind, the most complete first
 
 
-def first_cases(cases: Cases, table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Bools]]:
-    """One row for each patient, since the tests assume independence, and who is in the focus class, who in another,
-    and who has no label."""
-    first = ~cases.frame.sort_values("time", kind="stable")["group"].duplicated().sort_index().to_numpy()
-    focus, unknown = cases.labels[first] == cases.tree.leaves.index(cases.focus), cases.labels[first] == UNKNOWN
+def sides_of(cases: Cases, rows: Ints) -> dict[str, Bools]:
+    """Of these cases, who is in the focus class, who in another, and who has no label."""
+    focus, unknown = cases.labels[rows] == cases.focus_label, cases.labels[rows] == UNKNOWN
     rest = cases.leaf_names[0] if cases.findings else f"not {cases.focus}"
     sides = {cases.focus_name: focus, rest: ~focus & ~unknown}
-    return table[first], sides | ({cases.unknown_name: unknown} if unknown.any() else {})
+    return sides | ({cases.unknown_name: unknown} if unknown.any() else {})
 
 
 def one_for_each_test(cases: Cases, table: pd.DataFrame) -> pd.DataFrame:
@@ -34,64 +34,80 @@ def one_for_each_test(cases: Cases, table: pd.DataFrame) -> pd.DataFrame:
     return table.drop(columns=list(others))
 
 
-def pool_rare(column: pd.Series) -> pd.Series:
-    """Values that few patients share are merged, so that none of them can be recognised."""
-    return column.mask(column.map(column.value_counts()) < MIN_SHARED, RARE)
+def _numbers(profile: Profile, like: Profile) -> str:
+    """Summarised and rounded as `like` is, so that a row's cells can be compared."""
+    if not (profile.quartiles and like.quartiles):
+        return f"fewer than {MIN_SHARED} values"
+    if not like.is_skewed:
+        places = decimals(like.spread)
+        return f"{profile.mean:z,.{places}f} ± {profile.spread:,.{places}f}"
+    places = decimals(like.quartiles[2] - like.quartiles[0] or like.spread)
+    low, median, high = (re.sub(r"\.0+$|(\.\d*?[1-9])0+$", r"\1", f"{each:z,.{places}f}") for each in profile.quartiles)
+    return f"{median} [{low} to {high}]"
 
 
-def _mean_and_spread(values: pd.Series) -> str:
-    return (
-        f"{values.mean():.4g} ± {values.std():.3g}"
-        if values.count() >= MIN_SHARED
-        else f"fewer than {MIN_SHARED} values"
+def profile_rows(name: str, profiles: Mapping[str, Profile], like: Profile) -> list[dict[str, Any]]:
+    """A row for a number, or for each level of a category, with a cell for each of the profiles."""
+    if like.levels is None:
+        summary = "median [IQR]" if like.is_skewed else "mean ± SD"
+        return [
+            {"characteristic": name, "summary": summary} | {key: _numbers(each, like) for key, each in profiles.items()}
+        ]
+    counts = {key: each.levels or {} for key, each in profiles.items()}
+    levels = sorted(
+        {level for each in counts.values() for level in each},
+        key=lambda text: (len(text) if text.isdigit() else 99, text),
     )
+    return [
+        {"characteristic": name, "level": level or BLANK, "summary": "n (%)"}
+        | {
+            key: f"{own.get(level, 0)} ({own.get(level, 0) / max(sum(own.values()), 1):.1%})"
+            for key, own in counts.items()
+        }
+        for level in levels or [""]
+    ]
 
 
-def _test(column: pd.Series, focus: Bools) -> tuple[str, float]:
+def _test(column: pd.Series, focus: Bools, is_skewed: bool) -> tuple[str, float]:
     seen = column.notna().to_numpy()
     numbers = pd.to_numeric(column, errors="coerce")
     sides = [numbers[seen & side] for side in (focus, ~focus)]
     if min(map(len, sides)) < 2 or column.nunique() < 2:
         return "none: too few values, or all the same", np.nan
+    if is_skewed:
+        return "Mann-Whitney", stats.mannwhitneyu(*sides).pvalue
     if column.dtype != object:
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # one side may be constant
             return "Student's t", stats.ttest_ind(*sides).pvalue
     # Ranks mean something only for a score, such as MEWS, and not for names, such as nationalities.
-    if column.nunique() > 2 and numbers.count() == seen.sum():
-        return "Kruskal-Wallis", stats.kruskal(*sides).pvalue
-    return "chi-squared", stats.chi2_contingency(pd.crosstab(pool_rare(column)[seen], focus[seen])).pvalue
+    if (column != RARE)[seen].sum() == numbers.count() and numbers.nunique() > 2:
+        return "Kruskal-Wallis", stats.kruskal(*(each.dropna() for each in sides)).pvalue
+    return "chi-squared", stats.chi2_contingency(pd.crosstab(column[seen], focus[seen])).pvalue
 
 
-def characteristics(table: pd.DataFrame, sides: dict[str, Bools], title: str) -> pd.DataFrame:
-    """A row for each number and for each level of a category: each side, and all. The first two sides are tested."""
-    focus, rest, *_ = sides.values()
-    sides = sides | {"overall": np.ones(len(focus), bool)}
-    rows: list[dict[str, Any]] = [
-        {"characteristic": "patients", "level": title, **{key: str(side.sum()) for key, side in sides.items()}}
-    ]
-    for heading, column in with_blank_levels(table, BLANK).items():
-        test, p = _test(column[focus | rest], focus[focus | rest])
-        head = {
-            "characteristic": heading,
-            "missing": round(column.isna().mean(), 3),
-            "test": test,
-            "p": float(f"{p:.3g}"),
-        }
-        if column.dtype != object:
-            rows.append(head | {key: _mean_and_spread(column[side]) for key, side in sides.items()})
-            continue
-        pooled = pool_rare(column)
-        counts = {key: pooled[side].value_counts() for key, side in sides.items()}
-        for level in sorted(counts["overall"].index, key=lambda text: (len(text) if text.isdigit() else 99, text)) or [
-            ""
-        ]:
-            cells = {
-                key: f"{each.get(level, 0)} ({each.get(level, 0) / max(each.sum(), 1):.1%})"
-                for key, each in counts.items()
-            }
-            rows.append(head | {"level": level} | cells)
-            head = {"characteristic": heading}
-    return pd.DataFrame(rows, columns=["characteristic", "level", *sides, "missing", "test", "p"])
+def characteristics(
+    table: pd.DataFrame, sides: dict[str, Bools], title: str, external: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """One row of the table for each patient, since the tests assume independence. The first two sides are compared."""
+    (focus, first), (rest, second), *_ = sides.items()
+    sides = sides | {"overall": np.ones(len(first), bool)}
+    counts = {key: str(side.sum()) for key, side in sides.items()} | (
+        {} if external is None else {"external": str(len(external))}
+    )
+    rows: list[dict[str, Any]] = [{"characteristic": "patients", "level": title, **counts}]
+    for name, column in described(table).items():
+        profiles = {key: Profile.of(column[side]) for key, side in sides.items()}
+        overall = profiles["overall"]
+        test, p = _test(column[first | second], first[first | second], overall.is_skewed)
+        about = {"missing": round(overall.missing, 3), "test": test, "p": float(f"{p:.3g}")}
+        about["smd"] = round(profiles[focus].difference(profiles[rest]), 3)
+        if external is not None:
+            profiles["external"] = overall.among(external[name])
+            about["external smd"] = round(overall.difference(profiles["external"]), 3)
+        head, *others = profile_rows(str(name), profiles, overall)
+        rows += [head | about, *others]
+    last = ["summary", "smd", *([] if external is None else ["external", "external smd"])]
+    return pd.DataFrame(rows, columns=["characteristic", "level", *sides, "missing", "test", "p", *last])
 
 
 def fullest(table: pd.DataFrame, numeric: bool) -> pd.DataFrame:

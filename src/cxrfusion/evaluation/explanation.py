@@ -15,7 +15,7 @@ from cxrfusion.evaluation.metrics import ratio, scores
 from cxrfusion.evaluation.pooled import mean_of
 from cxrfusion.evaluation.results import AttentionShares, Reliance
 from cxrfusion.features.extractor import Weights
-from cxrfusion.models.attention import grad_cam
+from cxrfusion.models.attention import film_maps
 from cxrfusion.models.fitted import FoldModel
 from cxrfusion.models.inputs import Inputs
 from cxrfusion.models.losses import case_losses
@@ -68,7 +68,7 @@ def _attention(model: FoldModel, inputs: Inputs, cases: Cases, fold: Fold, resul
     order = np.random.default_rng(0).permutation(np.flatnonzero(cases.labels[fold.test] != UNKNOWN))
     right = (called == cases.labels[fold.test])[order]
     chosen = np.concatenate([order[right][:_ATTENDED], order[~right][:_ATTENDED]])
-    maps = grad_cam(model.learner, inputs.take(fold.test[chosen]), called[chosen])
+    maps = film_maps(model, inputs.take(fold.test[chosen]), called[chosen])
     return None if maps is None else Attention(fold.test[chosen], called[chosen], maps)
 
 
@@ -126,7 +126,7 @@ def _explain(results: Results, cases: Cases, folds: list[Fold], layout: Layout, 
 
 
 def explain(trained: Trained, layout: Layout, seed: int) -> dict[str, Explanation]:
-    """Permutation importance of each column and modality, and Grad-CAM, for every approach that ran."""
+    """Permutation importance of each column and modality, and maps on the film, for every approach that ran."""
     work = partial(_explain, cases=trained.cases, folds=trained.folds, layout=layout, seed=seed)
     sent = iter(list(spread(work, [each for each in trained.ran if not each.local], "Explaining", accelerated=True)))
     return {each.approach: work(each) if each.local else next(sent) for each in trained.ran}

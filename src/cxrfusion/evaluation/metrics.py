@@ -33,6 +33,12 @@ def area_under(own: Floats, rest: Floats) -> Floats:
     return ratio((own * (rest.cumsum(-1) - rest / 2)).sum(-1), own.sum(-1) * rest.sum(-1))
 
 
+def average_precision(own: Floats, rest: Floats) -> Floats:
+    """The area under the precision-recall curve, from counts as for `area_under`."""
+    true, called = own[..., ::-1].cumsum(-1), (own + rest)[..., ::-1].cumsum(-1)
+    return ratio((own[..., ::-1] * true / np.maximum(called, 1e-300)).sum(-1), own.sum(-1))
+
+
 def auroc(positive: Bools, scores: Floats, weights: Floats | None = None) -> Floats:
     """The area under the ROC curve."""
     rank, counts = np.unique(scores, return_inverse=True)[1], 1.0 if weights is None else weights

@@ -1,5 +1,6 @@
 """Out-of-fold predictions, pooled over each repeat's folds."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -44,11 +45,30 @@ class Pooled:
         mixes, given = shares.reshape(count, leaves)[question], given.reshape(-1, leaves)
         return cls(rows, 0 * rows, 0 * rows, question, labels.ravel(), called.ravel(), given, mixes, np.ones(len(rows)))
 
+    @property
+    def widening(self) -> float:
+        """Of an interval from the bootstrap, which misses half the variance of cross-validation."""
+        return math.sqrt(2) if self.crossed else 1
+
     def where(self, chosen: Bools) -> "Pooled":
         return replace(self, **{name: rows[chosen] for name, rows in vars(self).items() if np.ndim(rows)})
 
     def asking(self, question: int) -> "Pooled":
         return self.where(self.question == question)
+
+    def against_rest(self, label: int) -> "Pooled":
+        """As two leaves, of which this is the second."""
+
+        def two(by_leaf: Floats) -> Floats:
+            return np.column_stack([1 - by_leaf[:, label], by_leaf[:, label]])
+
+        labels, called = np.where(self.labels == UNKNOWN, UNKNOWN, self.labels == label), 1 * (self.called == label)
+        second = None if self.second is None else two(self.second)
+        given, shares = two(self.probabilities), two(self.shares)
+        return replace(self, labels=labels, called=called, probabilities=given, shares=shares, second=second)
+
+    def of_class(self, question: int, label: int) -> "Pooled":
+        return self.asking(question).against_rest(label)
 
     @property
     def parts(self) -> list[Bools]:
@@ -73,7 +93,7 @@ class Pooled:
         return self.mean(lambda part: scores(part.labels, part.called, part.probabilities, part.weights))
 
 
-def _labels(cases: Cases) -> Ints:
+def labels_by_question(cases: Cases) -> Ints:
     return np.array([each.labels for each in cases.questions])
 
 
@@ -84,7 +104,10 @@ def tested(results: Results, cases: Cases, folds: list[Fold], variant: str | Non
     repeat, position, question = np.array([(fold.repeat, fold.position, fold.question) for fold in folds])[fit].T
     given = np.concatenate([each.variants[variant] if variant else each.test for each in results.folds])
     shares = np.array([each.shares for each in results.folds])[fit]
-    labels, called = _labels(cases)[question, rows], cases.tree.call(given, shares, results.decision, results.top_down)
+    labels, called = (
+        labels_by_question(cases)[question, rows],
+        cases.tree.call(given, shares, results.decision, results.top_down),
+    )
     pooled = Pooled(rows, repeat, position, question, labels, called, given, shares, np.ones(len(rows)))
     if not np.isin(rows, folds[0].known).any():
         return pooled
@@ -99,11 +122,6 @@ def pool(results: Results, cases: Cases, folds: list[Fold], variant: str | None 
 
 
 def tested_externally(results: Results, cases: Cases, folds: list[Fold]) -> Pooled:
-    """The external cases, as the mean of all the fold models predicts them."""
-    rows, count = folds[0].external, len(cases.questions)
-    given, shares = (
-        np.array([np.mean([getattr(each, key) for each in results.folds[at::count]], axis=0) for at in range(count)])
-        for key in ("external", "shares")
-    )
-    called = cases.tree.call_each(given, shares, results.decision, results.top_down)
-    return Pooled.once(rows, _labels(cases)[:, rows], called, given, shares)
+    """The external cases, as the saved model predicts them."""
+    rows, (given, shares, called) = folds[0].external, results.externally(cases)
+    return Pooled.once(rows, labels_by_question(cases)[:, rows], called, given, shares)

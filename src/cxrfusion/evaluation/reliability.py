@@ -1,39 +1,73 @@
 """Whether the probabilities can be taken at their word, and what acting on them would bring."""
 
-import math
-import warnings
 from functools import partial
 
 import numpy as np
+import pandas as pd
+from scipy import stats
 from scipy.optimize import brentq
-from scipy.special import expit, logit
-from sklearn.linear_model import LogisticRegression
+from scipy.special import expit
+from sklearn.preprocessing import SplineTransformer
 
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.cohort.censoring import repeated
+from cxrfusion.cohort.ledger import MIN_SHARED
+from cxrfusion.evaluation.bootstrap import LEVEL
 from cxrfusion.evaluation.coverage import measured_coverage
 from cxrfusion.evaluation.metrics import binary_scores, weighted_mean
 from cxrfusion.evaluation.pooled import Pooled
 from cxrfusion.evaluation.results import LeafCalibration, Reliability
+from cxrfusion.models.regression import fit_logistic, influence, log_odds, robust_errors, with_intercept
 from cxrfusion.models.results import Results
-from cxrfusion.pipeline.arrays import Bools, Floats
+from cxrfusion.models.thresholds import threshold_for
+from cxrfusion.pipeline.arrays import Bools, Floats, Ints
 from cxrfusion.pipeline.parameters import Evaluation
 from cxrfusion.prepare.folds import Fold
 
 THRESHOLDS = np.arange(1, 96) / 100
+_PER_KNOT = 50  # patients of the smaller class
 
 
-def slope_and_intercept(positive: Bools, probability: Floats, weights: Floats | None = None) -> dict[str, float]:
+def slope_fit(positive: Bools, probability: Floats, weights: Floats) -> tuple[float, Floats]:
+    """The calibration slope, and each case's `influence` on it. It has none if the scores separate the classes."""
+    scores = log_odds(probability)
+    own, rest = scores[positive], scores[~positive]
+    if not (len(own) and len(rest)) or own.min() >= rest.max() or own.max() <= rest.min():
+        return np.nan, np.zeros(len(scores))
+    design, labels = with_intercept(scores), positive.astype(int)
+    fit = fit_logistic(design, labels, weights)
+    return float(fit[1, 1]), influence(design, labels, weights, fit)[:, 0, 1]
+
+
+def slope_and_intercept(positive: Bools, probability: Floats, weights: Floats) -> dict[str, float]:
     """The calibration slope (ideally 1) and, with the slope held at 1, the intercept (ideally 0)."""
-    scores = logit(probability.clip(1e-9, 1 - 1e-9))
     if positive.all() or not positive.any():
         return {"slope": np.nan, "intercept": np.nan}
-    with warnings.catch_warnings(action="ignore"):  # classes that the scores separate wholly
-        slope = LogisticRegression(C=np.inf, tol=1e-8).fit(scores[:, None], positive, weights).coef_[0, 0]
+    scores = log_odds(probability)
     return {
-        "slope": float(slope),
+        "slope": slope_fit(positive, probability, weights)[0],
         "intercept": brentq(lambda shift: np.average(expit(scores + shift) - positive, weights=weights), -50, 50),
     }
+
+
+def calibration_curve(pooled: Pooled, groups: Ints) -> pd.DataFrame:
+    """Of the second leaf: `observed` with `low` and `high`, by `predicted`, for all but the outer centiles.
+
+    It is a logistic regression on a spline of the log odds, which has more knots the more patients it rests on.
+    """
+    scores, own = log_odds(pooled.probabilities[:, 1])[:, None], groups[pooled.cases]
+    fewest = min(len(np.unique(own[pooled.labels == side])) for side in (0, 1))
+    knots = np.unique(np.quantile(scores, np.linspace(0.02, 0.98, int(np.clip(fewest // _PER_KNOT, 2, 4)))))
+    if fewest < MIN_SHARED or len(knots) < 2:
+        return pd.DataFrame(columns=["predicted", "observed", "low", "high"], dtype=float)
+    degree = 2 if fewest >= _PER_KNOT else 1
+    spline = SplineTransformer(degree=degree, knots=knots[:, None], extrapolation="linear", include_bias=False)
+    grid = np.linspace(np.quantile(scores, 0.01), np.quantile(scores, 0.99), 100)
+    design, at = (with_intercept(each) for each in (spline.fit_transform(scores), spline.transform(grid[:, None])))
+    fit = fit_logistic(design, pooled.labels, pooled.weights)
+    errors = robust_errors(influence(design, pooled.labels, pooled.weights, fit), pooled.weights, own, at)[:, 0]
+    middle, reach = at @ fit[:, 1], stats.norm.isf((1 - LEVEL) / 2) * pooled.widening * errors
+    return expit(pd.DataFrame({"predicted": grid, "observed": middle, "low": middle - reach, "high": middle + reach}))
 
 
 def brier(part: Pooled) -> dict[str, float]:
@@ -48,15 +82,6 @@ def net_benefit(positive: Bools, probability: Floats, weights: Floats | None = N
     treated = probability >= THRESHOLDS[:, None]
     true, false = (np.average(treated & side, 1, weights) for side in (positive, ~positive))
     return true - false * THRESHOLDS / (1 - THRESHOLDS)
-
-
-def threshold_for(negatives: Floats, specificity: float) -> float:
-    """The score above which a case is called, so that new negatives pass with at least this specificity on average.
-
-    Too few negatives cannot promise that much, and then the highest of them comes closest. Without any it is NaN.
-    """
-    rank = math.ceil(specificity * (len(negatives) + 1) - 1e-9)
-    return float(np.sort(negatives)[min(rank, len(negatives)) - 1]) if len(negatives) else np.nan
 
 
 def _leaf_calibration(part: Pooled, label: int, thresholds: Floats) -> dict[str, float]:

@@ -114,6 +114,9 @@ class Span(Record):
     high: Number
 
 
+UNDEFINED = Span(value=math.nan, low=math.nan, high=math.nan)
+
+
 class Intervals(Record):
     """By approach, then by score."""
 
@@ -158,6 +161,10 @@ class Verdict(Record):
     worse_than: list[str]
     above_chance: bool
     others_above_chance: list[str]
+
+
+def recommended(layout: Layout) -> str | None:
+    return read_metrics(layout.metric("verdict"), Verdict).recommended
 
 
 class LeafCalibration(Scores):
@@ -217,6 +224,50 @@ class Subgroups(Record):
     external: dict[str, ByLevel]
 
 
+class OperatingPoint(Record):
+    """A class is called at or above the threshold. Counts are means over repeats, and weighted under a horizon."""
+
+    rule: str
+    threshold: float
+    true_positives: Number
+    false_positives: Number
+    false_negatives: Number
+    true_negatives: Number
+    sensitivity: Span
+    specificity: Span
+    ppv: Span
+    npv: Span
+    net_benefit: Span
+
+
+class ClassEvidence(Record):
+    """One class against the rest."""
+
+    patients: int
+    observed: Number  # its share
+    auroc: Span
+    auprc: Span
+    calibration_slope: Span
+    observed_over_expected: Span
+    operating_points: list[OperatingPoint]
+    undefined: str | None = None
+
+
+class Validation(Record):
+    """A saved model on patients that it never saw. The slope and the ratio are the focus class's."""
+
+    cases: int
+    patients: int
+    auroc: Span
+    calibration_slope: Span
+    observed_over_expected: Span
+    scores: dict[str, Span]
+    classes: dict[str, ClassEvidence]
+    subgroups: ByLevel
+    differences: dict[str, Number]  # by column, the standardised one from the training patients
+    undefined: str | None = None
+
+
 class Evidence(Record):
     """The evaluate stage's files, by name. The keys of each mapping are approaches."""
 
@@ -228,6 +279,8 @@ class Evidence(Record):
     comparisons: Comparisons
     calibration: Calibrations
     subgroups: Subgroups
+    classes: dict[str, dict[str, ClassEvidence]]
+    external: dict[str, Validation]
 
     def save(self, layout: Layout, simulated: bool) -> None:
         for name, content in self:

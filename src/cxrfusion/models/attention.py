@@ -1,5 +1,6 @@
-"""Grad-CAM (Selvaraju et al., ICCV 2017): where in the film a network found its evidence for a leaf."""
+"""Where in the film a model found its evidence for a leaf: by Grad-CAM (Selvaraju et al., ICCV 2017), or by zone."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,8 +11,10 @@ from torch import Tensor, nn
 from cxrfusion.features.embed import frozen
 from cxrfusion.features.trunks import Tap
 from cxrfusion.models.contract import Learner
+from cxrfusion.models.fitted import FoldModel
 from cxrfusion.models.inputs import Inputs
 from cxrfusion.models.neural import NeuralLearner
+from cxrfusion.models.reasons import towards
 from cxrfusion.models.training import as_tensors
 from cxrfusion.pipeline.arrays import Floats, Ints
 from cxrfusion.pipeline.runtime import device, mixed_precision
@@ -75,3 +78,12 @@ def grad_cam(learner: Learner, inputs: Inputs, leaves: Ints) -> Floats | None:
             return None
         parts.append(maps)
     return np.concatenate(parts)
+
+
+def film_maps(model: FoldModel, inputs: Inputs, leaves: Ints) -> Floats | None:
+    """Like `grad_cam`, and for a model that is linear in the film's zones, the evidence of each."""
+    if not inputs.films or (zones := model.learner.zone_effects(inputs)) is None:
+        return grad_cam(model.learner, inputs, leaves)
+    side = math.isqrt(zones.shape[1])
+    evidence = torch.from_numpy(towards(zones, leaves, model.shares)).reshape(-1, 1, side, side)
+    return nn.functional.interpolate(evidence, inputs.films[0].shape, mode="bilinear")[:, 0].relu().numpy()

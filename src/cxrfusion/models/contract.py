@@ -3,19 +3,20 @@
 The plan stage imports every approach on every run, so this module imports nothing slow.
 """
 
+import re
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
 
 import numpy as np
 
 from cxrfusion.cohort.tree import LabelTree
-from cxrfusion.features.extractor import Extractor, Trunk
+from cxrfusion.features.extractor import TRANSFORMERS, Extractor, Trunk
 from cxrfusion.models.configuration import Configuration
 from cxrfusion.models.fit_record import FitRecord
 from cxrfusion.pipeline.arrays import Floats
 from cxrfusion.pipeline.documents import SectionT, validate
 from cxrfusion.pipeline.errors import InputError
-from cxrfusion.pipeline.parameters import Parameters
+from cxrfusion.pipeline.parameters import Modality, Parameters
 
 if TYPE_CHECKING:
     from cxrfusion.models.inputs import Inputs, KnownCases
@@ -23,12 +24,22 @@ if TYPE_CHECKING:
 
 State = dict[str, np.ndarray]
 Changes = dict[str, Any]  # nested like params.yaml
+_FAMILIES = {
+    r"resnet(\d+)": r"ResNet-\1",
+    r"densenet(\d+)": r"DenseNet-\1",
+    r"vgg(\d+)": r"VGG-\1",
+    r"(?:tf_)?efficientnet_b(\d)": r"EfficientNet-B\1",
+    r"vit_(\w+)_patch14_dinov2": r"DINOv2-\1",
+    "resnet_like": "ResNet-like",
+    "vgg_like": "VGG-like",
+}
 
 
 class Approach(ABC, Generic[SectionT]):
     settings_type: type[SectionT]
     top_down: ClassVar[bool] = False  # whether a call is made one decision at a time
-    needs_films: ClassVar[bool] = False
+    confined_to: ClassVar[Modality | None] = None  # the one modality that it can see, and so needs
+    refits_on_everyone: ClassVar[bool] = False  # whether the saved model is one more fit, and not the folds' mean
     imputes: ClassVar[bool] = True  # whether it takes the table from the impute stage
     tolerates_gaps: ClassVar[bool] = False  # whether it learns from, and scores, a patient without a film
     takes_weights: ClassVar[bool] = False  # if not, it is given each case as often as its weight says
@@ -93,8 +104,17 @@ class Approach(ABC, Generic[SectionT]):
         return self.imputes and self.sees_table
 
 
+def network_words(name: str) -> str:
+    """A network as a paper would name it. One of another family keeps its identifier."""
+    architecture, _, source = name.partition("@")
+    for pattern, words in _FAMILIES.items():
+        if found := re.fullmatch(rf"{pattern}(\.\w+)?", architecture):
+            return found.expand(words)
+    return source if architecture == TRANSFORMERS else architecture
+
+
 def trunk_words(backbone: str, size: int, fine_tuned: bool = False) -> str:
-    return f"a {'fine-tuned' if fine_tuned else 'frozen'} {backbone} at {size} px"
+    return f"a {'fine-tuned' if fine_tuned else 'frozen'} {network_words(backbone)} at {size} px"
 
 
 class Learner(ABC, Generic[SectionT]):
@@ -133,6 +153,15 @@ class Learner(ABC, Generic[SectionT]):
     def held_out(self, known: "KnownCases") -> Floats:
         """After `fit`: the validation cases' probabilities, from what did not train on them."""
         return self.probabilities(known.validation.inputs)
+
+    def effects(self, inputs: "Inputs") -> dict[str, Floats] | None:
+        """By column, and for `reasons.FILM`: how far it moves each case's (cases, leaves) log odds from a usual
+        patient's. None if the method cannot say."""
+        return None
+
+    def zone_effects(self, inputs: "Inputs") -> Floats | None:
+        """The same for the zones of a square grid on the film, row by row, as (cases, zones, leaves)."""
+        return None
 
     def restore(self, tree: LabelTree, state: State) -> Self:
         self.tree = tree

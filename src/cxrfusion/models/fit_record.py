@@ -41,3 +41,4 @@ class FitRecord(BaseModel):
     chosen: dict[str, Any] = Field(default_factory=dict)  # what was settled within the training fold
     members: dict[str, MemberShare] = Field(default_factory=dict)
     ranking: Ranking | None = None
+    equation: dict[str, Any] | None = None  # an `Equation`, whose module is too slow for the plan stage to import

@@ -14,6 +14,7 @@ def remove_dropped(kept: Collection[str], layout: Layout) -> None:
         for path in (
             layout.models / name,
             layout.predictions / f"{name}.csv",
+            layout.external / f"{name}.csv",
             layout.training / name,
             layout.inputs / name,
         ):

@@ -48,7 +48,7 @@ def configure(name: str, parameters: Parameters, modalities: list[Modality], giv
     kind = approach_type(name, estimator)
     return Configuration(
         approach=name,
-        modalities=["image"] if kind.needs_films else modalities,
+        modalities=[kind.confined_to] if kind.confined_to else modalities,
         settings=kind.settings_in(parameters, name),
         estimator=estimator,
         given=given,
@@ -73,9 +73,10 @@ def plan_configurations(config: Configuration, parameters: Parameters, weights: 
 def plan_training(name: str, parameters: Parameters, description: Description, given: Any = None) -> TrainingPlan:
     modalities = modalities_for(parameters, description)
     config = configure(name, parameters, modalities, given)
-    if create(config).needs_films and "image" not in modalities:
-        reason = "'modalities' leaves them out" if description.images else "the cohort has none"
-        skipped = f"it needs films, and {reason}"
+    if (needed := create(config).confined_to) and needed not in modalities:
+        what, them = ("films", "them") if needed == "image" else ("a table", "it")
+        reason = f"'modalities' leaves {them} out" if needed in description.modalities else "the cohort has none"
+        skipped = f"it needs {what}, and {reason}"
         return TrainingPlan(approach=name, seed=parameters.seed, decision=parameters.decision, skipped=skipped)
     choice = parameters.model.pretrained
     pretrained = not description.simulated if choice == "auto" else choice == "true"

@@ -1,4 +1,4 @@
-"""data/predictions/APPROACH.csv."""
+"""data/predictions/APPROACH.csv, and data/external/APPROACH.csv."""
 
 from collections.abc import Sequence
 from itertools import compress, groupby
@@ -34,6 +34,15 @@ def label_columns(cases: Cases) -> pd.DataFrame:
             .replace(str(UNKNOWN), "")
         )
     return pd.DataFrame({"label": np.array([*cases.tree.leaves, ""])[cases.labels]})
+
+
+def external_table(results: Results, cases: Cases, folds: list[Fold]) -> pd.DataFrame:
+    """A row for each case of the external sites."""
+    own = cases.frame[["patient", "film", "site"]].join(label_columns(cases))
+    if results.skipped:
+        return own[:0]
+    given, _, called = results.externally(cases)
+    return own.iloc[folds[0].external].assign(**call_columns(cases.tree, cases.findings, given, called))
 
 
 def prediction_table(results: Results, cases: Cases, folds: list[Fold]) -> pd.DataFrame:

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.models.fit_record import FitRecord
-from cxrfusion.pipeline.arrays import Floats
+from cxrfusion.pipeline.arrays import Floats, Ints
 from cxrfusion.pipeline.layout import Layout
 from cxrfusion.pipeline.parameters import DecisionRule, Modality
 from cxrfusion.pipeline.storage import atomic, read_arrays, read_json, write_arrays, write_json
@@ -44,7 +47,19 @@ class Results:
     skipped: str | None = None
     modalities: Sequence[Modality] = ()
     weights: str | None = None  # the folder of weights that it was trained with
+    settings: dict[str, Any] = field(default_factory=dict)
+    trunks: list[dict[str, Any]] = field(default_factory=list)  # each `Trunk` that it started from
+    equations: list[dict[str, Any]] = field(default_factory=list)  # the saved model's, for each question, if it has any
     folds: list[FoldResult] = field(default_factory=list)
+
+    def externally(self, cases: Cases) -> tuple[Floats, Floats, Ints]:
+        """By question: the saved model's probabilities for the external cases, its class mix, and its calls."""
+        count = len(cases.questions)
+        given, shares = (
+            np.array([np.mean([getattr(each, key) for each in self.folds[at::count]], axis=0) for at in range(count)])
+            for key in ("external", "shares")
+        )
+        return given, shares, cases.tree.call_each(given, shares, self.decision, self.top_down)
 
     def save(self, root: Path) -> None:
         with atomic(root / self.approach, folder=True) as scratch:
@@ -88,3 +103,6 @@ class Trained:
     @property
     def ran(self) -> list[Results]:
         return [results for results in self.results if not results.skipped]
+
+    def named(self, approach: str) -> Results:
+        return next(results for results in self.results if results.approach == approach)

@@ -11,21 +11,24 @@ from cxrfusion.cohort.tree import LabelTree
 from cxrfusion.features.extract import extract
 from cxrfusion.features.extractor import Extractor, Weights
 from cxrfusion.models.contract import Approach
+from cxrfusion.models.development import Development
 from cxrfusion.models.fitted import FoldModel
 from cxrfusion.models.inputs import Inputs
 from cxrfusion.models.manifest import Manifest, Reference
 from cxrfusion.pipeline.arrays import Bools, Floats, Ints
 from cxrfusion.pipeline.errors import InputError, brief, suggestion
-from cxrfusion.prepare.folds import fit_key
+from cxrfusion.prepare.folds import EVERYONE, fit_key
 from cxrfusion.prepare.tables import TableModel
 
 
 @dataclass(frozen=True)
 class SavedModel:
-    """The predictor is the mean of its fold models."""
+    """The predictor is the mean of its fold models, or its one fit on everyone."""
 
+    folder: Path
     manifest: Manifest
     reference: Reference
+    development: Development
     tree: LabelTree
     folds: list[tuple[list[FoldModel], TableModel | None]]  # a model for each finding, or one for the target
     weights: Weights
@@ -41,11 +44,14 @@ class SavedModel:
                 raise InputError(f"{folder} has no fold '{fold}'. {suggestion(str(fold), manifest.folds)}")
             tree = LabelTree.of(manifest.tree)
             folds = []
-            for name in [fold] if fold else manifest.folds:
+            for name in [fold] if fold else [EVERYONE] if manifest.on_everyone else manifest.folds:
                 keys = [fit_key(name, finding) for finding in range(len(manifest.findings))] or [name]
                 models = [FoldModel.load(folder / key, tree, weights, trusted) for key in keys]
                 folds.append((models, TableModel.load(folder / name) if models[0].approach.takes_imputed else None))
-            return cls(manifest, Reference.load(folder, len(tree.leaves)), tree, folds, weights)
+            if manifest.on_everyone and not fold:
+                manifest = manifest.narrowed([name for model in folds[0][0] for name in model.learner.coding.names])
+            reference, development = Reference.load(folder, len(tree.leaves)), Development.load(folder)
+            return cls(folder, manifest, reference, development, tree, folds, weights)
         except InputError:
             raise
         except Exception as error:  # each of the five file formats fails in its own way
@@ -99,11 +105,26 @@ class SavedModel:
     def probabilities(self, inputs: Inputs) -> Floats:
         """(questions, cases, leaves). `inputs` must have their features."""
         prepared = ((models, self.for_fold(index, inputs)) for index, (models, _) in enumerate(self.folds))
-        return np.mean([[model.probabilities(own) for model in models] for models, own in prepared], axis=0)
+        given = np.mean([[model.probabilities(own) for model in models] for models, own in prepared], axis=0)
+        for step in self.manifest.recalibrations:
+            given = step.apply(given)
+        return given
+
+    def effects(self, inputs: Inputs, question: int) -> dict[str, Floats] | None:
+        """The mean of the fold models' `Learner.effects`."""
+        found: dict[str, Floats] = {}
+        scale = np.prod([step.calibrations[question].slope for step in self.manifest.recalibrations]) / len(self.folds)
+        for index, (models, _) in enumerate(self.folds):
+            if (own := models[question].learner.effects(self.for_fold(index, inputs))) is None:
+                return None
+            found |= {name: found.get(name, 0) + scale * each for name, each in own.items()}
+        return found
 
     @property
     def shares(self) -> Floats:
         """(questions, leaves)."""
+        if steps := self.manifest.recalibrations:
+            return np.array(steps[-1].shares)
         return np.mean([[model.shares for model in models] for models, _ in self.folds], axis=0)
 
     def call(self, probabilities: Floats) -> Ints:

@@ -173,8 +173,15 @@ class Tuning(Section):
 class Evaluation(Section):
     resamples: Annotated[int, Field(ge=40)]
     specificity: Fraction
+    sensitivity: Fraction = 0.9
+    threshold: Annotated[float, Field(ge=0.0001, le=0.9999)] | None = None
     coverage: Fraction
     age_bands: Choices[Count]
+
+
+class Refit(Section):
+    sites: Annotated[int, Field(ge=0)] = 12
+    learning_curve: Distinct[Fraction] = Field(default=[0.125, 0.25, 0.5])
 
 
 class Audit(Section):
@@ -205,6 +212,7 @@ class Parameters(Section):
     estimators: dict[Name, Estimator] = Field(default_factory=dict)
     tuning: Tuning
     evaluation: Evaluation
+    refit: Refit = Refit()
     audit: Audit
 
     @property

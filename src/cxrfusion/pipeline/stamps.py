@@ -25,6 +25,7 @@ _DISTRIBUTIONS = {
     "PIL": ["pillow"],
     "cv2": ["opencv-python-headless"],
     "dateutil": ["python-dateutil"],
+    "docx": ["python-docx"],
     "imblearn": ["imbalanced-learn"],
     "pandas": ["pandas", "pyarrow"],
     "pydicom": ["pydicom", "python-gdcm", "pylibjpeg-openjpeg"],

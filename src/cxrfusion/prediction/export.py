@@ -25,7 +25,7 @@ from cxrfusion.cohort.tables.table import Table
 from cxrfusion.cohort.target import Target
 from cxrfusion.models.manifest import Manifest
 from cxrfusion.pipeline.documents import read_yaml, validate
-from cxrfusion.pipeline.errors import InputError
+from cxrfusion.pipeline.errors import InputError, listed
 from cxrfusion.pipeline.layout import Layout
 
 Place = str | Path
@@ -48,6 +48,7 @@ class Export:
     sheet: str | None = None
     encoding: str | None = None
     same_units: Collection[str] = ()
+    root: Path = Path()  # the project in which `cohort` is
 
     def each(self, key: str) -> list[Given]:
         given = getattr(self, key)
@@ -147,13 +148,30 @@ def _question(target: Target) -> object:
     return target.horizon and (target.horizon, target.focus_among(target.tree.leaves)), set(target.findings)
 
 
+def _own_target(own: Description, manifest: Manifest, source: str) -> Target:
+    """The one with the model's name or else, if it has just one, that one. It must have the model's classes."""
+    if manifest.target not in own.targets and len(own.targets) > 1:
+        raise InputError(f"{source} has no target '{manifest.target}'. Call its own so, or leave 'targets' out.")
+    target = own.targets.get(manifest.target) or next(iter(own.targets.values()))
+    known, theirs = manifest.description.targets[manifest.target].tree.leaves, target.tree.leaves
+    lacking, strange = [each for each in known if each not in theirs], [each for each in theirs if each not in known]
+    if (lacking and strange) or (manifest.target not in own.targets and (lacking or strange)):
+        raise InputError(
+            f"{source}: the model's target '{manifest.target}' has the classes {listed(list(known), 12)}, but this "
+            "one has "
+            f"{listed(list(theirs), 12)}. Give the target and its classes the model's names, with the table's own "
+            "spellings under each."
+        )
+    return target
+
+
 def _described(export: Export, manifest: Manifest) -> Shelf:
     """By a description of their own. What the model sees, and from when, stays as it was in training."""
-    trained, layout = manifest.description, Layout(Path())
+    trained, layout = manifest.description, Layout(export.root)
     if export.forms or any(map(export.each, ("table", "images", "masks", "measurements", "join"))):
         raise InputError("--cohort names all the files and how they are read, so it goes with no other such option.")
     if isinstance(export.cohort, Mapping):
-        (content, frames), folder, source = with_files(export.cohort, Path()), Path(), "the cohort's description"
+        (content, frames), folder, source = with_files(export.cohort, Path()), export.root, "the cohort's description"
     else:
         source = str(path := description_file(str(export.cohort), layout))
         content, frames, folder = read_yaml(path), {}, layout.raw / str(export.cohort)
@@ -161,9 +179,8 @@ def _described(export: Export, manifest: Manifest) -> Shelf:
     own = validate(defaults | content if isinstance(content, dict) else content, Description, source)
     if not frames:
         Cohort("", own, folder).sources()
-    if manifest.target not in own.targets:
-        raise InputError(f"{source} has no target '{manifest.target}'. Call its own so, or leave 'targets' out.")
-    target, asked = own.targets[manifest.target], trained.targets[manifest.target]
+    asked = trained.targets[manifest.target]
+    target = _own_target(own, manifest, source)
     if _question(target) != _question(asked):
         raise InputError(
             f"{source}: the target must have the horizon, event and findings of the model's '{manifest.target}'."

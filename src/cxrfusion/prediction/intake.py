@@ -8,6 +8,7 @@ import pandas as pd
 
 from cxrfusion.cohort.assembly import Assembly
 from cxrfusion.cohort.description import Description, Features
+from cxrfusion.cohort.frame import SideColumns, side_columns
 from cxrfusion.cohort.keys import columns_of
 from cxrfusion.cohort.tables.columns import DICOM, Reading
 from cxrfusion.cohort.tables.declared import Trained
@@ -29,14 +30,17 @@ from cxrfusion.prepare.images import enhance_all
 @dataclass(frozen=True)
 class Intake:
     assembly: Assembly  # its ledger has the rows that can be scored, and why the others cannot
+    sides: SideColumns  # if there are labels
     reading: Reading  # the model's columns, for every row but those that repeat another
     inputs: Inputs | None  # for the ledger's rows, if there are any
     filmless: Inputs | None = None  # for the rows that got no film but can be scored on their values
     filmless_lines: Sequence[int] = ()
 
 
-def _adapted(manifest: Manifest, table: Table, given: Description, images: Path | None, gaps: bool) -> Description:
-    """The description, less what prediction can do without."""
+def _adapted(
+    manifest: Manifest, table: Table, given: Description, images: Path | None, gaps: bool, is_own: bool
+) -> Description:
+    """The description, less what prediction can do without. `is_own` says that it is not the training cohort's."""
     summaries = {name for test in manifest.tests.values() for name in test.columns.values()}
     own = [name for name in manifest.columns if not name.startswith(DICOM) and name not in summaries]
     absent = [name for name in own if not table.has(name)]
@@ -56,14 +60,22 @@ def _adapted(manifest: Manifest, table: Table, given: Description, images: Path 
     kinds = {kind: [name for name in present if manifest.columns[name] == kind] for kind in ("numeric", "categorical")}
     changes: dict[str, object] = {
         "features": Features(**kinds),
-        "site": None,
         "readers": [],
+        "baselines": {},
         "namesakes": given.namesakes or "leave_out",
         "images": images and str(images),
     }
     needs_time = (images and not given.film) or any(entry.time for entry in given.measurements)
     optional = ["view", "sex", *([] if needs_time else ["time"]), *([] if images else ["film"])]
     changes |= {key: None for key in optional if not all(map(table.has, columns_of(getattr(given, key))))}
+
+    def is_there(name: str | None) -> bool:
+        return bool(name and (table.has(name) or name in summaries or (images and name.startswith(DICOM))))
+
+    # What is only reported on is optional, but a description of the patients' own must name what there is.
+    lost = [key for key in ("site", "age") if not is_there(getattr(given, key))]
+    changes |= dict.fromkeys(lost if not is_own else [key for key in lost if key == "age"])
+    changes["scores"] = given.scores if is_own else list(filter(is_there, given.scores))
     return given.model_copy(update=changes)
 
 
@@ -101,13 +113,14 @@ def take_in(model: SavedModel, export: Export, labelled: bool, scratch: Path) ->
         images = None
     elif images is None and not (gaps and any(not name.startswith(DICOM) for name in manifest.columns)):
         raise InputError("this model needs films. Name their folder with --images (in Python, images=).")
-    shelf = replace(shelf, description=_adapted(manifest, table, shelf.description, images, gaps))
+    shelf = replace(shelf, description=_adapted(manifest, table, shelf.description, images, gaps, bool(export.cohort)))
     target = shelf.description.targets[manifest.target]
     assembly = Assembly(table, shelf, manifest.target, target if labelled and _has_labels(table, target) else None)
     ledger, every_line = assembly.ledger, assembly.ledger.rows.index
+    sides = side_columns(shelf.description, manifest.target, table) if assembly.target else {}
     if images:
         ledger.rows["event"] = pd.NaT  # which film a patient gets must not depend on her outcome
-        assembly.pair(images, scratch, manifest.ingest.max_side, None)
+        assembly.pair(images, scratch, manifest.ingest.max_side, None, sides.values())
         ledger.rows["event"] = assembly.rows["event"]
     ranges, units, same = manifest.column_ranges, manifest.column_units, vouched_for(manifest, export.same_units)
     assembly.measure(scratch, manifest.tests, same)
@@ -131,7 +144,7 @@ def take_in(model: SavedModel, export: Export, labelled: bool, scratch: Path) ->
     bare = bare[has_values[bare].to_numpy()]
     filmless = Inputs(len(bare), table=values.loc[bare].reset_index(drop=True)) if len(bare) else None
     if ledger.rows.empty:
-        return Intake(assembly, reading, None, filmless, bare)
+        return Intake(assembly, sides, reading, None, filmless, bare)
     films = _films(manifest, assembly, masks, scratch) if images and "image" in manifest.modalities else None
     own = values.loc[ledger.rows.index].reset_index(drop=True) if "table" in manifest.modalities else None
-    return Intake(assembly, reading, Inputs(len(ledger.rows), films, table=own), filmless, bare)
+    return Intake(assembly, sides, reading, Inputs(len(ledger.rows), films, table=own), filmless, bare)

@@ -7,18 +7,20 @@ import pandas as pd
 
 from cxrfusion.features.extractor import Weights
 from cxrfusion.models.saved import SavedModel
+from cxrfusion.pipeline.layout import TEMPLATE, Layout
+from cxrfusion.pipeline.parameters import load_parameters
 from cxrfusion.prediction.export import Export, Given, Place
 from cxrfusion.prediction.predict import Prediction, score
 
 
 class Model:
-    """The mean of an approach's fold models. It keeps its networks between calls."""
+    """An approach's saved model. It keeps its networks between calls."""
 
     def __init__(self, saved: SavedModel) -> None:
-        self._saved = saved
+        self.saved = saved
 
     def __repr__(self) -> str:
-        return f"<Model: {self._saved.manifest.origin}>"
+        return f"<Model: {self.saved.manifest.origin}>"
 
     def predict(
         self,
@@ -27,13 +29,14 @@ class Model:
         *,
         grad_cam: Place | None = None,
         coverage: float = 0.9,
+        why: int = 0,
         **files: Any,
     ) -> pd.DataFrame:
         """A row for each case of the table, with a DataFrame's own index. Labels in it are not read.
 
         The options are those of `cxrfusion.predict`.
         """
-        return score(self._saved, Export(table, images, **files), False, coverage, grad_cam).rows
+        return score(self.saved, Export(table, images, **files), None, coverage, grad_cam, why).rows
 
 
 def load_model(folder: Place, *, weights: Place | None = None, fold: str | None = None, trusted: bool = False) -> Model:
@@ -57,13 +60,16 @@ def predict(
     coverage: float = 0.9,
     fold: str | None = None,
     trusted: bool = False,
+    why: int = 0,
     **files: Any,
 ) -> Prediction:
     """Score a table of new patients, laid out like the training cohort's, with a model folder.
 
     `weights` is a folder of pretrained weights, `grad_cam` a folder to write a map for each case into, and `fold`
     one fold model to use instead of the mean of all. `trusted` lets a model with the user's own estimator use classes
-    from any package. The other keywords say where the patients are, and how they are read:
+    from any package. `why` adds a column with that many of the values that moved each prediction most.
+
+    The other keywords say where the patients are, and how they are read:
 
     - `measurements` and `join`: the further tables, as files or DataFrames, if they do not lie beside `table`
     - `masks`: a folder of lung masks
@@ -71,4 +77,5 @@ def predict(
     - `cohort`: instead of all those, a cohort's name or a dict like its description
     - `same_units`: the columns and tests whose unit is right, however far their values lie from the training ones
     """
-    return score(_open(model, weights, fold, trusted), Export(table, images, **files), True, coverage, grad_cam)
+    saved, defaults = _open(model, weights, fold, trusted), load_parameters(Layout(TEMPLATE).params)
+    return score(saved, Export(table, images, **files), defaults, coverage, grad_cam, why)

@@ -2,7 +2,8 @@
 
 import tempfile
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,22 +14,26 @@ from PIL import Image
 from cxrfusion.cohort.assembly import Assembly
 from cxrfusion.cohort.tables.columns import DICOM, Reading
 from cxrfusion.cohort.text import UNMATCHED
-from cxrfusion.models.attention import grad_cam as attention_maps
+from cxrfusion.models.attention import film_maps
 from cxrfusion.models.inputs import Inputs
 from cxrfusion.models.novelty import unlike_values
 from cxrfusion.models.predictions import call_columns, named_findings
+from cxrfusion.models.reasons import reasons
 from cxrfusion.models.saved import SavedModel
-from cxrfusion.pipeline.arrays import Bools, Floats
+from cxrfusion.pipeline.arrays import Bools, Floats, Ints
 from cxrfusion.pipeline.errors import InputError, listed, unwinding
 from cxrfusion.pipeline.git import keep_out_of_git
+from cxrfusion.pipeline.parameters import Parameters
 from cxrfusion.pipeline.storage import atomic
 from cxrfusion.prediction.export import Export
 from cxrfusion.prediction.intake import take_in
 from cxrfusion.prediction.screening import empty_columns, filled
-from cxrfusion.prediction.validation import validation_scores
+from cxrfusion.prediction.validation import NewCases, new_cases
 from cxrfusion.report.attention import overlay
 
+UNLIKE_FILM = "unlike the training films: is it a frontal chest film?"
 _MOST_NAMED = 5
+_BATCH = 256  # cases that are explained at once
 _USUAL = 0.95  # of the training patients
 
 
@@ -40,6 +45,8 @@ class Prediction:
     origin: str  # which approach, cohort and target the model came from
     empty_columns: list[str]  # the model's columns in which no row has a value
     remarks: list[str]  # on the files as a whole
+    new_cases: NewCases | None = field(repr=False)  # if the table has labels
+    lines: pd.Index = field(repr=False)  # in the file, of each of `rows`
 
 
 def _cell_notes(model: SavedModel, reading: Reading) -> dict[int, list[str]]:
@@ -73,7 +80,7 @@ def _cell_notes(model: SavedModel, reading: Reading) -> dict[int, list[str]]:
 def _notes(model: SavedModel, inputs: Inputs, seen: Bools, cell_notes: list[list[str]]) -> list[str]:
     marks = {"the film was in the training data": seen}
     if inputs.films and model.reference.films:
-        marks["unlike the training films: is it a frontal chest film?"] = model.reference.films.unlike(inputs.films)
+        marks[UNLIKE_FILM] = model.reference.films.unlike(inputs.films)
     if "image" in model.manifest.modalities and not inputs.films:
         marks["scored without a film"] = np.ones(len(inputs), bool)
     if model.manifest.description.simulated:
@@ -83,17 +90,44 @@ def _notes(model: SavedModel, inputs: Inputs, seen: Bools, cell_notes: list[list
     ]
 
 
-def _write_attention(model: SavedModel, inputs: Inputs, given: Floats, lines: pd.Index, folder: Path) -> list[str]:
-    """The first fold model's Grad-CAM for the called leaf or the likeliest finding, in a file named by the line."""
+def _about(model: SavedModel, given: Floats) -> Iterator[tuple[int, Ints, Ints]]:
+    """What explanations are of, in batches: a question, some cases, and for each a leaf.
+
+    That is the likeliest finding, the focus of two classes, or else the call.
+    """
+    question = given[:, :, 1].argmax(0)
+    is_binary = len(model.tree.leaves) == 2
+    leaves = (
+        np.full(len(question), model.tree.leaves.index(model.manifest.focus)) if is_binary else model.call(given)[0]
+    )
+    for (position, _), rows in (
+        pd.Series(question).groupby([question, np.arange(len(question)) // _BATCH]).indices.items()
+    ):
+        yield position, rows, leaves[rows]
+
+
+def _why(model: SavedModel, inputs: Inputs, given: Floats, most: int) -> list[str]:
+    found = [""] * len(inputs)
+    for question, rows, leaves in _about(model, given):
+        if (effects := model.effects(own := inputs.take(rows), question)) is None:
+            raise InputError(f"this '{model.manifest.approach}' model cannot say which values moved a prediction.")
+        for row, leaf, text in zip(
+            rows, leaves, reasons(effects, own.table, leaves, model.shares[question], most), strict=True
+        ):
+            name = model.manifest.findings[question] if model.manifest.findings else model.tree.leaves[leaf]
+            found[row] = f"towards {name}: {text}" * bool(text)
+    return found
+
+
+def _write_maps(model: SavedModel, inputs: Inputs, given: Floats, lines: pd.Index, folder: Path) -> list[str]:
+    """The first fold model's map for the call or the likeliest finding, in a file named by the line."""
     keep_out_of_git(folder / "line*.png")
-    names, question = [f"line{line}.png" for line in lines], given[:, :, 1].argmax(0)
-    called = np.ones(len(inputs), int) if model.manifest.findings else model.call(given)[0]
-    batches = pd.Series(question).groupby([question, np.arange(len(inputs)) // 64]).indices
-    for (position, _), rows in batches.items():
-        maps = attention_maps(model.folds[0][0][position].learner, model.for_fold(0, inputs.take(rows)), called[rows])
-        if maps is None or inputs.films is None:
+    names, called = [f"line{line}.png" for line in lines], model.call(given)[0]
+    for question, rows, leaves in _about(model, given):
+        own, leaves = model.for_fold(0, inputs.take(rows)), leaves if model.manifest.findings else called[rows]
+        if (maps := film_maps(model.folds[0][0][question], own, leaves)) is None or inputs.films is None:
             raise InputError(
-                f"this '{model.manifest.approach}' model has no convolutional network to give Grad-CAM maps."
+                f"this '{model.manifest.approach}' model has no convolutional network or zones to give maps."
             )
         for row, each in zip(rows, maps, strict=True):
             with atomic(folder / names[row]) as scratch:
@@ -102,7 +136,7 @@ def _write_attention(model: SavedModel, inputs: Inputs, given: Floats, lines: pd
 
 
 # The first line of a file of these rows. A column that the user has added makes the file hers.
-HEADER = rb"patient,film,predicted,(p_[^,]*,|\"p_[^\"]*\",)+(path,)?conformal_set,note(,grad_cam)?\r?\n"
+HEADER = rb"patient,film,predicted,(p_[^,]*,|\"p_[^\"]*\",)+(path,)?conformal_set,note(,why)?(,grad_cam)?\r?\n"
 
 
 def _scored(model: SavedModel, given: Floats, notes: list[str], coverage: float) -> pd.DataFrame:
@@ -148,37 +182,45 @@ def _remarks(assembly: Assembly) -> list[str]:
 
 
 def score(
-    model: SavedModel, export: Export, labelled: bool, coverage: float, grad_cam: str | Path | None
+    model: SavedModel,
+    export: Export,
+    judged_by: Parameters | None,
+    coverage: float = 0.9,
+    grad_cam: str | Path | None = None,
+    why: int = 0,
 ) -> Prediction:
+    """Without `judged_by`, whose `evaluation` and `seed` are used, no label is read."""
     if not 0 < coverage < 1:
         raise InputError(f"the coverage must lie between 0 and 1, and is {coverage}.")
+    if isinstance(why, bool) or why < 0:
+        raise InputError(f"'why' is how many values to list for each case, such as 5, and is {why}.")
+
+    def part(inputs: Inputs, given: Floats, seen: Bools, lines: Sequence[int]) -> pd.DataFrame:
+        notes = _notes(model, inputs, seen, [cell_notes[line] for line in lines])
+        rows = _scored_cases(model, inputs, given, notes, coverage).set_axis(lines)
+        return rows.assign(why=_why(model, inputs, given, why)) if why else rows
+
     with unwinding(), tempfile.TemporaryDirectory() as scratch:
-        intake = take_in(model, export, labelled, Path(scratch))
+        intake = take_in(model, export, bool(judged_by), Path(scratch))
         assembly = intake.assembly
-        parts, scores, cell_notes = [], None, _cell_notes(model, intake.reading)
+        parts, new, cell_notes = [], None, _cell_notes(model, intake.reading)
         if intake.inputs:
             inputs, lines = model.with_features(intake.inputs), assembly.ledger.rows.index
-            given = model.probabilities(inputs)
-            seen = (
-                np.isin(inputs.films.digests(), model.reference.seen) if inputs.films else np.zeros(len(inputs), bool)
-            )
+            given, digests = model.probabilities(inputs), inputs.films.digests() if inputs.films else []
             for line, changes in assembly.put_right().items():
                 cell_notes[line] += [f"film put right: {each}" for each in changes]
-            notes = _notes(model, inputs, seen, [cell_notes[line] for line in lines])
-            parts.append(_scored_cases(model, inputs, given, notes, coverage).set_axis(lines))
+            parts.append(part(inputs, given, np.isin(digests or [""] * len(inputs), model.reference.seen), lines))
             if grad_cam:
-                parts[0]["grad_cam"] = _write_attention(model, inputs, given, lines, Path(grad_cam))
-            scores = validation_scores(model, assembly, given, seen, coverage) if assembly.target else None
+                parts[0]["grad_cam"] = _write_maps(model, inputs, given, lines, Path(grad_cam))
+            if judged_by and assembly.target:
+                new = new_cases(model, intake, given, digests, judged_by)
         if bare := intake.filmless:
-            notes = _notes(model, bare, np.zeros(len(bare), bool), [cell_notes[line] for line in intake.filmless_lines])
-            rows = _scored_cases(model, bare, model.probabilities(bare), notes, coverage)
-            parts.append(rows.set_axis(intake.filmless_lines))
+            parts.append(part(bare, model.probabilities(bare), np.zeros(len(bare), bool), intake.filmless_lines))
     scored = assembly.ledger.rows[["patient", "film"]].join(
         pd.concat(parts) if parts else _scored(model, model.shares[:, None][:, :0], [], coverage), how="outer"
     )
     manifest, empty = model.manifest, empty_columns(model, intake.reading)
     rows = _in_table_order(scored, assembly)
-    rows = rows.set_axis(
-        export.table.index[rows.index - 2] if isinstance(export.table, pd.DataFrame) else range(len(rows))
-    )
-    return Prediction(rows, scores, manifest.description.simulated, manifest.origin, empty, _remarks(assembly))
+    index = export.table.index[rows.index - 2] if isinstance(export.table, pd.DataFrame) else range(len(rows))
+    about = manifest.description.simulated, manifest.origin, empty, _remarks(assembly)
+    return Prediction(rows.set_axis(index), new and new.scores(coverage), *about, new, rows.index)

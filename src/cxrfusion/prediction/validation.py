@@ -1,58 +1,121 @@
-"""External validation: a saved model scored on labelled new patients."""
+"""A saved model's predictions for labelled new patients, as cases that can be scored."""
 
 from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from cxrfusion.cohort.assembly import Assembly
-from cxrfusion.cohort.cases import FINDING, FOLLOWED
+from cxrfusion.cohort.cases import FINDING, Cases
 from cxrfusion.cohort.eligibility import drop_anonymous, keep_eligible
+from cxrfusion.cohort.frame import case_frame
 from cxrfusion.cohort.ledger import Ledger
-from cxrfusion.cohort.tables.labels import labels_of
-from cxrfusion.evaluation.bootstrap import replicates, with_intervals
+from cxrfusion.cohort.tables.faults import Fault
+from cxrfusion.cohort.text import fold
+from cxrfusion.evaluation.external import validation
 from cxrfusion.evaluation.metrics import weighted_mean
-from cxrfusion.evaluation.pooled import Pooled
-from cxrfusion.evaluation.results import Headline
+from cxrfusion.evaluation.pooled import Pooled, labels_by_question
+from cxrfusion.evaluation.results import Headline, Validation
 from cxrfusion.models.saved import SavedModel
 from cxrfusion.pipeline.arrays import Bools, Floats
+from cxrfusion.pipeline.parameters import Parameters
+from cxrfusion.prediction.intake import Intake
 
-_RESAMPLES = 1000
+SEEN_FILM, SEEN_VALUES = "patient with a film in the training data", "patient whose values are in the training data"
 
 
-def validation_scores(
-    model: SavedModel, assembly: Assembly, given: Floats, seen: Bools, coverage: float
-) -> dict[str, Any]:
-    """Rows are eligible as in training. A patient with a film that the model was trained on is not scored."""
+@dataclass(frozen=True)
+class NewCases:
+    model: SavedModel
+    parameters: Parameters
+    rows: int  # of the table
+    excluded: dict[str, int]  # as in `Flow`
+    left_out: pd.Series  # by line, why a row that got a prediction is not scored
+    lines: pd.Index  # of the cases
+    cases: Cases
+    table: pd.DataFrame
+    given: Floats  # (questions, cases, leaves)
+    digests: list[str]  # of their films
+    faults: list[Fault]  # in the columns of age, sex and scores, which are then left out
+
+    def pooled(self, given: Floats) -> Pooled:
+        """With the cases that have no label."""
+        labels = labels_by_question(self.cases)
+        return Pooled.once(np.arange(len(self.cases)), labels, self.model.call(given), given, self.model.shares)
+
+    @cached_property
+    def labelled(self) -> Pooled:
+        return self.pooled(self.given).labelled(self.cases.followed)
+
+    @cached_property
+    def validation(self) -> Validation:
+        settings = self.parameters.evaluation, self.parameters.seed
+        return validation(self.pooled(self.given), self.cases, self.table, self.model.development, *settings)
+
+    def scores(self, coverage: float) -> dict[str, Any]:
+        """The file of scores that `predict` writes."""
+        cases, pooled = self.cases, self.labelled
+        found: dict[str, Any] = {
+            "rows": self.rows,
+            "cases": len(cases),
+            "excluded": dict(sorted(self.excluded.items())),
+        }
+        if not len(pooled.cases):
+            return found | {"undefined": "no labelled new case is left to score"}
+        scores, by_class = self.validation.scores, self.validation.classes
+        covered = self.model.sets(self.given, coverage)[pooled.question, pooled.cases, pooled.labels]
+        areas = {name: by_class[name].auroc.value if name in by_class else np.nan for name in cases.findings}
+        return found | {
+            "classes": cases.counts,
+            **({"censored": len(cases) - len(pooled.cases)} if cases.horizon else {}),
+            **Headline.of({name: each.value for name, each in scores.items()}).model_dump(),
+            **({"auroc_by_finding": areas} if areas else {}),
+            "intervals": {name: {"low": each.low, "high": each.high} for name, each in scores.items()},
+            "conformal_coverage": weighted_mean(covered, pooled.weights),
+            "validation": self.validation.model_dump(),
+        }
+
+
+def _eligible(model: SavedModel, intake: Intake, seen: Bools) -> Ledger:
+    """As in training, but for the patients that the model has learnt from."""
+    assembly = intake.assembly
     assert assembly.target
-    ledger = Ledger(assembly.ledger.rows.assign(position=np.arange(len(seen))))
-    ledger.drop(
-        ledger.rows["patient"].isin(ledger.rows.loc[seen, "patient"]), "patient with a film in the training data"
-    )
+    ledger = Ledger(assembly.ledger.rows.assign(position=np.arange(len(seen)), group=0))
+    values, patients = intake.reading.values.loc[ledger.rows.index], ledger.rows["patient"].map(fold)
+    is_familiar = np.any([np.zeros(len(seen), bool), *(each.among(values) for each in model.reference.rows)], axis=0)
+    drop_anonymous(ledger)
+    for why, rows in ((SEEN_FILM, seen), (SEEN_VALUES, is_familiar)):
+        ledger.drop(patients.isin(patients[rows])[ledger.rows.index], why)
     ledger.drop(
         ledger.rows["leaf"].notna() & ~ledger.rows["leaf"].isin(model.tree.leaves), "class that the model never saw"
     )
-    drop_anonymous(ledger)
     if len(ledger.rows):
         keep_eligible(ledger, assembly.target, assembly.archive, model.manifest.ingest.duplicate_similarity)
-    rows, excluded = ledger.rows, Counter(assembly.ledger.counts()) + Counter(ledger.counts())
-    found: dict[str, Any] = {"rows": len(assembly.rows), "cases": len(rows), "excluded": dict(sorted(excluded.items()))}
-    findings, frame = model.manifest.findings, labels_of(rows, model.tree.leaves)
-    labels, own = frame[[FINDING + name for name in findings] or ["label"]].to_numpy().T, given[:, rows["position"]]
-    everyone = Pooled.once(np.arange(len(rows)), labels, model.call(own), own, model.shares)
-    pooled = everyone.labelled(frame[FOLLOWED].to_numpy() if FOLLOWED in frame else None)
-    if not len(pooled.cases):
-        return found | {"undefined": "no labelled new case is left to score"}
-    groups = rows["group"].to_numpy()
-    scores = with_intervals(pooled, groups, replicates(pooled, groups, _RESAMPLES, 0))
-    covered = model.sets(own, coverage)[pooled.question, pooled.cases, pooled.labels]
-    counts = (labels == 1).sum(axis=1) if findings else model.tree.counts(pooled.labels)
-    areas = {name: pooled.asking(position).scores()["auroc"] for position, name in enumerate(findings)}
-    return found | {
-        "classes": dict(zip(findings or model.tree.leaves, counts.tolist(), strict=True)),
-        **({"censored": len(rows) - len(pooled.cases)} if FOLLOWED in frame else {}),
-        **Headline.of({name: each.value for name, each in scores.items()}).model_dump(),
-        **({"auroc_by_finding": areas} if findings else {}),
-        "intervals": {name: {"low": each.low, "high": each.high} for name, each in scores.items()},
-        "conformal_coverage": weighted_mean(covered, pooled.weights),
-    }
+    return ledger
+
+
+def new_cases(model: SavedModel, intake: Intake, given: Floats, digests: list[str], parameters: Parameters) -> NewCases:
+    assembly, manifest = intake.assembly, model.manifest
+    seen = np.isin(digests, model.reference.seen) if digests else np.zeros(given.shape[1], bool)
+    ledger = _eligible(model, intake, seen)
+    rows, kept = ledger.rows, ledger.rows["position"].to_numpy()
+    frame, faults = case_frame(assembly, rows, model.tree.leaves, intake.sides)
+    findings = [FINDING + name for name in manifest.findings]  # in the model's order, whatever the description's
+    frame = frame[[*frame.columns.drop(findings), *findings]]
+    simulated = manifest.description.simulated or assembly.description.simulated
+    description = assembly.description.model_copy(update={"simulated": simulated})
+    return NewCases(
+        model,
+        parameters,
+        len(assembly.rows),
+        Counter(assembly.ledger.counts()) + Counter(ledger.counts()),
+        ledger.exclusions.set_index("line")["reason"],
+        rows.index,
+        Cases("", manifest.target, description, model.tree, manifest.focus, frame),
+        intake.reading.values.loc[rows.index].reset_index(drop=True),
+        given[:, kept],
+        [digests[at] for at in kept] if digests else [],
+        faults,
+    )

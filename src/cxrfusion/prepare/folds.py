@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from cxrfusion.cohort.cases import Cases
 
 _PARTS = ("train", "validation", "test", "external", "filmless")
+EVERYONE = "everyone"  # in place of a fold's name, for a fit on all who may be learnt from
 
 
 def fit_key(fold: str, finding: int | None) -> str:
@@ -39,7 +40,7 @@ class Fold:
 
     @property
     def name(self) -> str:
-        return f"repeat{self.repeat}-fold{self.fold}"
+        return f"repeat{self.repeat}-fold{self.fold}" if len(self.test) else EVERYONE
 
     @property
     def known(self) -> Ints:
@@ -75,6 +76,11 @@ def fits_of(cases: "Cases", folds: list[Fold]) -> list[Fold]:
                 )
             )
     return fits
+
+
+def known_in(folds: list[Fold]) -> Ints:
+    """The cases that some fold may learn from."""
+    return np.unique(np.concatenate([rows for fold in folds for rows in (fold.known, fold.unlabelled)]))
 
 
 class FoldSizes(Record):

@@ -1,6 +1,7 @@
 """Dealing groups of patients into folds."""
 
 import warnings
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -12,7 +13,7 @@ from cxrfusion.pipeline.arrays import Bools, Ints
 from cxrfusion.pipeline.errors import InputError, suggestion
 from cxrfusion.pipeline.parameters import Split
 from cxrfusion.pipeline.runtime import derive_seed
-from cxrfusion.prepare.folds import Fold, FoldSizes
+from cxrfusion.prepare.folds import Fold, FoldSizes, known_in
 
 FEWEST_GROUPS = 3  # one each to train, to validate and to test
 
@@ -48,18 +49,22 @@ def inner_folds(labels: Ints, groups: Ints, most: int, seed: int) -> list[Bools]
     return [held for held in deal(labels, groups, folds, seed) if 0 < held.mean() < 1] if folds > 1 else []
 
 
+def external_and_inside(cases: Cases, settings: Split) -> tuple[Ints, Ints]:
+    """A patient who was seen at an external site has no case inside."""
+    external = _at_sites(cases, settings.external, "split.external")
+    return np.flatnonzero(external), np.flatnonzero(~np.isin(cases.groups, cases.groups[external]))
+
+
 def make_folds(cases: Cases, settings: Split, seed: int) -> list[Fold]:
     labels, groups = cases.strata, cases.groups
-    external = _at_sites(cases, settings.external, "split.external")
-    # A patient seen at an external site is fitted on nowhere.
-    inside = np.flatnonzero(~np.isin(groups, groups[external]))
+    external, inside = external_and_inside(cases, settings)
     if settings.test_from:  # an early patient's later cases can be neither tested nor, lying in the future, trained on
         late = _is_late(cases, settings.test_from)
         inside = inside[~(late & np.isin(groups, groups[~late]))[inside]]
     trains = _at_sites(cases, settings.train_sites, "split.train_sites") | (not settings.train_sites)
     _require_classes(cases, inside[trains[inside]], FEWEST_GROUPS, "that may be trained on")
 
-    folds, shared = [], (np.flatnonzero(external), _filmless(cases, settings))
+    folds, shared = [], (external, _filmless(cases, settings))
     for repeat in range(settings.repeats):
         for number, held in enumerate(_test_sets(cases, inside, settings, derive_seed(seed, repeat))):
             known = inside[~held & trains[inside]]
@@ -70,6 +75,38 @@ def make_folds(cases: Cases, settings: Split, seed: int) -> list[Fold]:
             _require_classes(cases, known[~aside], 1, f"left to train fold {number}")
             folds.append(Fold(repeat, number, known[~aside], known[aside], inside[held], *shared))
     return folds
+
+
+def fold_on_everyone(folds: list[Fold]) -> Fold:
+    """It tests nobody. The first fold's validation patients stay so, and all the others train."""
+    first = folds[0]
+    return replace(first, train=np.setdiff1d(known_in(folds), first.validation), test=first.test[:0])
+
+
+def thinned(cases: Cases, fold: Fold, share: float, seed: int) -> Fold:
+    """The fold with only this share of the patients to learn from, and the same ones to test."""
+
+    def kept(rows: Ints) -> Ints:
+        return rows[~set_aside(cases.strata[rows], cases.groups[rows], 1 - share, seed)]
+
+    filmless = np.sort(np.random.default_rng(seed).permutation(fold.filmless)[: round(share * len(fold.filmless))])
+    thin = replace(fold, train=kept(fold.train), validation=kept(fold.validation), filmless=filmless)
+    _require_classes(cases, thin.train, 1, "left to train")
+    return thin
+
+
+def site_fold(cases: Cases, folds: list[Fold], site: str, validation: float, seed: int) -> Fold:
+    """It tests one site, and learns from the patients who were never seen there."""
+    known, here, filmless = known_in(folds), (cases.frame["site"] == site).to_numpy(), folds[0].filmless
+    inside = np.union1d(known, np.concatenate([fold.test for fold in folds]))
+    known = known[~np.isin(cases.groups[known], cases.groups[here])]
+    _require_classes(cases, known, FEWEST_GROUPS, "at the other sites")
+    aside = set_aside(cases.strata[known], cases.groups[known], validation, seed)
+    _require_classes(cases, known[~aside], 1, "left to train")
+    if len(filmless):
+        groups = cases.filmless["group"]
+        filmless = filmless[~groups.isin(groups[cases.filmless["site"] == site]).to_numpy()[filmless]]
+    return Fold(0, 0, known[~aside], known[aside], inside[here[inside]], known[:0], filmless)
 
 
 def _filmless(cases: Cases, settings: Split) -> Ints:

@@ -1,8 +1,11 @@
 """Figures that show what the models attend to. They show patients, so they belong under data/."""
 
+import io
+
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
+from PIL import Image
 
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.pipeline.arrays import Floats, Ints, Pixels
@@ -19,8 +22,13 @@ def overlay(film: Pixels, attention: Floats) -> Pixels:
     return (film[..., None] * (1 - 0.6 * strength) + heat * 0.6 * strength).astype(np.uint8)
 
 
+def as_jpeg(pixels: Pixels) -> bytes:
+    Image.fromarray(pixels).save(file := io.BytesIO(), "JPEG", quality=90)
+    return file.getvalue()
+
+
 def attention_figure(approach: str, rows: Ints, called: Ints, maps: Floats, cases: Cases, films: Films) -> Figure:
-    title = f"Grad-CAM of {approach}, right calls above and wrong ones below: {cases.title}"
+    title = f"Maps of {approach}, right calls above and wrong ones below: {cases.title}"
     figure, grid = panels(title, 2 * _ACROSS, _ACROSS, (1.6, 1.9))
     right = called == cases.labels[rows]
     for line, chosen in zip((grid[:_ACROSS], grid[_ACROSS:]), (right, ~right), strict=True):

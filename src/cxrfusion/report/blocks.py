@@ -1,18 +1,18 @@
-"""What the report is made of, and how it becomes one offline page."""
+"""What a report is made of. `page` and `manuscript` each set the same blocks."""
 
-import base64
 import re
-from dataclasses import dataclass
-from importlib.resources import files
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cxrfusion.pipeline.storage import atomic, write_csv, write_text
-from cxrfusion.report.style import save
+from cxrfusion.report.numbers import fixed
+
+NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
 @dataclass(frozen=True)
@@ -22,18 +22,40 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Table:
-    name: str  # of its CSV file
-    caption: str
-    rows: pd.DataFrame
-    folded: bool = False  # long tables open on a click
+class Facts:
+    """The answers at the top of a page: by heading, a few large words and some small ones."""
+
+    entries: dict[str, tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class Picture:
-    name: str  # of its SVG file
-    source: Figure | Path  # a path is a figure that an earlier stage drew
-    caption: str = ""
+class Captioned:
+    name: str  # of its file
+    caption: str
+    folded: bool = field(default=False, kw_only=True)  # it opens on a click, and is in the manuscript's supplement
+    private: bool = field(default=False, kw_only=True)  # it shows patients, so the manuscript leaves it out
+    label: str = field(default="", kw_only=True)  # such as "Table 2"; `Document.of` gives it
+
+
+def _text(value: Any) -> str:
+    text = "" if pd.isna(value) else fixed(value) if isinstance(value, float) else str(value)
+    # A spreadsheet would take `-0.2 (-0.3 to 0.1)` for a formula, and a true minus sign is none.
+    return re.sub(r"(?<![\w.])-(?=\d)", "\N{MINUS SIGN}", text) if re.match(r"-?[\d.,]+ [(\[±]", text) else text
+
+
+@dataclass(frozen=True)
+class Table(Captioned):
+    rows: pd.DataFrame
+
+    @property
+    def cells(self) -> list[list[str]]:
+        """As the page, the CSV file and the manuscript all have them."""
+        return [list(map(_text, row)) for row in self.rows.itertuples(index=False)]
+
+
+@dataclass(frozen=True)
+class Picture(Captioned):
+    panels: Sequence[Figure | Path]  # a path is an SVG file that an earlier stage drew, with a PNG beside it
 
 
 @dataclass(frozen=True)
@@ -43,51 +65,56 @@ class Gallery:
     folded: bool = False
 
 
-Block = Text | Table | Picture | Gallery
+@dataclass(frozen=True)
+class Slider:
+    """By class, what the page's script needs to move a threshold."""
+
+    classes: dict[str, dict[str, Any]]
 
 
-def _address(content: bytes, kind: str) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+@dataclass(frozen=True)
+class CaseCard:
+    title: str
+    about: dict[str, str]
+    pictures: dict[str, bytes]  # JPEG files, by their captions
+    values: dict[str, str]
 
 
-def _cell(value: Any) -> tuple[str, str]:
-    """Its text and, apart, the interval that ends it, which the page sets on a line of its own."""
-    text = "" if pd.isna(value) else f"{value:.3f}" if isinstance(value, float) else str(value)
-    spanned = re.fullmatch(r"([-+\d.]+) \((.+ to .+)\)", text)
-    return (spanned[1], spanned[2]) if spanned else (text, "")
+Block = Text | Facts | Table | Picture | Gallery | Slider | CaseCard
 
 
-def _prepare(block: Block, figures: Path, tables: Path, simulated: bool) -> dict[str, Any]:
-    if isinstance(block, Text):
-        return {"kind": "text", **vars(block)}
-    if isinstance(block, Gallery):
-        addresses = {name: _address(content, "image/jpeg") for name, content in block.pictures.items()}
-        return {"kind": "gallery", **vars(block), "pictures": addresses}
-    if isinstance(block, Table):
-        write_csv(tables / f"{block.name}.csv", block.rows.assign(data="simulated") if simulated else block.rows)
-        cells = [[_cell(value) for value in row] for row in block.rows.itertuples(index=False)]
-        address = _address((tables / f"{block.name}.csv").read_bytes(), "text/csv")
-        return {"kind": "table", **vars(block), "header": list(block.rows), "cells": cells, "address": address}
-    path = figures / f"{block.name}.svg"
-    if isinstance(block.source, Path):
-        path.write_bytes(block.source.read_bytes())
-    else:
-        save(block.source, path)
-    return {"kind": "picture", **vars(block), "address": _address(path.read_bytes(), "image/svg+xml")}
+def drawn(folder: Path, pattern: str, caption: str, folded: bool = False, private: bool = False) -> list[Picture]:
+    """The figures of an earlier stage as one, if it had any to draw."""
+    paths = sorted(folder.glob(f"{pattern}.svg"))
+    return [Picture(pattern.strip("*_"), caption, paths, folded=folded, private=private)] * bool(paths)
 
 
-def write_page(title: str, sections: dict[str, list[Block]], folder: Path, simulated: bool) -> None:
-    """Write index.html, with everything inside it, and beside it each table as CSV and each figure as SVG."""
-    with atomic(folder / "figures", folder=True) as figures, atomic(folder / "tables", folder=True) as tables:
-        prepared = {
-            heading: [
-                _prepare(each, figures, tables, simulated)
-                for each in blocks
-                if not (isinstance(each, Table) and each.rows.empty)
-            ]
-            for heading, blocks in sections.items()
+@dataclass(frozen=True)
+class Document:
+    title: str
+    simulated: bool
+    sections: dict[str, list[Block]]
+
+    @classmethod
+    def of(cls, title: str, simulated: bool, sections: dict[str, list[Block]]) -> "Document":
+        """Empty tables and figures go. The others are numbered, but for those of the first section."""
+        counts: Counter[str] = Counter()
+
+        def finished(block: Block, is_numbered: bool) -> Block:
+            if isinstance(block, Table) and simulated:
+                block = replace(block, rows=block.rows.assign(data="simulated"))
+            if not (is_numbered and isinstance(block, Table | Picture)) or block.private:
+                return block
+            counts[kind := f"{'Table' if isinstance(block, Table) else 'Figure'} {'S' * block.folded}"] += 1
+            return replace(block, label=f"{kind}{counts[kind]}")
+
+        def is_empty(block: Block) -> bool:
+            return (isinstance(block, Table) and block.rows.empty) or (isinstance(block, Picture) and not block.panels)
+
+        kept = {heading: [each for each in blocks if not is_empty(each)] for heading, blocks in sections.items()}
+        numbered = {
+            heading: [finished(each, position > 0) for each in blocks]
+            for position, (heading, blocks) in enumerate(kept.items())
+            if blocks
         }
-    template = jinja2.Template(
-        files(__package__).joinpath("page.html").read_text("utf-8"), autoescape=True, trim_blocks=True
-    )
-    write_text(folder / "index.html", template.render(title=title, sections=prepared, simulated=simulated))
+        return cls(title, simulated, numbered)

@@ -13,6 +13,7 @@ from cxrfusion.evaluation.breakdown import per_class
 from cxrfusion.evaluation.metrics import confusion
 from cxrfusion.evaluation.pooled import Pooled, pool, tested
 from cxrfusion.models.results import Results
+from cxrfusion.pipeline.arrays import Floats
 from cxrfusion.pipeline.storage import write_csv
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.report.ranking import ranking_figures
@@ -38,18 +39,18 @@ def confusion_series(pooled: Pooled, cases: Cases) -> pd.DataFrame:
     ).reset_index()
 
 
-def roc_curves(pooled: Pooled, cases: Cases) -> pd.DataFrame:
-    """The true positive rate of each leaf against the rest, indexed by the false positive rate."""
+def roc_curves(pooled: Pooled, classes: dict[str, tuple[int, int]], rates: Floats = _RATES) -> pd.DataFrame:
+    """The true positive rate of each class against the rest, indexed by the false positive rate."""
     curves = {}
-    for name, (question, label) in cases.classes.items():
-        if label in (own := pooled.asking(question)).labels:
-            false, true, _ = roc_curve(own.labels == label, own.probabilities[:, label], sample_weight=own.weights)
-            curves[name] = np.interp(_RATES, false, true)
-    return pd.DataFrame(curves, pd.Index(_RATES.round(2), name="fpr"))
+    for name, at in classes.items():
+        if len(np.unique((own := pooled.of_class(*at)).labels)) == 2:
+            false, true, _ = roc_curve(own.labels, own.probabilities[:, 1], sample_weight=own.weights)
+            curves[name] = np.interp(rates, false, true)
+    return pd.DataFrame(curves, pd.Index(rates.round(3), name="fpr"), dtype=float)
 
 
 def roc_series(pooled: Pooled, cases: Cases) -> pd.DataFrame:
-    return roc_curves(pooled, cases).mean(axis=1).round(4).rename("tpr").reset_index()
+    return roc_curves(pooled, cases.distinct_classes).mean(axis=1).round(4).rename("tpr").reset_index()
 
 
 def loss_series(results: Results) -> pd.DataFrame:
@@ -84,7 +85,7 @@ def draw_confusion(axes: Axes, pooled: Pooled, cases: Cases) -> None:
 
 def draw_roc(axes: Axes, pooled: Pooled, cases: Cases) -> None:
     scores = per_class(pooled, cases)
-    for leaf, curve in roc_curves(pooled, cases).items():
+    for leaf, curve in roc_curves(pooled, cases.distinct_classes).items():
         axes.plot([0, *curve.index], [0, *curve], label=f"{short(leaf, 16)} {scores[leaf].auroc:.2f}")
     axes.plot([0, 1], [0, 1], color="grey", linestyle=":", linewidth=0.8)
     axes.set(xlabel="1 - specificity", ylabel="sensitivity")

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from cxrfusion.cohort.profile import pool_rare
 from cxrfusion.cohort.tables.ticks import with_blank_levels
-from cxrfusion.evaluation.characteristics import BLANK, cramers_v, fullest, pearson, pool_rare
+from cxrfusion.evaluation.characteristics import BLANK, cramers_v, fullest, pearson
 from cxrfusion.pipeline.arrays import Bools
 from cxrfusion.report.style import bars, panels, short
 

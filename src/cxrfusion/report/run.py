@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cxrfusion.cohort.flow import Flow
+from cxrfusion.evaluation.added_value import AddedValue
 from cxrfusion.evaluation.pooled import Pooled, pool
 from cxrfusion.evaluation.results import Check, Evidence, Reliance
+from cxrfusion.evaluation.sample_size import SampleSize
+from cxrfusion.evaluation.sites import Sites
 from cxrfusion.models.results import Trained
 from cxrfusion.pipeline.layout import Layout
 from cxrfusion.pipeline.parameters import Parameters
@@ -22,6 +25,9 @@ class Run(Trained):
     evidence: Evidence
     audit: dict[str, Check]
     reliance: dict[str, Reliance]
+    added_value: dict[str, AddedValue]
+    sites: Sites
+    sample_size: SampleSize
     flow: Flow
     sizes: FoldSizes
     imputation: Imputation
@@ -38,6 +44,9 @@ class Run(Trained):
             evidence=Evidence.load(layout),
             audit=read_metrics(layout.metric("audit"), dict[str, Check]),
             reliance=read_metrics(layout.metric("explanations"), dict[str, Reliance]),
+            added_value=read_metrics(layout.metric("added_value"), dict[str, AddedValue]),
+            sites=read_metrics(layout.metric("sites"), Sites),
+            sample_size=read_metrics(layout.metric("sample_size"), SampleSize),
             flow=read_metrics(layout.metric("cohort"), Flow),
             sizes=read_metrics(layout.metric("split"), FoldSizes),
             imputation=read_metrics(layout.metric("impute"), Imputation),
@@ -47,7 +56,19 @@ class Run(Trained):
 
     @cached_property
     def pooled(self) -> dict[str, Pooled]:
-        return {each.approach: pool(each, self.cases, self.folds) for each in self.ran}
+        """The recommended approach first, and then the others from the highest AUROC down."""
+        areas = {name: each["auroc"].value for name, each in self.evidence.intervals.out_of_fold.items()}
+        order = sorted(areas, key=lambda name: (name != self.best, -areas[name]))
+        return {name: pool(self.named(name), self.cases, self.folds) for name in order}
+
+    @property
+    def best(self) -> str:
+        return self.evidence.verdict.recommended or ""
+
+    @property
+    def gains(self) -> dict[str, AddedValue]:
+        """Over the rivals that there are."""
+        return {name: each for name, each in self.added_value.items() if not each.undefined}
 
     @property
     def crossed(self) -> bool:

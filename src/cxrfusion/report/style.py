@@ -1,6 +1,8 @@
 """How every figure looks and is saved."""
 
+import io
 import math
+import textwrap
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -16,6 +18,7 @@ from cxrfusion.pipeline.arrays import Pixels
 from cxrfusion.pipeline.storage import atomic
 from cxrfusion.prepare.films import resize
 
+NARROW = 3.7  # inches
 TILE = 128  # px of a film on a sheet
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -48,7 +51,9 @@ def panels(
     """A figure of `count` panels, each `size` inches. Without `layout` the margins are fixed, which is quicker."""
     columns = min(columns, count)
     rows = math.ceil(count / columns)
-    width, height = max(size[0] * columns, 0.085 * len(title)), size[1] * rows + 0.4
+    width = size[0] * columns
+    title = textwrap.fill(title, int(width / 0.088))
+    height = size[1] * rows + 0.4 + 0.18 * title.count("\n")
     figure = Figure((width, height), layout="constrained" if layout else None)
     if not layout:
         figure.subplots_adjust(0.55 / width, 0.35 / height, 1 - 0.15 / width, 1 - 0.7 / height, 0.25, 0.55)
@@ -56,28 +61,49 @@ def panels(
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
+def single(title: str, simulated: bool, height: float = 3.3) -> tuple[Figure, Axes]:
+    """One panel, narrow enough for a phone and for a journal's column."""
+    figure, (axes,) = panels(title + " (simulated)" * simulated, size=(NARROW, height))
+    return figure, axes
+
+
+def key_below(figure: Figure, columns: int = 2) -> None:
+    """The figure grows by the room that its key takes."""
+    lines = math.ceil(len(figure.axes[0].get_legend_handles_labels()[0]) / columns)
+    figure.set_figheight(figure.get_figheight() + 0.17 * lines)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=columns)
+
+
 def short(name: object, length: int = 28) -> str:
     text = str(name)
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def bars(title: str, values: dict[str, float], label: str) -> Figure:
+def bars(title: str, values: dict[str, float], label: str, width: float = 6.5) -> Figure:
     """Horizontal bars, the first at the top."""
-    figure, (axes,) = panels(title, size=(6.5, 0.7 + 0.19 * len(values)))
+    figure, (axes,) = panels(title, size=(width, 0.7 + 0.19 * len(values)))
     axes.barh(np.arange(len(values)), list(values.values()))
-    axes.set_yticks(np.arange(len(values)), [short(name, 40) for name in values])
+    axes.set_yticks(np.arange(len(values)), [short(name, int(6.2 * width)) for name in values])
     axes.set(xlabel=label, ylim=(len(values) - 0.4, -0.6))
     return figure
 
 
+def rendered(figure: Figure, kind: str, dpi: int = 110) -> bytes:
+    """As `png` or `svg`. The same figure gives the same bytes."""
+    file = io.BytesIO()
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # absent glyphs
+        figure.savefig(file, format=kind, dpi=dpi, metadata={"Date": None} if kind == "svg" else {})
+    figure.set_layout_engine("none")  # it is laid out now, and that is most of the work
+    return file.getvalue()
+
+
+def as_png(figure: Figure) -> bytes:
+    """A single panel is fine enough to print."""
+    return rendered(figure, "png", 300 if figure.get_figwidth() <= NARROW else 110)
+
+
 def save(figure: Figure, path: Path) -> None:
-    """PNG or SVG, by the path's ending. The same figure gives the same bytes."""
-    metadata = {"Date": None} if path.suffix == ".svg" else {}
-    with (
-        atomic(path) as scratch,
-        warnings.catch_warnings(action="ignore", category=UserWarning),
-    ):  # absent glyphs
-        figure.savefig(scratch, format=path.suffix[1:], dpi=110, metadata=metadata)
+    path.write_bytes(as_png(figure) if path.suffix == ".png" else rendered(figure, "svg"))
 
 
 def save_all(figures: dict[str, Figure], folder: Path) -> None:
@@ -87,7 +113,6 @@ def save_all(figures: dict[str, Figure], folder: Path) -> None:
             (scratch / "none.txt").write_text("This run has nothing to draw here.\n")
         for name, figure in figures.items():
             save(figure, scratch / f"{name}.png")
-            figure.set_layout_engine("none")  # it is laid out now, and that is most of the work
             save(figure, scratch / f"{name}.svg")
 
 

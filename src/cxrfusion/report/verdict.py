@@ -2,19 +2,19 @@
 
 import pandas as pd
 
+from cxrfusion.cohort.cases import Cases
+from cxrfusion.cohort.description import ALONE
+from cxrfusion.evaluation.added_value import AddedValue
 from cxrfusion.evaluation.comparison import UNCLEAR
 from cxrfusion.evaluation.metrics import HEADLINE, TOO_FEW
-from cxrfusion.evaluation.results import Summary
+from cxrfusion.evaluation.results import Summary, Validation
+from cxrfusion.report.gains import rival_words
+from cxrfusion.report.numbers import span, spanned
 from cxrfusion.report.run import Run
 
 
 def flags(run: Run) -> list[str]:
     return [*(check.message for check in run.audit.values() if check.message), *run.flow.cautions]
-
-
-def spanned(value: float, low: float, high: float, sign: str = "") -> str:
-    """A value with its interval."""
-    return "undefined" if pd.isna([value, low]).any() else f"{value:{sign}.3f} ({low:{sign}.3f} to {high:{sign}.3f})"
 
 
 def _standing(run: Run) -> list[str]:
@@ -31,6 +31,38 @@ def _standing(run: Run) -> list[str]:
     lines = [f"{subject} clearly loses to {listed(found.worse_than)}."] if found.worse_than else []
     lines += [f"{subject} clearly beats {listed(found.better_than)}."] if found.better_than else []
     return lines + [f"There is {UNCLEAR} between {reference} and {', '.join(level)}."] * bool(level)
+
+
+def gain_words(name: str, found: AddedValue, best: str, is_fused: bool = False) -> str:
+    """`is_fused` says that the model sees both modalities, so that its gain over one is what the other adds."""
+    gain, doubt = spanned(found.gain, found.low, found.high), ", which is no clear gain" * (not found.low > 0)
+    if is_fused and name in ALONE.values():
+        return (
+            f"{'Films add' if name == ALONE['table'] else 'The table adds'} {gain} in AUROC to "
+            f"{rival_words(name)}{doubt}."
+        )
+    return f"Over {rival_words(name)}, {best} gains {gain} in AUROC{doubt}."
+
+
+def miscalibration(found: Validation, cases: Cases) -> list[str]:
+    """What is clearly off."""
+    ratio, slope, name = (
+        found.observed_over_expected,
+        found.calibration_slope,
+        "the findings" if cases.findings else f"'{cases.focus}'",
+    )
+    lines = []
+    if ratio.low > 1 or ratio.high < 1:
+        lines.append(
+            f"Its risks of {name} are too {'low' if ratio.low > 1 else 'high'} there: observed over expected is "
+            f"{span(ratio, 2)}."
+        )
+    if slope.low > 1 or slope.high < 1:
+        lines.append(
+            f"Its risks are too {'timid' if slope.low > 1 else 'extreme'} there: the calibration slope is "
+            f"{span(slope, 2)}."
+        )
+    return lines
 
 
 def _belief(run: Run, best: str) -> str:
@@ -56,7 +88,7 @@ def findings(run: Run) -> list[str]:
     found = run.evidence.verdict
     if not (best := found.recommended):
         return ["No approach could run on this cohort."]
-    area = spanned(**dict(run.evidence.intervals.out_of_fold[best]["auroc"]))
+    area = span(run.evidence.intervals.out_of_fold[best]["auroc"])
     if found.above_chance:
         lines = [f"Use {best}. Its AUROC{_kind(run)} is {area}."]
         if best != found.reference:
@@ -69,8 +101,16 @@ def findings(run: Run) -> list[str]:
     else:
         lines = [f"Nothing clearly beats chance, so use none of these models. The AUROC of {best} is {area}."]
     lines += _standing(run)
-    if external := run.evidence.intervals.external.get(best):
-        lines.append(f"On the external sites the AUROC of {best} is {spanned(**dict(external['auroc']))}.")
+    lines += [gain_words(name, each, best, len(run.named(best).modalities) > 1) for name, each in run.gains.items()]
+    if external := run.evidence.external.get(best):
+        lines += [
+            f"On the external sites the AUROC of {best} is {span(external.auroc)}.",
+            *miscalibration(external, run.cases),
+        ]
+    if summary := run.sites.summary:
+        lines.append(
+            f"At a site that it never saw, its AUROC is {span(summary.auroc)}, over {len(run.sites.sites)} sites."
+        )
     if small := [leaf for leaf, each in run.evidence.details[best].classes.items() if each.caution]:
         lines.append(f"Too small to judge, with fewer than {TOO_FEW} patients: {', '.join(small)}.")
     return [*lines, _belief(run, best)] if found.above_chance or flags(run) else lines

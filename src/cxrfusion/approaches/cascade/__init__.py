@@ -32,11 +32,15 @@ class Settings(Schedule):
 class Cascade(Approach[Settings]):
     settings_type = Settings
     top_down = True
-    needs_films = True
+    confined_to = "image"
 
     def describe(self, parameters: Parameters) -> str:
         settings = self.settings
-        return f"a small CNN for each decision, on augmented {settings.size} px films (balancing: {settings.balance})"
+        balancing = {"smote": "SMOTE", "svm_smote": "SVM-SMOTE", "none": "nothing"}[settings.balance]
+        return (
+            f"a small convolutional network for each decision, on augmented {settings.size} px films, with classes "
+            f"balanced by {balancing}"
+        )
 
     def learner(self) -> Learner:
         from cxrfusion.approaches.cascade.learner import CascadeLearner

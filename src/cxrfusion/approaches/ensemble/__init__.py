@@ -11,7 +11,7 @@ from pydantic import PositiveInt as Count
 
 from cxrfusion.features.extractor import Extractor
 from cxrfusion.models.configuration import Configuration
-from cxrfusion.models.contract import Approach, Changes, Learner
+from cxrfusion.models.contract import Approach, Changes, Learner, network_words
 from cxrfusion.pipeline.documents import Section
 from cxrfusion.pipeline.parameters import (
     Augmentation,
@@ -26,6 +26,23 @@ Classifier = Literal["lda", "knn", "gnb", "svm", "adaboost", "forest", "vote", "
 _HANDCRAFTED = ["sift", "gist", "lbp", "hog", "glcm", "radiomics"]
 _SELECTED = ["lbp", "hog", "glcm", "radiomics"]
 _DEEP = ["resnet", "densenet"]
+_IN_WORDS = {
+    "sift": "SIFT keypoints",
+    "gist": "GIST",
+    "lbp": "local binary patterns",
+    "hog": "histograms of oriented gradients",
+    "glcm": "grey-level co-occurrence",
+    "radiomics": "the lungs' radiomics",
+    "lda": "linear discriminant analysis",
+    "knn": "nearest neighbours",
+    "gnb": "Gaussian naive Bayes",
+    "svm": "a support vector machine",
+    "adaboost": "AdaBoost",
+    "forest": "a random forest",
+    "vote": "a vote of classifiers",
+    "xgboost": "XGBoost",
+    "nn": "a dense network",
+}
 # The rows of the paper's Tables 3 to 8.
 FEATURE_SETS = {name: [name] for name in _HANDCRAFTED} | {
     "handcrafted": _HANDCRAFTED,
@@ -60,7 +77,7 @@ class Settings(Schedule):
 
 class Ensemble(Approach[Settings]):
     settings_type = Settings
-    needs_films = True
+    confined_to = "image"
     shows_features = True
 
     def networks(self) -> list[str]:
@@ -96,8 +113,11 @@ class Ensemble(Approach[Settings]):
         return {"features": {f"without {name}": {"ensemble": {"features": kept}} for name, kept in rest.items()}}
 
     def describe(self, parameters: Parameters) -> str:
-        features = ", ".join(getattr(self.settings, name, name) for name in self.settings.features)
-        return f"the classifier '{self.settings.classifier}' on these features of the equalised film: {features}"
+        settings = self.settings
+        features = ", ".join(
+            _IN_WORDS.get(name) or network_words(getattr(settings, name)) for name in settings.features
+        )
+        return f"{_IN_WORDS[settings.classifier]} on these features of the equalised film: {features}"
 
     def learner(self) -> Learner:
         from cxrfusion.approaches.ensemble.learner import EnsembleLearner

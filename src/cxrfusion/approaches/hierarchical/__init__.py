@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import PositiveInt as Count
 
 from cxrfusion.features.extractor import Extractor
-from cxrfusion.models.contract import Approach, Changes, Learner, trunk_words
+from cxrfusion.models.contract import Approach, Changes, Learner, network_words, trunk_words
 from cxrfusion.pipeline.documents import validate
 from cxrfusion.pipeline.parameters import (
     Parameters,
@@ -88,7 +88,7 @@ class Hierarchical(Approach[Settings]):
     def describe(self, parameters: Parameters) -> str:
         settings = self.settings
         film = trunk_words(settings.backbone, settings.size, settings.fine_tune)
-        film = f"a {settings.backbone} network at {settings.small_size} px" if self.is_small else film
+        film = f"a {network_words(settings.backbone)} network at {settings.small_size} px" if self.is_small else film
         seen = self.what_it_sees(film, "the table's principal components" if parameters.impute.pca else "the table")
         balancing = _BALANCING[settings.synthesis.method]
         return f"one head for each decision of the tree, on {seen}, with classes balanced by {balancing}"

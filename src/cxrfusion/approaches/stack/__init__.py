@@ -10,7 +10,7 @@ from pydantic import PositiveFloat as Positive
 from pydantic import PositiveInt as Count
 
 from cxrfusion.features.extractor import ZONES, Extractor, trunk_name
-from cxrfusion.models.contract import Approach, Changes, Learner
+from cxrfusion.models.contract import Approach, Changes, Learner, network_words
 from cxrfusion.pipeline.documents import Section
 from cxrfusion.pipeline.parameters import (
     Choices,
@@ -77,10 +77,13 @@ class Stack(Approach[Settings]):
 
     def describe(self, parameters: Parameters) -> str:
         settings = self.settings
-        trunks = ", ".join([*settings.members, *(f"{each} without enhancement" for each in settings.plain_members)])
+        members = self.film_members().values()
+        trunks = ", ".join(network_words(name) + " without enhancement" * (not enhanced) for name, enhanced in members)
         seen = self.what_it_sees(
-            f"ridge regressions on multi-depth, zone-pooled features of frozen trunks at {settings.size} px ({trunks})",
-            "ridge regression and XGBoost on the table without imputation",
+            f"ridge regressions on the features of frozen networks at {settings.size} px ({trunks}), pooled at several "
+            "depths over the whole film and by zone",
+            f"ridge regression and XGBoost ({settings.trees} trees of depth {settings.depth}, with a learning rate of "
+            f"{settings.learning_rate:g}) on the table without imputation",
         )
         return (
             f"a blend, with weights not below zero, of {seen}. It trained on the whole training set, and its blend and "

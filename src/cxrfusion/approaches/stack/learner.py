@@ -1,6 +1,6 @@
 """Fitting the members and their blend."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 
 import numpy as np
@@ -131,6 +131,33 @@ class StackLearner(Learner[Settings]):
             for title, chosen in subsets.items()
             if any(chosen)
         }
+
+    def _speaking(self, inputs: Inputs) -> Iterator[tuple[Member, Floats, Floats]]:
+        """Each member that has something on these cases, its matrix, and what turns its evidence into their log odds,
+        as (cases, leaves, leaves)."""
+        present, leaves = self._presence(inputs), len(self._shares)
+        gains = np.zeros((*present.shape, leaves, leaves))
+        for chosen, blend in self._blends.items():
+            weights = self._slopes[list(chosen)] * blend.weights
+            gains[np.ix_(chosen, (chosen == present.T).all(axis=1))] = weights[:, None, None, None] * blend.mixing
+        for member, own, gain in zip(self._members.values(), present, gains, strict=True):
+            if own.any():
+                yield member, member.matrix(inputs), gain
+
+    def effects(self, inputs: Inputs) -> dict[str, Floats]:
+        found: dict[str, Floats] = {}
+        for member, matrix, gain in self._speaking(inputs):
+            for name, part in member.parts(matrix).items():
+                found[name] = found.get(name, 0) + (part[:, None] @ gain)[:, 0]
+        return found
+
+    def zone_effects(self, inputs: Inputs) -> Floats | None:
+        films = [
+            member.zones(matrix, self.approach.config.weights) @ gain
+            for member, matrix, gain in self._speaking(inputs)
+            if isinstance(member, FilmMember)
+        ]
+        return np.sum(films, axis=0) if films else None
 
     def state(self) -> State:
         state = {"coding": as_array(self.coding.model_dump_json().encode())}

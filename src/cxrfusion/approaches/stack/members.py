@@ -12,10 +12,11 @@ from scipy.special import ndtri
 from cxrfusion.approaches.stack import Settings
 from cxrfusion.approaches.stack.borrowing import amount_to_borrow
 from cxrfusion.approaches.stack.ridge import Ridge, fit_ridge
-from cxrfusion.features.extractor import Extractor
+from cxrfusion.features.extractor import Extractor, Weights
 from cxrfusion.models.boosting import boost
 from cxrfusion.models.contract import State
 from cxrfusion.models.inputs import Inputs
+from cxrfusion.models.reasons import FILM
 from cxrfusion.pipeline.arrays import Bools, Floats, Ints
 from cxrfusion.pipeline.parameters import Modality
 from cxrfusion.pipeline.storage import as_array
@@ -58,6 +59,10 @@ class Member(ABC):
     @abstractmethod
     def evidence(self, matrix: Floats) -> Floats: ...
 
+    @abstractmethod
+    def parts(self, matrix: Floats) -> dict[str, Floats]:
+        """`evidence`, split by what it comes from."""
+
 
 class _Linear(Member):
     standardised: ClassVar[bool]
@@ -81,8 +86,12 @@ class _Linear(Member):
         self.state |= vars(ridge)
         return held_out
 
+    @property
+    def _ridge(self) -> Ridge:
+        return Ridge(self.state["mean"], self.state["scale"], self.state["weights"])
+
     def evidence(self, matrix: Floats) -> Floats:
-        return Ridge(self.state["mean"], self.state["scale"], self.state["weights"]).scores(matrix)
+        return self._ridge.scores(matrix)
 
 
 class FilmMember(_Linear):
@@ -93,7 +102,7 @@ class FilmMember(_Linear):
 
     def __init__(self, settings: Settings, extractor: Extractor) -> None:
         super().__init__(settings)
-        self._key = extractor.key
+        self._extractor, self._key = extractor, extractor.key
 
     def _penalties(self) -> list[float]:
         return [self.settings.film_penalty]
@@ -103,6 +112,16 @@ class FilmMember(_Linear):
 
     def matrix(self, inputs: Inputs) -> Floats:
         return inputs.features[self._key]
+
+    def parts(self, matrix: Floats) -> dict[str, Floats]:
+        return {FILM: self.evidence(matrix)}
+
+    def zones(self, matrix: Floats, weights: Weights) -> Floats:
+        """(cases, zones, leaves). The features that are pooled over the whole film have no place, and are left out."""
+        from cxrfusion.features.embed import zones_of
+
+        places = zones_of(self._extractor, weights)
+        return self._ridge.parts(matrix, places, places.max() + 1)
 
 
 class TableMember(Member):
@@ -121,6 +140,11 @@ class TableMember(Member):
         coded = self._coding.encode(inputs.table)
         expanded, owners = self._coding.expand(coded)
         return np.where(np.isnan(coded[:, owners]), np.nan, expanded)
+
+    @cached_property
+    def _owners(self) -> Ints:
+        """For each column of the matrix, the position of the table's."""
+        return np.array(self._coding.expand(np.empty((0, len(self._coding.columns))))[1])
 
 
 class LinearTable(TableMember, _Linear):
@@ -160,13 +184,14 @@ class LinearTable(TableMember, _Linear):
     def evidence(self, matrix: Floats) -> Floats:
         return super().evidence(self._scores(matrix))
 
+    def parts(self, matrix: Floats) -> dict[str, Floats]:
+        names = self._coding.names
+        split = self._ridge.parts(self._scores(matrix), self._owners, len(names))
+        return dict(zip(names, split.swapaxes(0, 1), strict=True))
+
 
 class BoostedTable(TableMember):
     """XGBoost, which learns where a hole should go. It is the mean of the models of its inner folds."""
-
-    def __init__(self, settings: Settings, coding: Coding) -> None:
-        super().__init__(settings, coding)
-        self._models: dict[str, xgboost.Booster] = {}
 
     def fit(self, matrix: Floats, lesson: Lesson) -> Floats:
         labels, weights, leaves = lesson.labels, lesson.weights, len(lesson.shares)
@@ -186,15 +211,28 @@ class BoostedTable(TableMember):
             self.state |= {f"model{number}": as_array(model.save_raw("ubj")), f"centre{number}": centre}
         return held_out
 
-    def evidence(self, matrix: Floats) -> Floats:
+    @cached_property
+    def _models(self) -> dict[str, xgboost.Booster]:
         stored = (name.removeprefix("model") for name in sorted(self.state) if name.startswith("model"))
-        self._models = self._models or {
-            number: xgboost.Booster(model_file=bytearray(self.state[f"model{number}"])) for number in stored
-        }
+        return {number: xgboost.Booster(model_file=bytearray(self.state[f"model{number}"])) for number in stored}
+
+    def evidence(self, matrix: Floats) -> Floats:
         each = [_margins(model, matrix) - self.state[f"centre{number}"] for number, model in self._models.items()]
         return np.mean(each, axis=0) if each else np.zeros((len(matrix), 1))
 
+    def parts(self, matrix: Floats) -> dict[str, Floats]:
+        """By the trees' exact Shapley values. The last of those is the intercept."""
+        if not self._models:
+            return {}
+        data = xgboost.DMatrix(matrix)
+        values = np.mean([model.predict(data, pred_contribs=True)[..., :-1] for model in self._models.values()], axis=0)
+        by_column = np.moveaxis(values, -1, 0)
+        return {name: _by_leaf(by_column[self._owners == at].sum(axis=0)) for at, name in enumerate(self._coding.names)}
+
+
+def _by_leaf(margins: Floats) -> Floats:
+    return np.column_stack([-margins, margins]) / 2 if margins.ndim == 1 else margins
+
 
 def _margins(model: xgboost.Booster, matrix: Floats) -> Floats:
-    margins = model.inplace_predict(matrix, predict_type="margin").astype(float)
-    return np.column_stack([-margins, margins]) / 2 if margins.ndim == 1 else margins
+    return _by_leaf(model.inplace_predict(matrix, predict_type="margin").astype(float))

@@ -30,6 +30,11 @@ class Ridge:
         parts = np.array_split(matrix, math.ceil(len(matrix) / MOST_AT_ONCE))
         return np.concatenate([scaler.apply(part, _REACH) @ self.weights for part in parts])
 
+    def parts(self, matrix: Floats, owners: Ints, count: int) -> Floats:
+        """(cases, count, leaves): `scores`, split among the columns' owners. A column whose owner is -1 is left out."""
+        values = Standardiser(self.mean, self.scale).apply(matrix, _REACH)
+        return np.stack([values[:, owners == each] @ self.weights[owners == each] for each in range(count)], axis=1)
+
 
 def _inverse(gram: Floats, diagonal: Floats | float) -> Floats:
     """Of a symmetric matrix with this added to its diagonal. Its transpose is what LAPACK can work on in place."""

@@ -8,12 +8,12 @@ from functools import partial
 import pandas as pd
 from pydicom.datadict import keyword_dict
 
-from cxrfusion.cohort.description import Description, Features
+from cxrfusion.cohort.description import Description
 from cxrfusion.cohort.keys import columns_of
 from cxrfusion.cohort.tables.cells import among
 from cxrfusion.cohort.tables.declared import AS_WRITTEN, Declarations, Declared, Trained
 from cxrfusion.cohort.tables.faults import Fault, explained
-from cxrfusion.cohort.tables.levels import SEX_COLUMNS, read_levels
+from cxrfusion.cohort.tables.levels import read_levels
 from cxrfusion.cohort.tables.numbers import Numbers, read_numbers
 from cxrfusion.cohort.tables.table import Table
 from cxrfusion.cohort.tables.values import Measured, measured
@@ -142,22 +142,6 @@ def require_declared_columns(description: Description, table: Table, tests: Iter
         for name in getattr(description, key):
             if not (name.startswith(DICOM) or known.has(name) or known.matching(name)):
                 known.position(name, key)
-
-
-def age_and_sex(description: Description, target: str, table: Table) -> dict[str, FeatureColumns]:
-    """For results by subgroup: the columns that the description names, else those called so, else the DICOM tags."""
-    found = {}
-    for key, kind, usual, keyword in (
-        ("age", "numeric", ["age"], "PatientAge"),
-        ("sex", "categorical", SEX_COLUMNS, "PatientSex"),
-    ):
-        free = [name for name in usual if table.has(name) and name not in reserved(description, target, table)]
-        name = getattr(description, key) or next(iter(free), description.images and DICOM + keyword)
-        if name and (table.has(name) or name.startswith(DICOM) or not description.measurements):
-            found[key] = FeatureColumns(
-                description.model_copy(update={"features": Features(**{kind: [name]})}), target, table
-            )
-    return found
 
 
 def reserved(description: Description, name: str, table: Table) -> dict[str, str]:

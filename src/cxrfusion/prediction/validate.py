@@ -1,0 +1,128 @@
+"""`validate`: a saved model on a described cohort, with its predictions, metrics and report."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cxrfusion.cohort.tables.columns import faults_text
+from cxrfusion.evaluation.added_value import added_value
+from cxrfusion.evaluation.bootstrap import Resampling
+from cxrfusion.evaluation.external import validation
+from cxrfusion.evaluation.rivals import score_rival
+from cxrfusion.models.predictions import label_columns
+from cxrfusion.models.saved import SavedModel
+from cxrfusion.pipeline.errors import InputError
+from cxrfusion.pipeline.git import keep_out_of_git
+from cxrfusion.pipeline.layout import Layout
+from cxrfusion.pipeline.parameters import Parameters
+from cxrfusion.pipeline.records import write_metrics
+from cxrfusion.pipeline.storage import read_json, write_csv
+from cxrfusion.prediction import recalibration
+from cxrfusion.prediction.export import Export
+from cxrfusion.prediction.predict import Prediction, score
+from cxrfusion.prediction.validation import NewCases
+from cxrfusion.prediction.validation_page import Findings, Recalibrated, document, in_words
+from cxrfusion.report.flow import row_reasons
+from cxrfusion.report.manuscript import write_manuscript
+from cxrfusion.report.page import write_page
+from cxrfusion.report.style import styled
+
+_METRICS = "metrics.json"
+
+
+@dataclass(frozen=True)
+class Validated:
+    metrics: dict[str, Any]  # as in metrics.json
+    rows: pd.DataFrame  # as in predictions.csv
+    report: Path
+    verdict: str
+
+
+def _scorable(found: Prediction, name: str) -> NewCases:
+    if not (new := found.new_cases):
+        unscored = found.rows["note"].value_counts().index[0] if found.rows["predicted"].isna().all() else None
+        raise InputError(
+            f"no row of the cohort '{name}' got a prediction, most often with the note: {unscored}."
+            if unscored
+            else (
+                f"the cohort '{name}' has no labels in the column that its target names. Correct that, or use "
+                "`cxrfusion predict`."
+            )
+        )
+    if not len(new.labelled.cases):
+        reasons = "".join(f"\n  {count:>6}  {why}" for why, count in row_reasons(new.excluded).items())
+        raise InputError(
+            f"the cohort '{name}' has no labelled patient who is new to the model. Rows left out:{reasons}"
+        )
+    if new.faults:
+        raise InputError(faults_text(new.faults, new.cases.description))
+    return replace(new, cases=replace(new.cases, cohort=name))
+
+
+def _rows(found: Prediction, new: NewCases) -> pd.DataFrame:
+    """A label stands only beside a prediction that was scored, so that the scores can be had again from this."""
+    rows, labels = found.rows.set_axis(found.lines), label_columns(new.cases).set_axis(new.lines)
+    left_out = ("not in the scores: " + new.left_out).reindex(rows.index)
+    notes = pd.concat([left_out, rows["note"].replace("", None)], axis=1).apply(
+        lambda own: "; ".join(own.dropna()), axis=1
+    )
+    who = ["patient", "film"]
+    return rows[who].join([labels, rows.drop(columns=who).assign(note=notes)]).reset_index(drop=True)
+
+
+def _recalibrated(new: NewCases) -> Recalibrated | str:
+    if why := recalibration.too_few(new.cases):
+        return why
+    given, cases = recalibration.cross_fitted(new), new.cases
+    nothing = new.model.development.model_copy(update={"thresholds": {}, "patients": {}})
+    after = validation(new.pooled(given), cases, new.table, nothing, new.parameters.evaluation, new.parameters.seed)
+    return Recalibrated(
+        recalibration.fitted_on(new, cases.frame.index.to_numpy()), after, new.pooled(given).labelled(cases.followed)
+    )
+
+
+def validate(
+    model: SavedModel,
+    cohort: str | Mapping[str, Any],
+    name: str,
+    layout: Layout,
+    parameters: Parameters,
+    recalibrate: Path | None,
+    same_units: Collection[str],
+) -> Validated:
+    folder = layout.validation / name
+    if folder.is_dir() and any(folder.iterdir()) and not (folder / _METRICS).is_file():
+        raise InputError(f"{folder} holds files that are no earlier validation's. Move them.")
+    if recalibrate:
+        recalibration.require_free(recalibrate, model.folder)
+    if model.manifest.cohort == cohort and not (model.reference.rows or len(model.reference.seen)):
+        raise InputError(
+            f"this model was trained on '{name}', and is too old to know its own patients. Train it again."
+        )
+    found = score(model, Export(cohort=cohort, same_units=same_units, root=layout.root), parameters)
+    new = _scorable(found, name)
+    cases, after = new.cases, _recalibrated(new)
+    if recalibrate and isinstance(after, str):
+        raise InputError(f"the model cannot be recalibrated to '{name}': {after}.")
+    rivals = {each: score_rival(each, new.pooled(new.given), cases, []) for each in cases.description.scores}
+    resampling = Resampling(cases.groups, parameters.evaluation.resamples, parameters.seed)
+    gains, rows = added_value(new.labelled, rivals, cases, parameters.evaluation, resampling), _rows(found, new)
+    findings = Findings(new, after, gains, found)
+
+    keep_out_of_git(folder)
+    metrics = {"model": found.origin, **new.validation.model_dump(), "rows": new.rows, "excluded": new.excluded}
+    metrics |= {
+        "added_value": gains,
+        "recalibrated": {"undefined": after} if isinstance(after, str) else after.metrics(),
+    }
+    write_metrics(folder / _METRICS, metrics, cases.simulated)
+    write_csv(folder / "predictions.csv", rows)
+    with styled():
+        write_page(content := document(findings), folder)
+        write_manuscript(content, folder / "manuscript.docx")
+    if recalibrate:
+        recalibration.save_recalibrated(new, recalibrate)
+    return Validated(read_json(folder / _METRICS), rows, folder / "index.html", "\n".join(in_words(findings)))
