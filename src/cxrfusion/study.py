@@ -101,8 +101,9 @@ class Study:
 
         parameters = load_parameters(parameters_file(self.layout))
         if not isinstance(model, Model):
-            weights = parameters.model.weights and self.layout.root / parameters.model.weights
-            model = load_model(model, **loading | {"weights": loading.get("weights") or weights})
+            if parameters.model.weights and not loading.get("weights"):
+                loading["weights"] = self.layout.root / parameters.model.weights
+            model = load_model(model, **loading)
         name, copy = GIVEN if isinstance(cohort, Mapping) else cohort, Path(recalibrate) if recalibrate else None
         return validate(model.saved, cohort, name, self.layout, parameters, copy, same_units)
 

@@ -53,8 +53,7 @@ class SampleSize(Record):
             return f"{have} Riley's minimum sample size for the overall risk alone is {need}. It does not cover films."
         return (
             f"{have} Riley's minimum sample size for a regression on the table's {self.parameters:,} candidate "
-            "parameters "
-            f"is {need}, assuming a Nagelkerke R² of {_EXPLAINED}. These patients are enough for "
+            f"parameters is {need}, assuming a Nagelkerke R² of {_EXPLAINED}. These patients are enough for "
             f"{self.parameters_supported:,} parameters."
         )
 

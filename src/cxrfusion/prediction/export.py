@@ -157,9 +157,8 @@ def _own_target(own: Description, manifest: Manifest, source: str) -> Target:
     lacking, strange = [each for each in known if each not in theirs], [each for each in theirs if each not in known]
     if (lacking and strange) or (manifest.target not in own.targets and (lacking or strange)):
         raise InputError(
-            f"{source}: the model's target '{manifest.target}' has the classes {listed(list(known), 12)}, but this "
-            "one has "
-            f"{listed(list(theirs), 12)}. Give the target and its classes the model's names, with the table's own "
+            f"{source}: the model's target '{manifest.target}' has the classes {listed(list(known), 12)}, but this one "
+            f"has {listed(list(theirs), 12)}. Give the target and its classes the model's names, with the table's own "
             "spellings under each."
         )
     return target

@@ -223,4 +223,4 @@ def score(
     rows = _in_table_order(scored, assembly)
     index = export.table.index[rows.index - 2] if isinstance(export.table, pd.DataFrame) else range(len(rows))
     about = manifest.description.simulated, manifest.origin, empty, _remarks(assembly)
-    return Prediction(rows.set_axis(index), new and new.scores(coverage), *about, new, rows.index)
+    return Prediction(rows.set_axis(index), new.scores(coverage) if new else None, *about, new, rows.index)

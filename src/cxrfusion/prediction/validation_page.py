@@ -76,8 +76,8 @@ def _lead(findings: Findings) -> str:
         before, after = (each.scores["log_loss"].value for each in (found, better.after))
         lines.append(
             "Recalibration would bring observed over expected to "
-            f"{fixed(better.after.observed_over_expected.value, 2)}, "
-            f"and the log loss from {fixed(before)} to {fixed(after)}, in cross-validation."
+            f"{fixed(better.after.observed_over_expected.value, 2)}, and the log loss from {fixed(before)} to "
+            f"{fixed(after)}, in cross-validation."
         )
     return " ".join(lines)
 
@@ -241,7 +241,8 @@ def _methods(findings: Findings) -> list[Block]:
                 "AUROC's interval is Wilson's, with the bootstrap's variance."
             ): True,
             MEASURES: True,
-            "The thresholds for a sensitivity or a specificity were those saved with the model.": model.development.thresholds,
+            "The thresholds for a sensitivity or a specificity were those saved with the "
+            "model.": model.development.thresholds,
             (
                 "Recalibration fitted one slope, and an offset for each class, to the log probabilities, and was "
                 f"scored by {FOLDS}-fold cross-validation."

@@ -139,7 +139,8 @@ class StackLearner(Learner[Settings]):
         gains = np.zeros((*present.shape, leaves, leaves))
         for chosen, blend in self._blends.items():
             weights = self._slopes[list(chosen)] * blend.weights
-            gains[np.ix_(chosen, (chosen == present.T).all(axis=1))] = weights[:, None, None, None] * blend.mixing
+            members = np.array(chosen)
+            gains[np.ix_(members, (members == present.T).all(axis=1))] = weights[:, None, None, None] * blend.mixing
         for member, own, gain in zip(self._members.values(), present, gains, strict=True):
             if own.any():
                 yield member, member.matrix(inputs), gain

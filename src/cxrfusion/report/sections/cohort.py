@@ -44,9 +44,8 @@ def _table_1(run: Run) -> Table:
         "external" in rows
     )
     caption = (
-        f"The patients, by the first case of each. Skewed numbers have a median and a rank test. {SMD} It and the "
-        "p value, "
-        f"which is not corrected, compare the first two groups.{external}"
+        f"The patients, by the first case of each. Skewed numbers have a median and a rank test. {SMD} It and the p "
+        f"value, which is not corrected, compare the first two groups.{external}"
     )
     return Table("table1", caption, rows)
 
@@ -101,9 +100,8 @@ def sample_size(run: Run) -> list[Block]:
 
 def audit(run: Run) -> list[Block]:
     caption = (
-        "How well the label is predicted by what should not predict it. A check is flagged when even the lower "
-        "bound of "
-        "a class's AUROC is above the limit."
+        "How well the label is predicted by what should not predict it. A check is flagged when even the lower bound "
+        "of a class's AUROC is above the limit."
     )
     return [Table("audit", caption, tables.audit(run.audit))]
 
@@ -141,10 +139,8 @@ def synthesis(run: Run) -> list[Block]:
     return [
         Text(
             "Synthetic cases only train, and none is scored. We measure how close unseen real patients come to a "
-            "training "
-            "patient. A synthetic case that comes twice as close as the closest 5% of them counts as a copy. The "
-            "command "
-            "cxrfusion ablate shows whether synthetic cases help.",
+            "training patient. A synthetic case that comes twice as close as the closest 5% of them counts as a copy. "
+            "The command cxrfusion ablate shows whether synthetic cases help.",
             "note",
         ),
         Table(

@@ -98,8 +98,7 @@ def approaches(run: Run) -> list[Block]:
         Table(
             "best_by_class",
             f"{run.best}: each class against the rest, with 95% intervals. Chance is 0.5 for the AUROC, and the "
-            "observed share "
-            "for the AUPRC. The ideal slope and ratio are 1.",
+            "observed share for the AUPRC. The ideal slope and ratio are 1.",
             by_class.pop(run.best),
         ),
         Table(
@@ -146,8 +145,7 @@ def gain_blocks(best: str, found: Mapping[str, AddedValue], simulated: bool) -> 
     at = ", ".join(f"{value:g} for '{name}'" for name, value in (first.thresholds or {}).items())
     caption = (
         f"What {best} gains over each rival, on the same cases. Above 0, it is the better. The 95% intervals and p "
-        "have "
-        "Holm's correction."
+        "have Holm's correction."
     ) + f" Net benefit is at a threshold of {at}." * bool(first.net_benefit)
     spans = {name: Span(value=each.gain, low=each.low, high=each.high) for name, each in gains.items()}
     figure = forest(f"Gain of {best}", simulated, spans, "gain in AUROC", 0)

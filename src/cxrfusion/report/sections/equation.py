@@ -88,24 +88,21 @@ def _blocks(results: Results, run: Run) -> list[Block]:
     return [
         Text(
             f"This is the saved model of {name}. Its AUROC of "
-            f"{span(run.evidence.intervals.out_of_fold[name]['auroc'])} is that of "
-            "the whole procedure, with the predictors chosen anew in each fold. The file calculator.html, beside "
-            "this page, "
-            "computes it and holds no patient's data."
+            f"{span(run.evidence.intervals.out_of_fold[name]['auroc'])} is that of the whole procedure, with the "
+            "predictors chosen anew in each fold. The file calculator.html, beside this page, computes it and holds "
+            "no patient's data."
         ),
         Table(
             "equation",
             f"The whole equation of {name}. The log odds of {odds} are the intercept, plus each term times its "
-            "coefficient. "
-            f"The coefficients have been shrunk by a factor of {shrinkage}.",
+            f"coefficient. The coefficients have been shrunk by a factor of {shrinkage}.",
             _by_finding(list(map(_coefficients, printed)), cases),
         ),
         Table(
             "odds_ratios",
-            f"Odds ratios for {odds}, with the other predictors held fixed. A number's 10th and 90th centiles are "
-            "held against its "
-            "median. The 95% intervals do not allow for the choice of predictors, so they are too narrow, and no "
-            "ratio shows a cause.",
+            f"Odds ratios for {odds}, with the other predictors held fixed. A number's 10th and 90th centiles are held "
+            "against its median. The 95% intervals do not allow for the choice of predictors, so they are too narrow, "
+            "and no ratio shows a cause.",
             _by_finding(list(map(_odds_ratios, printed)), cases),
         ),
         Table(

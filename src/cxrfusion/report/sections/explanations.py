@@ -12,8 +12,7 @@ from cxrfusion.report.style import NARROW, bars
 _MOST_COLUMNS = 15
 _MAPS = (
     "Warmer is more evidence for the call. A network's map is Grad-CAM's. That of a model which is linear in the "
-    "film's "
-    "zones is the evidence of each zone, and leaves out what is pooled over the whole film."
+    "film's zones is the evidence of each zone, and leaves out what is pooled over the whole film."
 )
 
 

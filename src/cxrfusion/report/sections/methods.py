@@ -19,11 +19,9 @@ from cxrfusion.report.sections.comparison import call_rule
 from cxrfusion.report.tables import stacked
 
 MEASURES = (
-    "The AUPRC, sensitivity, specificity, predictive values and observed over expected have Wilson's interval, "
-    "with the "
-    "bootstrap's variance. Calibration curves are logistic regressions on a spline of the predicted log odds, with "
-    "a band "
-    "that is robust to several cases from one patient. Net benefit is that of decision curve analysis."
+    "The AUPRC, sensitivity, specificity, predictive values and observed over expected have Wilson's interval, with "
+    "the bootstrap's variance. Calibration curves are logistic regressions on a spline of the predicted log odds, "
+    "with a band that is robust to several cases from one patient. Net benefit is that of decision curve analysis."
 )
 
 
@@ -74,9 +72,8 @@ def _eligibility(run: Run) -> str:
     dates = f", dated from {times.min():%B %Y} to {times.max():%B %Y}" if len(times) else ""
     return said(
         {
-            f"The {'simulated ' * cases.simulated}export had {flow.rows:,} rows, of which {flow.cases:,} became "
-            "cases, from "
-            f"{flow.groups:,} patients{dates}.": True,
+            f"The {'simulated ' * cases.simulated}export had {flow.rows:,} rows, of which {flow.cases:,} became cases, "
+            f"from {flow.groups:,} patients{dates}.": True,
             (
                 f"Those had {flow.patients:,} ids; ids that shared a film or a DICOM patient id were counted as one "
                 "patient."
@@ -86,9 +83,8 @@ def _eligibility(run: Run) -> str:
                 f"label{', and a usable frontal film' * bool(flow.files)}."
             ): True,
             f"It also had to meet these criteria: {criteria}.": criteria,
-            f"Each row took the patient's nearest film from {earliest:g} to {latest:g} hours after its own time.": flow.files
-            and description.time
-            and not description.film,
+            f"Each row took the patient's nearest film from {earliest:g} to {latest:g} hours after its own "
+            "time.": flow.files and description.time and not description.film,
             "Nothing that was recorded at or after the event was used.": target.event_time,
             "Only each patient's first case was kept.": target.first_case_only,
             f"Rows were left out for these reasons: {reasons}.": reasons,
@@ -207,24 +203,18 @@ def _pretraining(ran: list[Results]) -> str:
 def _calibration(run: Run, ran: list[Results]) -> str:
     scaled, settings = [each for each in ran if not each.calibrated], run.parameters.evaluation
     stopped, share = [each for each in scaled if each.folds[0].record.loss], run.parameters.split.validation
-    points = [
-        f"{point.threshold:g} ({point.rule})"
-        for each in (run.evidence.classes[run.best].get(run.cases.focus),)
-        if each
-        for point in each.operating_points
-    ]
+    focus = run.evidence.classes[run.best].get(run.cases.focus)
+    points = [f"{point.threshold:g} ({point.rule})" for point in focus.operating_points] if focus else []
     return said(
         {
-            f"For {_names(scaled)}, {share:.0%} of each training set's patients were set aside, and on them the "(
-                "probabilities were calibrated to the real class mix by temperature scaling with an offset for each "
-                "class."
-            ): scaled,
+            f"For {_names(scaled)}, {share:.0%} of each training set's patients were set aside, and on them the "
+            "probabilities were calibrated to the real class mix by temperature scaling with an offset for each "
+            "class.": scaled,
             f"The same patients served the early stopping of {_names(stopped)}.": stopped,
             call_rule(run.parameters.decision): True,
             f"Thresholds for a sensitivity of {percent_for(settings.sensitivity)}% and a specificity of "
             f"{percent_for(settings.specificity)}% were fixed on {share:.0%} of each training set's patients, from "
-            "predictions "
-            "by fits that had not learnt from them, pooled over the training sets.": True,
+            "predictions by fits that had not learnt from them, pooled over the training sets.": True,
             f"For {run.best} and '{run.cases.focus}', the thresholds were {', '.join(points)}.": points,
             (
                 f"The saved model of {_names(each for each in ran if not each.equations)} was the mean of the folds' "
@@ -275,10 +265,11 @@ def _further(run: Run) -> str:
             f"The added value of {run.best} was measured in AUROC, log loss and net benefit.": run.gains,
             f"These rivals were fitted on the same folds: {refitted}.": refitted,
             f"Existing scores ({', '.join(scores)}) were judged on the cases that had them: as they were for the "
-            "AUROC, and "
-            "otherwise as risks from a logistic regression within each training set.": scores,
-            f"Each of {counted(len(run.sites.sites), 'site')} was scored by {run.best} refitted without its patients.": run.sites.sites,
-            "The sites were pooled by DerSimonian and Laird's random effects, with Hartung and Knapp's interval.": run.sites.summary,
+            "AUROC, and otherwise as risks from a logistic regression within each training set.": scores,
+            f"Each of {counted(len(run.sites.sites), 'site')} was scored by {run.best} refitted without its "
+            "patients.": run.sites.sites,
+            "The sites were pooled by DerSimonian and Laird's random effects, with Hartung and Knapp's "
+            "interval.": run.sites.summary,
             run.sample_size.in_words().replace("There are", "The models could learn from"): True,
             "For a learning curve, the recommended model was refitted on random shares of each training set.": len(
                 run.sample_size.learning_curve

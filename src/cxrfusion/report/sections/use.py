@@ -39,9 +39,8 @@ def threshold_blocks(prefix: str, pooled: Mapping[str, Pooled], found: Classes, 
     counts += " Counts are means over the repeats." * bool(pooled[best].repeat.max())
     caption = (
         "with 95% intervals. A case is called at or above the threshold. Those that aim at a sensitivity or a "
-        "specificity "
-        "are saved with the model, and were not fixed on these predictions. TP, FP, FN and TN are true and false "
-        f"positives and negatives.{counts}"
+        "specificity are saved with the model, and were not fixed on these predictions. TP, FP, FN and TN are true "
+        f"and false positives and negatives.{counts}"
     )
     curves = [
         decision_figure(short(name), cases.simulated, {key: each.of_class(*at) for key, each in pooled.items()})
@@ -61,8 +60,7 @@ def threshold_blocks(prefix: str, pooled: Mapping[str, Pooled], found: Classes, 
         Picture(
             f"{prefix}decision_curve",
             "Decision curves. Net benefit is the true positives per case, less the false positives weighed by the "
-            "threshold's "
-            "odds. A model is of use where it lies above treating all and treating none.",
+            "threshold's odds. A model is of use where it lies above treating all and treating none.",
             curves,
         ),
     ]
@@ -77,9 +75,8 @@ def calibration_blocks(prefix: str, best: str, pooled: Pooled, cases: Cases) -> 
     return [
         Picture(
             f"{prefix}calibration",
-            f"Calibration of {best}: a smooth curve of the observed share against the predicted probability, with "
-            "a 95% band. "
-            f"Above the diagonal, the probabilities are too low.{few}",
+            f"Calibration of {best}: a smooth curve of the observed share against the predicted probability, with a "
+            f"95% band. Above the diagonal, the probabilities are too low.{few}",
             [each for each in curves if each],
         ),
         Picture(
@@ -114,8 +111,7 @@ def _conformal(run: Run) -> list[Block]:
     always = [leaf for leaf, one in sets[run.best].classes.items() if one.folds_always_in_set]
     rare = (
         f" These were always in the set in some or all folds, having fewer than {fewest_patients(coverage)} "
-        "calibration "
-        f"patients there: {', '.join(always)}."
+        f"calibration patients there: {', '.join(always)}."
     )
     caption = (
         f"Conformal sets that aim to hold the true class {coverage:.0%} of the time, for each "
