@@ -9,6 +9,16 @@ measurements:
     name: Parameter
     value: Value
     window_hours: [0, 48]
+    without: [Age]
+  # In this copy, 381 stays have several ages, and only 3 of them ended in death. So just the first is a feature.
+  - table: measurements.csv.gz
+    elapsed: Time
+    name: Parameter
+    value: Value
+    window_hours: [0, 48]
+    tests: [Age]
+    summaries: [first]
+age: Age first
 scores: [SOFA, SAPS-I]
 baselines: {demographics: [Age, Gender]}
 targets:

@@ -27,7 +27,9 @@ LONGEST = [
         "stack",
         "interruptions",
         "predict",
+        "page",
         "report",
+        "validate",
         "uncertainty",
         "pretrained",
     )

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import importlib
 import shutil
 import tempfile
 from pathlib import Path
@@ -16,11 +15,13 @@ from cxrfusion import Study
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.commands.edits import change_parameters
 from cxrfusion.models.registry import APPROACHES
+from cxrfusion.models.sources import load_inputs, load_known, load_plan
 from cxrfusion.pipeline.graph import stages
 from cxrfusion.pipeline.layout import Layout
 from cxrfusion.pipeline.parameters import load_parameters
 from cxrfusion.pipeline.storage import read_json
 from cxrfusion.prepare.folds import load_folds
+from cxrfusion.synthesis.plan import Synthetic
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -54,7 +55,9 @@ TINY = {
     },
     "stack": {"members": ["resnet18"], "plain_members": ["regnetx_002"], "size": 32, "trees": 20},
     "logistic": {"size": 32},
+    "clinical": {"variables": 4, "inner_folds": 2},
     "evaluation": {"resamples": 100},
+    "refit": {"learning_curve": [0.5]},
 }
 STAGES = list(dict.fromkeys(stage.method for stage in stages(Layout(ROOT), DEFAULTS)))
 
@@ -75,10 +78,16 @@ def _tiny_parameters():
         return path.read_bytes()
 
 
+@contextlib.contextmanager
 def undrawn():
     """Figures are made but not rendered, which is a third of a tiny run."""
-    importlib.import_module("cxrfusion.report.blocks")  # which must keep the real one, since the page embeds its own
-    return mock.patch("cxrfusion.report.style.save")
+    blank = b'<svg xmlns="http://www.w3.org/2000/svg" width="1pt"/>'
+    with (
+        mock.patch("cxrfusion.report.style.save"),
+        mock.patch("cxrfusion.report.page.rendered", return_value=blank),
+        mock.patch("cxrfusion.report.manuscript.write_manuscript", lambda _, path: path.touch()),
+    ):
+        yield
 
 
 class Project:
@@ -141,3 +150,13 @@ class Project:
 
 def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in sorted(folder.rglob("*")) if path.is_file()}
+
+
+def first_fold(project, approach, **changes):
+    layout, cases, fold = project.layout, project.cases, project.folds[0]
+    config = load_plan(approach, layout).candidates[0].changed(**changes)
+    inputs, made = (
+        load_inputs(approach, config.modalities, len(cases), fold, layout),
+        Synthetic.load(layout.synthetic, fold.name),
+    )
+    return config, load_known(cases, inputs, fold, 0, made if inputs.imputed else None), inputs.take(fold.test)

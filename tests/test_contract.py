@@ -8,7 +8,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import pytest
-from projects import DEFAULTS, EVERY_APPROACH, Project, contents
+from projects import DEFAULTS, EVERY_APPROACH, Project, contents, first_fold
 from safetensors.numpy import load
 
 from cxrfusion.approaches.ensemble import Classifier
@@ -17,8 +17,6 @@ from cxrfusion.models.attention import grad_cam
 from cxrfusion.models.classifiers import unpack
 from cxrfusion.models.fitted import FoldModel
 from cxrfusion.models.registry import APPROACHES
-from cxrfusion.models.sources import load_inputs, load_known, load_plan
-from cxrfusion.synthesis.plan import Synthetic
 
 every_approach = pytest.mark.parametrize("approach", EVERY_APPROACH)
 pytestmark = pytest.mark.slow
@@ -159,16 +157,6 @@ OPTIONS = [
     *(("ensemble", {"classifier": name, "features": ["glcm", "radiomics"]}) for name in get_args(Classifier)),
     ("ensemble", {"whole_network": "regnetx_002", "epochs": 1}),
 ]
-
-
-def first_fold(project, approach, **changes):
-    layout, cases, fold = project.layout, project.cases, project.folds[0]
-    config = load_plan(approach, layout).candidates[0].changed(**changes)
-    inputs, made = (
-        load_inputs(approach, config.modalities, len(cases), fold, layout),
-        Synthetic.load(layout.synthetic, FIRST),
-    )
-    return config, load_known(cases, inputs, fold, 0, made if inputs.imputed else None), inputs.take(fold.test)
 
 
 @pytest.mark.parametrize(("approach", "changes"), OPTIONS, ids=lambda each: str(each)[:50])

@@ -20,7 +20,7 @@ PROGRAMS = Path(sys.executable).parent
 # No environment is activated: dvc and cxrfusion are called by their paths.
 ENVIRONMENT = os.environ | {"PATH": os.defpath}
 ADMISSION = "targets: {admission: {column: admitted, classes: {home: [N], admitted: [Y]}}}"
-AFTER_TRAINING = {"evaluate", "explain", "report"}
+AFTER_TRAINING = {"evaluate", "refit", "explain", "report"}
 
 
 def shell(command, folder, fails=False):

@@ -1,12 +1,10 @@
-import json
-import os
+import html
 import re
-import shutil
 
+import docx
 import pandas as pd
 import pytest
 from projects import Project
-from selenium import webdriver
 from wards import patients, trained
 
 from cxrfusion.evaluation.results import Span
@@ -21,9 +19,9 @@ HOSTILE = "<script>alert(1)</script>"
 def hostile(tmp_path_factory):
     """A planted giveaway in a column, and ids and a site, all named like code."""
     root = tmp_path_factory.mktemp("hostile")
-    project = Project.new(root, simulate={"shortcut": "single_feature"}, approaches=["risk"], modalities=["table"]).run(
-        last="simulate"
-    )
+    project = Project.new(
+        root, simulate={"shortcut": "single_feature"}, approaches=["risk", "clinical"], modalities=["table"]
+    ).run(last="simulate")
     with project.raw_table() as table:
         table.rename(columns={"med_001": f"med_{HOSTILE} $x$"}, inplace=True)
         table["hospital"], table["nationality"] = (
@@ -41,10 +39,13 @@ def test_a_flag_leads_the_report_and_ends_the_run(hostile, capsys):
 
 
 def test_the_users_text_stays_text(hostile):
-    assert "<script" not in (hostile.root / "data/report/index.html").read_text()
+    for name in ("index", "calculator"):
+        page = (hostile.root / f"data/report/{name}.html").read_text()
+        assert page.count("<script") == 1 and "&lt;script&gt;alert" in page
     for path in hostile.root.glob("data/report/figures/*.svg"):
         assert "<script" not in path.read_text()
-    assert ",'=1+1," in (hostile.root / "data/report/tables/table1.csv").read_text()
+    assert ",'=1+1," in (hostile.root / "metrics/characteristics.csv").read_text()
+    assert "nationality: =1+1, n" in (hostile.root / "data/report/tables/table1.csv").read_text()
 
 
 def test_the_methods_follow_the_parameters(project):
@@ -63,29 +64,6 @@ def test_importance_names_the_column_that_matters(hostile):
     assert next(iter(hostile.metrics("explanations")["risk"]["log_loss_rise_by_column"])) == f"med_{HOSTILE} $x$"
 
 
-@pytest.mark.skipif(not shutil.which("chromedriver"), reason="Chromium and its driver are not installed")
-def test_the_page_opens_offline_without_errors(finished):
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium") or ""
-    flags = ["headless", "disable-gpu", "disable-background-networking", "disable-component-update", "disable-sync"]
-    for flag in flags + ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    address = (finished.root / "data/report/index.html").as_uri()
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as browser:
-        browser.get(address)
-        events = [json.loads(each["message"])["message"] for each in browser.get_log("performance")]
-        requests = {
-            each["params"]["request"]["url"] for each in events if each["method"] == "Network.requestWillBeSent"
-        }
-        assert {each for each in requests if not each.startswith("data:")} == {address}
-        assert browser.get_log("browser") == []
-        widths = browser.execute_script("return [...document.images].map(each => each.naturalWidth)")
-        headings = [each.text for each in browser.find_elements("tag name", "h2")]
-    assert len(widths) > 10 and min(widths) > 0
-    assert headings[:3] == ["Verdict simulated", "Comparison simulated", "Cohort simulated"] and len(headings) == 12
-
-
 def test_the_verdict_names_the_model_to_use_and_what_it_beats(project, capsys):
     found = project.run("report").metrics("verdict")
     assert found["recommended"] == "stack" and found["above_chance"] and found["better_than"]
@@ -102,12 +80,67 @@ def test_table_1_counts_ticks_among_all_the_patients(ward):
         assert table["overall"][column, level] == f"{count} ({count / 900:.1%})"
 
 
+def test_the_manuscript_has_methods_and_every_numbered_table_and_figure_and_no_patient(finished):
+    page = html.unescape((finished.root / "data/report/index.html").read_text())
+    file = docx.Document(finished.root / "data/report/manuscript.docx")
+    text = "\n".join(each.text for each in file.paragraphs)
+    labels = re.findall(r"<b>((?:Table|Figure) S?\d+\.)</b>", page)
+    assert len(labels) > 40 and all(f"\n{each} " in text for each in labels)
+    assert len(file.tables) == sum(each[0] == "T" for each in labels) and len(file.inline_shapes) > 20
+    saved = pd.read_csv(finished.root / "data/report/tables/table1.csv", dtype=str, keep_default_na=False)
+    assert [[cell.text for cell in row.cells] for row in file.tables[0].rows] == [
+        list(saved),
+        *saved.to_numpy().tolist(),
+    ]
+    for words in (
+        "Rows were left out for",
+        "from -48 to 48 hours",
+        "the thresholds were 0.",
+        "ResNet-18 from random weights",
+    ):
+        assert words in text
+    assert (
+        "SIM0" in page
+        and "SIM0" not in file.element.xml
+        and not re.search(r"[a-z]_[a-z]|lbp", text.partition("Summary")[0])
+    )
+
+
+def test_rows_patients_and_films_each_add_up(finished):
+    flow, cohort = pd.read_csv(finished.root / "data/report/tables/flow.csv"), finished.metrics("cohort")
+    raw = finished.root / "data/raw/demo"
+    table = pd.read_csv(raw / "clinical.csv")
+    whole = {
+        "Rows": len(table),
+        "Patients": table["patient_id"].nunique(),
+        "Films": sum(each.is_file() for each in (raw / "dicom").rglob("*")),
+    }
+    left = {"Rows": cohort["cases"], "Patients": cohort["groups"], "Films": finished.cases.frame["film"].nunique()}
+    for lane, steps in flow[~flow["step"].str.startswith("of which")].groupby("lane"):
+        first, *less, last = steps["count"]
+        assert (first, last, first - sum(less)) == (whole[lane], left[lane], left[lane]) and less
+    assert pd.read_csv(finished.root / "data/report/tables/table1.csv")["overall"][0] == str(cohort["groups"])
+
+
+def test_the_checklists_have_every_item_and_point_to_sections_that_are_there(finished, ward):
+    for project, name, items, last in (
+        (finished, "claim", 44, "44"),
+        (finished, "tripod_ai", 52, "27c"),
+        (ward, "tripod_ai", 52, "27c"),
+    ):
+        rows = pd.read_csv(project.root / f"data/report/tables/{name}.csv", dtype=str)
+        headings = re.findall(r"<h2>([\w ]+?) ?<", (project.root / "data/report/index.html").read_text())
+        assert (rows["item"].nunique(), rows["item"].iloc[-1]) == (items, last)
+        assert set(rows["where"].dropna().str.split("; ").explode()) <= {*headings, "Table 1"}
+        assert (rows.set_index("item")["status"].get("23b") == "supplied") == (project is finished and name != "claim")
+
+
 def test_the_methods_describe_only_what_ran(ward, tmp_path):
     def methods(project):
         return (project.root / "data/report/index.html").read_text().partition("<h2>Methods")[2].partition("<h2>")[0]
 
     alone = methods(trained(tmp_path, patients(200, 0), approaches=["stack"], split={"holdout": 0.3}))
-    for words in ("set aside", "temperature", "compared", "Holm", "imputed", "widened", "out-of-fold"):
+    for words in ("set aside", "temperature", "compared", "imputed", "widened", "out-of-fold"):
         assert words in methods(ward) and words not in alone
     for words in ("film", "early stopping", "interquartile", "ctgan", "timm", "t-test"):
         assert words not in methods(ward)

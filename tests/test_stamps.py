@@ -39,10 +39,10 @@ def stale_after(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("file", "expected"),
     [
-        ("approaches/logistic.py", {"train@logistic", "explain"}),
-        ("approaches/stack/blend.py", {"train@stack", "explain"}),
-        ("report/checklist.py", {"report"}),
-        ("report/page.html", {"report"}),
+        ("approaches/logistic.py", {"train@logistic", "refit", "explain"}),
+        ("approaches/stack/blend.py", {"train@stack", "refit", "explain"}),
+        ("report/sections/checklists.py", {"report"}),
+        ("report/page.css", {"report"}),
         ("synthesis/ctgan.py", {"ctgan", "train@hierarchical"}),
         ("cohort/films/matching.py", {"ingest"}),
         ("pipeline/parameters.py", set()),
@@ -63,7 +63,7 @@ def test_an_edit_to_the_code(stale_after, file, expected):
         ({"synthesis": {"method": "none"}}, {"ctgan", "cgan", "train@hierarchical"}),
         ({"cgan": {"steps": 3}}, {"cgan", "train@hierarchical"}),
         ({"audit": {"shortcut": 0.7}}, {"audit"}),
-        ({"estimators": {"forest": {"settings": {"n_estimators": 3}}}}, {"train@forest", "explain"}),
+        ({"estimators": {"forest": {"settings": {"n_estimators": 3}}}}, {"train@forest", "refit", "explain"}),
     ],
 )
 def test_a_change_of_parameters(stale_after, changes, expected):

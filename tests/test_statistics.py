@@ -12,9 +12,10 @@ from cxrfusion.evaluation.bootstrap import interval, replicates
 from cxrfusion.evaluation.characteristics import characteristics, cramers_v
 from cxrfusion.evaluation.metrics import binary_scores, scores
 from cxrfusion.evaluation.pooled import Pooled
-from cxrfusion.evaluation.reliability import THRESHOLDS, brier, net_benefit, slope_and_intercept, threshold_for
+from cxrfusion.evaluation.reliability import THRESHOLDS, brier, net_benefit, slope_and_intercept
 from cxrfusion.evaluation.results import ClassScores
 from cxrfusion.models.conformal import Conformal
+from cxrfusion.models.thresholds import threshold_for
 
 
 def pooled(labels, given):
@@ -170,7 +171,7 @@ def test_slope_and_intercept_are_statsmodels():
         "slope": sm.GLM(labels, sm.add_constant(odds), family).fit().params[1],
         "intercept": sm.GLM(labels, np.ones(len(odds)), family, offset=odds).fit().params[0],
     }
-    assert slope_and_intercept(labels == 1, given[:, 1]) == pytest.approx(expected, abs=1e-4)
+    assert slope_and_intercept(labels == 1, given[:, 1], np.ones(len(labels))) == pytest.approx(expected, abs=1e-4)
 
 
 def test_net_benefit_and_a_threshold_as_worked_by_hand():
@@ -187,6 +188,7 @@ def test_table_4_picks_each_columns_test_and_hides_rare_values():
             "age": rng.normal(50 + 5 * focus, 10),
             "mews": rng.integers(0, 4, 120).astype(str),
             "sex": rng.choice(["f", "m"], 120),
+            "ferritin": rng.lognormal(6.5 + focus / 2, 1),
             "country": ["tuvalu"] + ["sa"] * 119,
         }
     )
@@ -198,5 +200,8 @@ def test_table_4_picks_each_columns_test_and_hides_rare_values():
         rel=0.01,
     )
     assert p["sex"] == pytest.approx(stats.chi2_contingency(pd.crosstab(table["sex"], focus)).pvalue, rel=0.01)
+    ferritin, row = table["ferritin"], found.set_index("characteristic").loc["ferritin"]
+    assert p["ferritin"] == pytest.approx(stats.mannwhitneyu(ferritin[focus], ferritin[~focus]).pvalue, rel=0.01)
+    assert row["overall"] == "{:,.0f} [{:,.0f} to {:,.0f}]".format(*ferritin.quantile([0.5, 0.25, 0.75]))
     assert "tuvalu" not in found.to_csv()
     assert cramers_v(table.assign(twin=table["mews"])).loc["mews", "twin"] == pytest.approx(1)

@@ -43,7 +43,7 @@ def test_a_stage_runs_its_method_on_its_stamp_and_lists_the_parameters_that_it_r
     )
     code = ast.unparse(method)
     if name == "report":
-        code = "".join(path.read_text() for path in PACKAGE.glob("report/*.py"))
+        code = "".join(path.read_text() for path in PACKAGE.glob("report/**/*.py"))
     assert set(re.findall(r"(?:self|run|[^.])\.?\bparameters\.(\w+)", code)) == set(stage.parameters) - {"cohort"}
 
 

@@ -5,11 +5,13 @@ import pandas as pd
 from projects import Project
 from scipy.special import expit
 
-APPROACHES = ["logistic", "risk", "stack"]
+APPROACHES = ["logistic", "risk", "stack", "clinical"]
 DESCRIPTION = """
 table: table.csv
 patient: id
 features: {numeric: [ldh, spo2, weight, smoker, troponin], categorical: [sex, diabetes, culture]}
+scores: [news]
+baselines: {vitals: [spo2, weight]}
 targets: {death: {column: died, classes: {survived: [N], died: [Y]}}}
 """
 
@@ -33,6 +35,7 @@ def patients(count, seed):
             "diabetes": np.where(ticked[0], "Y", np.where(rng.random(count) < 0.02, "N", "")),
             "culture": np.where(ticked[1], "positive", ""),
             "smoker": np.where(ticked[2], "1", ""),
+            "news": np.where(rng.random(count) < 0.8, ((99 - spo2) // 2 + rng.integers(0, 3, count)), np.nan),
             "died": np.where(died, "Y", "N"),
         }
     )

@@ -174,7 +174,7 @@ class Study:
 
         from cxrfusion.cohort.cases import Cases
         from cxrfusion.cohort.profile import one_case_each, with_age_and_sex
-        from cxrfusion.evaluation.characteristics import characteristics, one_for_each_test, sides_of
+        from cxrfusion.evaluation.characteristics import characteristics, further_summaries, sides_of
         from cxrfusion.prepare.split import external_and_inside
         from cxrfusion.report.exploration import exploration_figures
         from cxrfusion.report.style import save_all, styled
@@ -188,7 +188,7 @@ class Study:
         )
         write_csv(layout.metrics / "characteristics.csv", described)
         with styled():
-            figures = exploration_figures(one_for_each_test(cases, table.iloc[inside]), sides, cases.title)
+            figures = exploration_figures(table.iloc[inside].drop(columns=further_summaries(cases)), sides, cases.title)
             save_all(figures, layout.plots / "explore")
 
     @_stage

@@ -94,7 +94,8 @@ def added_value(
         about = {"about": rival.about, "cases": len(np.unique(rival.model.cases)), "thresholds": thresholds}
         found[name] = about | {"model_auroc": ours.values["auroc"]}
     for measure, family in families.items():
-        for (name, (_, value)), test in zip(family.items(), judge([each for each, _ in family.values()]), strict=True):
+        tests = judge([each for each, _ in family.values()], are_alike=False)
+        for (name, (_, value)), test in zip(family.items(), tests, strict=True):
             gain = {"gain": test.difference, "low": test.low, "high": test.high, "p": test.p_corrected}
             found[name] |= gain | {"auroc": value} if measure == "auroc" else {measure: gain | {"value": value}}
     return {name: AddedValue(**each) for name, each in found.items()}

@@ -28,10 +28,9 @@ def sides_of(cases: Cases, rows: Ints) -> dict[str, Bools]:
     return sides | ({cases.unknown_name: unknown} if unknown.any() else {})
 
 
-def one_for_each_test(cases: Cases, table: pd.DataFrame) -> pd.DataFrame:
-    """For figures, which the counts would otherwise fill, being the most complete columns."""
-    others = (name for test in cases.tests.values() for name in test.columns.values() if name not in test.sized[:1])
-    return table.drop(columns=list(others))
+def further_summaries(cases: Cases) -> list[str]:
+    """All but one of each timed test's. The counts would otherwise fill a figure, being the most complete columns."""
+    return [name for test in cases.tests.values() for name in test.columns.values() if name not in test.sized[:1]]
 
 
 def _numbers(profile: Profile, like: Profile) -> str:

@@ -57,9 +57,12 @@ def holm_factors(p: Floats) -> Floats:
     return factors
 
 
-def judge(family: list[Difference], higher_is_better: bool = True) -> list[Comparison]:
-    """Correct a family of tests, and put each in words. An interval excludes zero just when its verdict is clear."""
-    usual = float(np.median([each.training for each in family] or [0]))
+def judge(family: list[Difference], higher_is_better: bool = True, are_alike: bool = True) -> list[Comparison]:
+    """Correct a family of tests, and put each in words. An interval excludes zero just when its verdict is clear.
+
+    Unless they `are_alike`, one difference's variance between the folds says nothing of another's.
+    """
+    usual = float(np.median([each.training for each in family if are_alike] or [0]))
     noises, rows = [each.noise(usual) for each in family], []
     tails = np.array([2 * noise.sf(abs(each.value)) for each, noise in zip(family, noises, strict=True)])
     for each, noise, p, factor in zip(family, noises, tails, holm_factors(tails), strict=True):

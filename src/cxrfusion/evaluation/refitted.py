@@ -87,7 +87,10 @@ class _Refitter:
             if not (own := next((each for each in able if modality in each.modalities), None)):
                 given[name] = f"no approach saw {_SEEN[modality]}"
                 continue
-            abouts[name] = f"{own.approach} on {listed(columns) if columns else f'{_SEEN[modality]} alone'}"
+            abouts[name] = (
+                f"{own.approach} on "
+                f"{listed(cases.description.baselines[name], 20) if columns else f'{_SEEN[modality]} alone'}"
+            )
             if not columns and len(own.modalities) == 1:
                 given[name] = f"{best.approach} sees nothing else" if own is best else pool(own, cases, folds)
             elif not columns and all(f"{modality} alone" in each.variants for each in own.folds):  # fitted in training

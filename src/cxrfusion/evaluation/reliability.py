@@ -17,7 +17,7 @@ from cxrfusion.evaluation.coverage import measured_coverage
 from cxrfusion.evaluation.metrics import binary_scores, weighted_mean
 from cxrfusion.evaluation.pooled import Pooled
 from cxrfusion.evaluation.results import LeafCalibration, Reliability
-from cxrfusion.models.regression import fit_logistic, influence, log_odds, robust_errors, with_intercept
+from cxrfusion.models.regression import fit_logistic, influence, log_odds, standard_errors, with_intercept
 from cxrfusion.models.results import Results
 from cxrfusion.models.thresholds import threshold_for
 from cxrfusion.pipeline.arrays import Bools, Floats, Ints
@@ -36,7 +36,7 @@ def slope_fit(positive: Bools, probability: Floats, weights: Floats) -> tuple[fl
         return np.nan, np.zeros(len(scores))
     design, labels = with_intercept(scores), positive.astype(int)
     fit = fit_logistic(design, labels, weights)
-    return float(fit[1, 1]), influence(design, labels, weights, fit)[:, 0, 1]
+    return float(fit[1, 1]), influence(design, labels, weights, fit)[:, 1]
 
 
 def slope_and_intercept(positive: Bools, probability: Floats, weights: Floats) -> dict[str, float]:
@@ -65,7 +65,7 @@ def calibration_curve(pooled: Pooled, groups: Ints) -> pd.DataFrame:
     grid = np.linspace(np.quantile(scores, 0.01), np.quantile(scores, 0.99), 100)
     design, at = (with_intercept(each) for each in (spline.fit_transform(scores), spline.transform(grid[:, None])))
     fit = fit_logistic(design, pooled.labels, pooled.weights)
-    errors = robust_errors(influence(design, pooled.labels, pooled.weights, fit), pooled.weights, own, at)[:, 0]
+    errors = standard_errors(design, pooled.labels, pooled.weights, own, fit, at)[:, 1]
     middle, reach = at @ fit[:, 1], stats.norm.isf((1 - LEVEL) / 2) * pooled.widening * errors
     return expit(pd.DataFrame({"predicted": grid, "observed": middle, "low": middle - reach, "high": middle + reach}))
 

@@ -68,16 +68,37 @@ def fit_logistic(
     return unpacked(flat)
 
 
-def influence(design: Floats, labels: Ints, weights: Floats, coefficients: Floats, penalty: float = 0) -> Floats:
-    """(cases, leaves - 1, terms): how far the coefficients move for each unit of weight that a case gains."""
-    terms, leaves = coefficients.shape
-    given = softmax(design @ coefficients, axis=1)
+def _moves(
+    design: Floats, labels: Ints, weights: Floats, coefficients: Floats, penalty: float
+) -> tuple[Floats, Floats]:
+    """`influence`, with the leaves' terms side by side, and the inverse of the information."""
+    (terms, leaves), given = coefficients.shape, softmax(design @ coefficients, axis=1)
     gradients = ((np.eye(leaves)[labels] - given)[:, 1:, None] * design[:, None]).reshape(len(design), -1)
-    moves = gradients @ np.linalg.inv(_information(design, given, weights) + _ridge(terms, leaves, penalty))
-    return moves.reshape(len(design), leaves - 1, terms)
+    inverse = np.linalg.inv(_information(design, given, weights) + _ridge(terms, leaves, penalty))
+    return gradients @ inverse, inverse
 
 
-def robust_errors(moves: Floats, weights: Floats, groups: Ints, contrasts: Floats) -> Floats:
-    """(contrasts, leaves - 1): the sandwich standard errors of these sums of coefficients, clustered by group."""
-    totals = pd.DataFrame(moves.reshape(len(moves), -1) * weights[:, None]).groupby(groups).sum().to_numpy()
-    return np.sqrt(np.square(totals.reshape(-1, *moves.shape[1:]) @ contrasts.T).sum(axis=0)).T
+def influence(design: Floats, labels: Ints, weights: Floats, coefficients: Floats) -> Floats:
+    """Of two leaves: (cases, terms), how far the coefficients move for each unit of weight that a case gains."""
+    return _moves(design, labels, weights, coefficients, 0)[0]
+
+
+def standard_errors(
+    design: Floats,
+    labels: Ints,
+    weights: Floats,
+    groups: Ints,
+    coefficients: Floats,
+    contrasts: Floats,
+    penalty: float = 0,
+) -> Floats:
+    """(contrasts, leaves): of these weighted sums of each leaf's coefficients.
+
+    They are the sandwich's, by group. That sees no error where a few patients all fall one way, so they are at least
+    the model's own.
+    """
+    moves, inverse = _moves(design, labels, weights, coefficients, penalty)
+    totals = pd.DataFrame(moves * weights[:, None]).groupby(groups).sum().to_numpy()
+    sums = np.kron(np.eye(coefficients.shape[1] - 1), contrasts)
+    variances = np.max([(sums @ each * sums).sum(axis=1) for each in (totals.T @ totals, inverse)], axis=0)
+    return np.pad(np.sqrt(variances).reshape(coefficients.shape[1] - 1, -1).T, ((0, 0), (1, 0)))

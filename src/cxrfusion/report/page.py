@@ -13,7 +13,7 @@ from cxrfusion.report.offline import write_offline
 from cxrfusion.report.style import rendered
 
 _LEAST_SCALE = 0.85  # of a figure on a narrow screen; it scrolls sideways before its text gets smaller
-_SPAN = re.compile(r"(\S+) ([(\[].+ to .+[)\]])")
+_SPAN = re.compile(r"([^ A-Za-z]+) (\(.+ to .+\))")
 
 
 def _table(block: Table, folder: Path) -> dict[str, Any]:

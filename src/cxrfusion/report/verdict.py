@@ -9,7 +9,7 @@ from cxrfusion.evaluation.comparison import UNCLEAR
 from cxrfusion.evaluation.metrics import HEADLINE, TOO_FEW
 from cxrfusion.evaluation.results import Summary, Validation
 from cxrfusion.report.gains import rival_words
-from cxrfusion.report.numbers import span, spanned
+from cxrfusion.report.numbers import counted, span, spanned
 from cxrfusion.report.run import Run
 
 
@@ -35,7 +35,8 @@ def _standing(run: Run) -> list[str]:
 
 def gain_words(name: str, found: AddedValue, best: str, is_fused: bool = False) -> str:
     """`is_fused` says that the model sees both modalities, so that its gain over one is what the other adds."""
-    gain, doubt = spanned(found.gain, found.low, found.high), ", which is no clear gain" * (not found.low > 0)
+    gain = spanned(found.gain, found.low, found.high)
+    doubt = "" if found.low > 0 else f", which is {'a clear loss' if found.high < 0 else 'no clear gain'}"
     if is_fused and name in ALONE.values():
         return (
             f"{'Films add' if name == ALONE['table'] else 'The table adds'} {gain} in AUROC to "
@@ -67,7 +68,10 @@ def miscalibration(found: Validation, cases: Cases) -> list[str]:
 
 def _belief(run: Run, best: str) -> str:
     if count := len(flags(run)):
-        return f"Do not believe these scores yet: the audit raised {count} flag(s), which must be dealt with first."
+        return (
+            f"Do not believe these scores yet: the audit raised {counted(count, 'flag')}, which must be dealt "
+            "with first."
+        )
     intervals = run.evidence.intervals
     own, external = intervals.out_of_fold[best]["auroc"], intervals.external.get(best, {}).get("auroc")
     if external and (external.low <= 0.5 or external.high < own.low):
@@ -79,7 +83,7 @@ def _belief(run: Run, best: str) -> str:
 
 def _kind(run: Run) -> str:
     if run.cases.findings:
-        return f", as the mean over {len(run.cases.findings)} finding(s),"
+        return f", as the mean over {counted(len(run.cases.findings), 'finding')},"
     return f" at the horizon of {run.cases.horizon:g}" if run.cases.horizon else ""
 
 

@@ -4,6 +4,7 @@ import re
 
 import pandas as pd
 
+from cxrfusion.evaluation.characteristics import further_summaries
 from cxrfusion.report import tables
 from cxrfusion.report.blocks import Block, Gallery, Picture, Table, Text, drawn
 from cxrfusion.report.flow import Lanes, flow_figure, flow_table, lanes_of
@@ -28,33 +29,36 @@ def _unguarded(cell: str) -> str:
     return re.sub(r"^'(?=[-=+@])", "", cell)
 
 
-def _table_1(run: Run) -> Table:
-    rows = pd.read_csv(run.layout.metrics / "characteristics.csv", dtype=str, keep_default_na=False)
+def _characteristics(run: Run) -> list[Block]:
+    """Table 1 has one summary of each timed test."""
+    cases, rows = run.cases, pd.read_csv(run.layout.metrics / "characteristics.csv", dtype=str, keep_default_na=False)
     rows = rows.map(_unguarded).rename(columns=_unguarded)
     formats = {"missing": "{:.1%}".format, "p": p_value, "smd": "{:.2f}".format, "external smd": "{:.2f}".format}
     for key in formats.keys() & set(rows):
         rows[key] = pd.to_numeric(rows[key]).map(formats[key], na_action="ignore")
+    is_further = rows["characteristic"].isin(further_summaries(cases))
     rows = tables.titled(rows.assign(level=rows["level"].mask(rows.index == 0, "")))
     last = ["external", "missing", "smd", "external smd", "p", "test"]
     rows = rows[[*(key for key in rows if key not in last), *(key for key in last if key in rows)]]
-    rows = rows.replace({"test": {"none: .*": ""}}, regex=True).rename(
-        columns={"smd": "SMD", "external smd": "external SMD"}
-    )
-    external = " The other columns leave the external patients out, and the external SMD is from 'overall'." * (
-        "external" in rows
-    )
+    titles = {"smd": "SMD", "external smd": "external SMD"}
+    titles |= {f"not {cases.focus}": cases.leaf_names[1 - cases.focus_label]} if len(cases.tree.leaves) == 2 else {}
+    rows = rows.replace({"test": {"none: .*": ""}}, regex=True).rename(columns=titles)
+    external = " The other columns leave the external patients out, and the external SMD is from 'overall'."
     caption = (
         f"The patients, by the first case of each. Skewed numbers have a median and a rank test. {SMD} It and the p "
-        f"value, which is not corrected, compare the first two groups.{external}"
+        f"value, which is not corrected, compare the first two groups.{external * ('external' in rows)}"
     )
-    return Table("table1", caption, rows)
+    further = Table(
+        "table1_further", "As Table 1, for the timed tests' other summaries.", rows[is_further], folded=True
+    )
+    return [Table("table1", caption, rows[~is_further]), further]
 
 
 def patients(run: Run) -> list[Block]:
     notes = {f"cases whose film was put right: {change}": count for change, count in run.flow.put_right.items()}
     return [
         *flow_blocks(lanes_of(run.flow, run.cases, run.folds), run.cases.simulated),
-        _table_1(run),
+        *_characteristics(run),
         Table(
             "folds",
             "Cases in each fold.",

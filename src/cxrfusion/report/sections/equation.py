@@ -33,7 +33,7 @@ def _odds_ratios(printed: Printed) -> pd.DataFrame:
     def ratio(log_odds: list[float], errors: list[float], leaf: int) -> str:
         reach = stats.norm.isf(0.025) * (errors[leaf] + errors[printed.reference])  # one of the two is 0
         value, low, high = np.exp(printed.against(log_odds, leaf) + reach * np.array([0, -1, 1]))
-        return spanned(value, low, high, 2)
+        return spanned(value, low, high, 2 if low >= 0.1 else 3)
 
     titles = {name if len(printed.others) > 1 else "odds ratio": leaf for name, leaf in printed.others.items()}
     return pd.DataFrame(
@@ -100,9 +100,9 @@ def _blocks(results: Results, run: Run) -> list[Block]:
         ),
         Table(
             "odds_ratios",
-            f"Odds ratios for {odds}, with the other predictors held fixed. A number's 10th and 90th centiles are held "
-            "against its median. The 95% intervals do not allow for the choice of predictors, so they are too narrow, "
-            "and no ratio shows a cause.",
+            f"Odds ratios for {odds}, with the other predictors held fixed. A number's 10th and 90th centiles, or "
+            "failing those its ends, are held against its median. The 95% intervals do not allow for the choice of "
+            "predictors, so they are too narrow, and no ratio shows a cause.",
             _by_finding(list(map(_odds_ratios, printed)), cases),
         ),
         Table(

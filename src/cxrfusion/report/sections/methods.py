@@ -138,7 +138,7 @@ def _preparation(run: Run) -> str:
         sentences += [
             *_measurements(run),
             f"The table offered {counted(pd.read_parquet(run.layout.table).shape[1], 'candidate predictor')}, "
-            "which Table 1 lists.",
+            "as in Table 1.",
         ]
     if "image" in seen:
         steps = {
@@ -228,8 +228,8 @@ def _statistics(run: Run) -> str:
     comparisons, crossed = run.evidence.comparisons, run.pooled[run.best].crossed
     scored = "pooled out-of-fold" if run.crossed else "test"
     folds = (
-        " or, if larger, the variance of its mean over the folds (at least the median of the comparisons'), with "
-        "Satterthwaite's degrees of freedom"
+        " or, if larger, the variance of its mean over the folds (between approaches, at least the comparisons' "
+        "median), with Satterthwaite's degrees of freedom"
     )
     return said(
         {

@@ -33,10 +33,10 @@ def _added(run: Run) -> dict[str, tuple[str, str]]:
 
 def _facts(run: Run) -> Facts:
     cases, found = run.cases, run.evidence.verdict
-    kinds = counted(len(cases.findings), "finding") if cases.findings else f"{len(cases.tree.leaves)} classes"
+    kinds = f"; {counted(len(cases.findings), 'finding')}"
     if not cases.findings:
-        kinds += f"; {run.flow.classes[cases.focus]:,} with '{cases.focus}'"
-    entries = {"Cohort": (counted(run.flow.groups, "patient"), f"{counted(run.flow.cases, 'case')}; {kinds}")}
+        kinds = f", {run.flow.classes[cases.focus]:,} of them '{cases.focus}'; {len(cases.tree.leaves)} classes"
+    entries = {"Cohort": (counted(run.flow.groups, "patient"), counted(run.flow.cases, "case") + kinds)}
     if run.best:
         area, about = run.evidence.intervals.out_of_fold[run.best]["auroc"], f"sees {sees(run.named(run.best))}"
         entries["Model to use"] = (
