@@ -55,7 +55,7 @@ TINY = {
     },
     "stack": {"members": ["resnet18"], "plain_members": ["regnetx_002"], "size": 32, "trees": 20},
     "logistic": {"size": 32},
-    "clinical": {"variables": 4, "inner_folds": 2},
+    "clinical": {"variables": 5, "inner_folds": 2},
     "evaluation": {"resamples": 100},
     "refit": {"learning_curve": [0.5]},
 }

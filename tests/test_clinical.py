@@ -47,9 +47,9 @@ def in_a_spreadsheet(project, row):
 
 def test_the_printed_formula_reproduces_predict_which_needs_only_its_columns(ward):
     used = table_of(ward, "spreadsheet")["predictor"].tolist()
-    assert len(used) == 4 and {"ldh", "spo2"} < set(used)
+    assert len(used) == 5 and {"ldh", "spo2"} < set(used)
     new = patients(60, 5)[used].astype(str)
-    new.iloc[:8, 0], new.loc[9, "ldh"], new.loc[10, "spo2"] = "", "99999", ""
+    new.iloc[:8, 0], new.loc[9, "ldh"], new.loc[10, "spo2"] = "", "4000", ""
     expected = cxrfusion.load_model(ward.root / "data/models/clinical").predict(new)["p_died"]
     typed = [in_a_spreadsheet(ward, row)["p_died"] for _, row in new.iterrows()]
     np.testing.assert_allclose(typed, expected, atol=1e-5)

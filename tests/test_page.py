@@ -32,7 +32,7 @@ TABLES = """return [...document.querySelectorAll("table")].map(table => [
 ])"""
 # For each figure: the height of its smallest text on the screen, and whether its download is the figure itself.
 FIGURES = """return [...document.querySelectorAll(".scroll img")].map(image => [
-    Math.min(...atob(image.src.split(",")[1]).match(/[\\d.]+(?=px)/g))
+    Math.min(...atob(image.src.split(",")[1]).match(/(?<=font-size: )[\\d.]+/g))
         * 4 / 3 * image.width / image.naturalWidth,
     image.closest("figure").querySelector("a[download]").href === image.src,
 ])"""

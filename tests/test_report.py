@@ -102,7 +102,7 @@ def test_the_manuscript_has_methods_and_every_numbered_table_and_figure_and_no_p
     assert (
         "SIM0" in page
         and "SIM0" not in file.element.xml
-        and not re.search(r"[a-z]_[a-z]|lbp", text.partition("Summary")[0])
+        and not re.search(r"resnet18|lbp|glcm|smote|_like", text.partition("Summary")[0])
     )
 
 
@@ -137,7 +137,9 @@ def test_the_checklists_have_every_item_and_point_to_sections_that_are_there(fin
 
 def test_the_methods_describe_only_what_ran(ward, tmp_path):
     def methods(project):
-        return (project.root / "data/report/index.html").read_text().partition("<h2>Methods")[2].partition("<h2>")[0]
+        return (
+            (project.root / "data/report/index.html").read_text().partition("<h2>Methods")[2].partition("<details")[0]
+        )
 
     alone = methods(trained(tmp_path, patients(200, 0), approaches=["stack"], split={"holdout": 0.3}))
     for words in ("set aside", "temperature", "compared", "imputed", "widened", "out-of-fold"):

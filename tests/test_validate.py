@@ -99,9 +99,8 @@ def test_a_change_of_prevalence_shows_and_is_mended_by_recalibration(ward, tmp_p
     ratio, point = after.metrics["observed_over_expected"], after.metrics["classes"]["died"]["operating_points"][0]
     assert ratio["value"] == pytest.approx(1, abs=0.15) and "recalibrated to 'first'" in after.verdict
     assert point["sensitivity"]["value"] == pytest.approx(0.9, abs=0.07)
-    if approach == "stack":  # whose columns tell patients apart
-        with pytest.raises(InputError, match="no labelled patient who is new"):
-            validated(tmp_path, better, "first")
+    with pytest.raises(InputError, match="no labelled patient who is new"):
+        validated(tmp_path, better, "first")
 
 
 @pytest.mark.parametrize("approach", ["stack", "clinical"])
@@ -168,9 +167,10 @@ def test_an_external_site_gets_what_validate_gives_it(tmp_path):
 
 def test_a_model_of_the_first_format_is_validated_and_recalibrated(finished, tmp_path):
     shutil.unpack_archive(ROOT / "tests/fixtures/format-1.zip", tmp_path)
-    found = validated(
-        finished.copy(tmp_path / "project").root, tmp_path / "models/cascade", "demo", recalibrate=tmp_path / "new"
-    )
+    root, model = finished.copy(tmp_path / "project").root, tmp_path / "models/cascade"
+    shutil.copy(root / "cohorts/demo.yaml", root / "cohorts/other.yaml")
+    (root / "data/raw/other").symlink_to("demo")
+    found = validated(root, model, "other", recalibrate=tmp_path / "new")
     assert "kept neither thresholds" in found.verdict and found.metrics["simulated"] and found.metrics["cases"] > 200
     rows = cxrfusion.predict(tmp_path / "new", tmp_path / "table.csv", tmp_path / "films").rows
     assert rows["predicted"].notna().any()

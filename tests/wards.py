@@ -35,7 +35,7 @@ def patients(count, seed):
             "diabetes": np.where(ticked[0], "Y", np.where(rng.random(count) < 0.02, "N", "")),
             "culture": np.where(ticked[1], "positive", ""),
             "smoker": np.where(ticked[2], "1", ""),
-            "news": np.where(rng.random(count) < 0.8, ((99 - spo2) // 2 + rng.integers(0, 3, count)), np.nan),
+            "news": np.where(rng.random(count) < 0.8, ((99 - spo2).clip(0) // 2 + rng.integers(0, 3, count)), np.nan),
             "died": np.where(died, "Y", "N"),
         }
     )

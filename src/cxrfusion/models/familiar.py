@@ -26,11 +26,12 @@ class FamiliarRows:
     row_columns: np.ndarray  # their names
     row_digests: Ints
     row_patients: Ints  # how many had each
+    row_source: Ints  # 0 for the training cohort, and then each recalibration's number
 
     @classmethod
-    def fit(cls, table: pd.DataFrame, groups: Ints) -> "FamiliarRows":
+    def fit(cls, table: pd.DataFrame, groups: Ints, source: int = 0) -> "FamiliarRows":
         patients = pd.Series(groups).groupby(_digests(table)).nunique()
-        return cls(np.array(table.columns, str), patients.index.to_numpy(), patients.to_numpy())
+        return cls(np.array(table.columns, str), patients.index.to_numpy(), patients.to_numpy(), np.array(source))
 
     def among(self, table: pd.DataFrame) -> Bools:
         """The rows that equal a training row, if more do than would by chance. Otherwise none."""
@@ -40,3 +41,12 @@ class FamiliarRows:
         matches = np.isin(np.unique(digests), self.row_digests[patients == 1]).sum()
         is_overlap = stats.binom.sf(matches - 1, len(digests), min(chance, 1)) < _BY_CHANCE
         return np.isin(digests, self.row_digests) & is_overlap
+
+
+def familiar_among(known: list[FamiliarRows], table: pd.DataFrame) -> Bools:
+    """For each cohort that was learnt from, by the most columns that the table allows."""
+    usable = sorted(
+        (each for each in known if set(each.row_columns) <= set(table)), key=lambda each: len(each.row_columns)
+    )
+    widest = {int(each.row_source): each for each in usable}
+    return np.any([np.zeros(len(table), bool), *(each.among(table) for each in widest.values())], axis=0)

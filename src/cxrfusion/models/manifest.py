@@ -191,12 +191,15 @@ def describe_model(
         return
     films = Films.load(layout.images).take(known) if "image" in results.modalities else None
     conformal = [_conformal(question, results, cases, folds) for question in range(len(cases.questions))]
-    if results.equations:
-        used = {column.name for each in results.equations for column in Equation(**each).columns}
-        whole = whole[[name for name in whole if name in used]]
-    Development.of(results, cases, folds, whole, known).save(folder)
     # An approach that learns from patients without a film has seen theirs too.
-    rows = pd.concat([whole.iloc[known], *([cases.filmless_table[list(whole)]] if results.filmless else [])])
-    groups = np.append(cases.groups[known], -1 - np.arange(len(rows) - len(known)))
-    familiar, digests = [FamiliarRows.fit(rows, groups)] if whole.shape[1] else [], films.digests() if films else []
-    Reference(conformal, FilmRange.fit(films) if films else None, np.unique(digests), familiar).save(folder)
+    rows = pd.concat([table, cases.filmless_table]) if results.filmless else table
+    groups, familiar = np.append(cases.groups[known], -1 - np.arange(len(rows) - len(known))), [list(table)]
+    if results.equations:  # new patients may have just its columns. The more they have, the surer they are known
+        used = {column.name for each in results.equations for column in Equation(**each).columns}
+        timed = {name for test in cases.tests.values() for name in test.columns.values()} - used
+        whole = whole[[name for name in whole if name in used]]
+        familiar = [list(whole), [name for name in table if name not in timed]]
+    Development.of(results, cases, folds, whole, known).save(folder)
+    seen = np.unique(films.digests() if films else [])
+    by_values = [FamiliarRows.fit(rows[columns], groups) for columns in familiar if columns]
+    Reference(conformal, FilmRange.fit(films) if films else None, seen, by_values).save(folder)

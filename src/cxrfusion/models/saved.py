@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cxrfusion.cohort.tree import LabelTree
-from cxrfusion.features.extract import extract
+from cxrfusion.features.extract import stream
 from cxrfusion.features.extractor import Extractor, Weights
 from cxrfusion.models.contract import Approach
 from cxrfusion.models.development import Development
@@ -83,7 +83,7 @@ class SavedModel:
             found[imputer.coding.names] |= imputer.outliers(imputer.coding.encode(table))
         return found
 
-    def with_features(self, inputs: Inputs) -> Inputs:
+    def with_features(self, inputs: Inputs, cache: Path | None) -> Inputs:
         if not inputs.films:
             return inputs
         needed = dict.fromkeys(
@@ -95,7 +95,8 @@ class SavedModel:
                 from cxrfusion.features.embed import frozen
 
                 self._networks[extractor] = frozen(extractor.trunk, extractor.size, self.weights, extractor.output)
-            features[extractor.key] = extract(extractor, inputs.films, self.weights, self._networks.get(extractor))
+            each_film = stream(extractor, inputs.films, self.weights, cache, self._networks.get(extractor))
+            features[extractor.key] = np.stack(list(each_film))
         return replace(inputs, features=features)
 
     def for_fold(self, index: int, inputs: Inputs) -> Inputs:

@@ -49,6 +49,7 @@ class Export:
     encoding: str | None = None
     same_units: Collection[str] = ()
     root: Path = Path()  # the project in which `cohort` is
+    cache: Path | None = None  # for the work on films
 
     def each(self, key: str) -> list[Given]:
         given = getattr(self, key)

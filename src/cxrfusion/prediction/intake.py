@@ -1,6 +1,6 @@
 """Reading new patients as the training cohort was read, and through the same code."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -37,6 +37,21 @@ class Intake:
     filmless_lines: Sequence[int] = ()
 
 
+def features_of(manifest: Manifest, names: list[str]) -> Features:
+    return Features(
+        **{kind: [name for name in names if manifest.columns[name] == kind] for kind in Features.model_fields}
+    )
+
+
+def as_in_training(manifest: Manifest, same_units: Collection[str]) -> dict[str, Trained]:
+    """By folded name, as are `same_units`."""
+    ranges, units = manifest.column_ranges, manifest.column_units
+    return {
+        fold(name): Trained(ranges.get(name), None if units is None else units.get(name, ""), fold(name) in same_units)
+        for name in manifest.columns
+    }
+
+
 def _adapted(
     manifest: Manifest, table: Table, given: Description, images: Path | None, gaps: bool, is_own: bool
 ) -> Description:
@@ -57,9 +72,8 @@ def _adapted(
     present = [
         name for name in manifest.columns if (images if name.startswith(DICOM) else name in own and name not in absent)
     ]
-    kinds = {kind: [name for name in present if manifest.columns[name] == kind] for kind in ("numeric", "categorical")}
     changes: dict[str, object] = {
-        "features": Features(**kinds),
+        "features": features_of(manifest, present),
         "readers": [],
         "baselines": {},
         "namesakes": given.namesakes or "leave_out",
@@ -89,7 +103,7 @@ def _has_labels(table: Table, target: Target) -> bool:
     return bool(read_leaves(cells, target).count())
 
 
-def _films(manifest: Manifest, assembly: Assembly, masks: Path | None, scratch: Path) -> Films:
+def _films(manifest: Manifest, assembly: Assembly, masks: Path | None, scratch: Path, cache: Path | None) -> Films:
     if manifest.needs_masks and (unmasked := assembly.add_masks(masks)):
         raise InputError(
             f"this model was trained on its cohort's own lung masks, but {len(unmasked)} film(s) have none, such as "
@@ -97,7 +111,7 @@ def _films(manifest: Manifest, assembly: Assembly, masks: Path | None, scratch: 
         )
     layout = Layout(scratch)
     assembly.save_films(layout.films, layout.masks)
-    enhance_all(layout.films, layout.masks, layout.images, manifest.images, cache=None)
+    enhance_all(layout.films, layout.masks, layout.images, manifest.images, cache)
     return Films.load(layout.images)
 
 
@@ -120,18 +134,12 @@ def take_in(model: SavedModel, export: Export, labelled: bool, scratch: Path) ->
     sides = side_columns(shelf.description, manifest.target, table) if assembly.target else {}
     if images:
         ledger.rows["event"] = pd.NaT  # which film a patient gets must not depend on her outcome
-        assembly.pair(images, scratch, manifest.ingest.max_side, None, sides.values())
+        assembly.pair(images, scratch, manifest.ingest.max_side, export.cache, sides.values())
         ledger.rows["event"] = assembly.rows["event"]
-    ranges, units, same = manifest.column_ranges, manifest.column_units, vouched_for(manifest, export.same_units)
+    same = vouched_for(manifest, export.same_units)
     assembly.measure(scratch, manifest.tests, same)
     bare = assembly.timed(every_line).difference(ledger.rows.index) if gaps else every_line[:0]
-    reading = assembly.read(
-        every_line,
-        trained={
-            fold(name): Trained(ranges.get(name), None if units is None else units.get(name, ""), fold(name) in same)
-            for name in manifest.columns
-        },
-    )
+    reading = assembly.read(every_line, trained=as_in_training(manifest, same))
     if reading.faults:
         raise InputError("\n  ".join(fault.text for fault in reading.faults))
     reading = as_trained(model, reading, bool(shelf.description.measurements))
@@ -145,6 +153,8 @@ def take_in(model: SavedModel, export: Export, labelled: bool, scratch: Path) ->
     filmless = Inputs(len(bare), table=values.loc[bare].reset_index(drop=True)) if len(bare) else None
     if ledger.rows.empty:
         return Intake(assembly, sides, reading, None, filmless, bare)
-    films = _films(manifest, assembly, masks, scratch) if images and "image" in manifest.modalities else None
+    films = (
+        _films(manifest, assembly, masks, scratch, export.cache) if images and "image" in manifest.modalities else None
+    )
     own = values.loc[ledger.rows.index].reset_index(drop=True) if "table" in manifest.modalities else None
     return Intake(assembly, sides, reading, Inputs(len(ledger.rows), films, table=own), filmless, bare)

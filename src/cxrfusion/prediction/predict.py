@@ -205,7 +205,7 @@ def score(
         assembly = intake.assembly
         parts, new, cell_notes = [], None, _cell_notes(model, intake.reading)
         if intake.inputs:
-            inputs, lines = model.with_features(intake.inputs), assembly.ledger.rows.index
+            inputs, lines = model.with_features(intake.inputs, export.cache), assembly.ledger.rows.index
             given, digests = model.probabilities(inputs), inputs.films.digests() if inputs.films else []
             for line, changes in assembly.put_right().items():
                 cell_notes[line] += [f"film put right: {each}" for each in changes]

@@ -74,10 +74,10 @@ def save_recalibrated(new: NewCases, folder: Path) -> None:
     conformal = [
         Conformal.fit(given[at], asked.labels, cases.groups, weights[at]) for at, asked in enumerate(cases.questions)
     ]
-    rows = [
-        *model.reference.rows,
-        *([FamiliarRows.fit(new.table[list(model.levels)], cases.groups)] if model.levels else []),
-    ]
+    known = [list(model.levels), *(each.row_columns.tolist() for each in model.reference.rows)]
+    present = dict.fromkeys(tuple(each) for each in known if each and set(each) <= set(new.table))
+    source = len(model.manifest.recalibrations) + 1
+    rows = [*model.reference.rows, *(FamiliarRows.fit(new.table[list(each)], cases.groups, source) for each in present)]
     seen = np.unique([*model.reference.seen, *new.digests])
     keep_out_of_git(folder)
     with atomic(folder, folder=True) as scratch:

@@ -23,7 +23,7 @@ from cxrfusion.pipeline.storage import read_json, write_csv
 from cxrfusion.prediction import recalibration
 from cxrfusion.prediction.export import Export
 from cxrfusion.prediction.predict import Prediction, score
-from cxrfusion.prediction.validation import NewCases
+from cxrfusion.prediction.validation import SEEN_FILM, SEEN_VALUES, NewCases
 from cxrfusion.prediction.validation_page import Findings, Recalibrated, document, in_words
 from cxrfusion.report.flow import row_reasons
 from cxrfusion.report.manuscript import write_manuscript
@@ -41,7 +41,7 @@ class Validated:
     verdict: str
 
 
-def _scorable(found: Prediction, name: str) -> NewCases:
+def _scorable(found: Prediction, name: str, is_named: bool) -> NewCases:
     if not (new := found.new_cases):
         unscored = found.rows["note"].value_counts().index[0] if found.rows["predicted"].isna().all() else None
         raise InputError(
@@ -56,6 +56,13 @@ def _scorable(found: Prediction, name: str) -> NewCases:
         reasons = "".join(f"\n  {count:>6}  {why}" for why, count in row_reasons(new.excluded).items())
         raise InputError(
             f"the cohort '{name}' has no labelled patient who is new to the model. Rows left out:{reasons}"
+        )
+    manifest = new.model.manifest
+    is_known = name in (manifest.cohort, *(each.cohort for each in manifest.recalibrations)) and is_named
+    if is_known and not new.left_out.isin([SEEN_FILM, SEEN_VALUES]).any():
+        raise InputError(
+            f"this model has learnt from a cohort called '{name}', and cannot tell which patients it has seen. If "
+            "these are others, give their cohort another name."
         )
     if new.faults:
         raise InputError(faults_text(new.faults, new.cases.description))
@@ -98,12 +105,9 @@ def validate(
         raise InputError(f"{folder} holds files that are no earlier validation's. Move them.")
     if recalibrate:
         recalibration.require_free(recalibrate, model.folder)
-    if model.manifest.cohort == cohort and not (model.reference.rows or len(model.reference.seen)):
-        raise InputError(
-            f"this model was trained on '{name}', and is too old to know its own patients. Train it again."
-        )
-    found = score(model, Export(cohort=cohort, same_units=same_units, root=layout.root), parameters)
-    new = _scorable(found, name)
+    cache = layout.cache if layout.receipts.is_dir() else None  # only a folder in which a study has run has one
+    found = score(model, Export(cohort=cohort, same_units=same_units, root=layout.root, cache=cache), parameters)
+    new = _scorable(found, name, isinstance(cohort, str))
     cases, after = new.cases, _recalibrated(new)
     if recalibrate and isinstance(after, str):
         raise InputError(f"the model cannot be recalibrated to '{name}': {after}.")

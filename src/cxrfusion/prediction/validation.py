@@ -1,6 +1,7 @@
 """A saved model's predictions for labelled new patients, as cases that can be scored."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,20 +9,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cxrfusion.cohort.assembly import Assembly
 from cxrfusion.cohort.cases import FINDING, Cases
 from cxrfusion.cohort.eligibility import drop_anonymous, keep_eligible
 from cxrfusion.cohort.frame import case_frame
 from cxrfusion.cohort.ledger import Ledger
+from cxrfusion.cohort.tables.columns import FeatureColumns
 from cxrfusion.cohort.tables.faults import Fault
 from cxrfusion.cohort.text import fold
 from cxrfusion.evaluation.external import validation
 from cxrfusion.evaluation.metrics import weighted_mean
 from cxrfusion.evaluation.pooled import Pooled, labels_by_question
 from cxrfusion.evaluation.results import Headline, Validation
+from cxrfusion.models.familiar import familiar_among
+from cxrfusion.models.manifest import Manifest
 from cxrfusion.models.saved import SavedModel
 from cxrfusion.pipeline.arrays import Bools, Floats
+from cxrfusion.pipeline.errors import InputError
 from cxrfusion.pipeline.parameters import Parameters
-from cxrfusion.prediction.intake import Intake
+from cxrfusion.prediction.intake import Intake, as_in_training, features_of
 
 SEEN_FILM, SEEN_VALUES = "patient with a film in the training data", "patient whose values are in the training data"
 
@@ -35,7 +41,7 @@ class NewCases:
     left_out: pd.Series  # by line, why a row that got a prediction is not scored
     lines: pd.Index  # of the cases
     cases: Cases
-    table: pd.DataFrame
+    table: pd.DataFrame  # the model's columns, and any other training columns
     given: Floats  # (questions, cases, leaves)
     digests: list[str]  # of their films
     faults: list[Fault]  # in the columns of age, sex and scores, which are then left out
@@ -78,15 +84,28 @@ class NewCases:
         }
 
 
-def _eligible(model: SavedModel, intake: Intake, seen: Bools) -> Ledger:
+def _every_value(model: SavedModel, intake: Intake) -> pd.DataFrame:
+    """With the training columns that the model does not use, where they can be read. They tell patients apart."""
+    assembly, trained, lines = intake.assembly, Manifest.load(model.folder), intake.assembly.ledger.rows.index
+    values = intake.reading.values.loc[lines]
+    unused = [name for name in trained.columns if name not in values and assembly.table.has(name)]
+    with suppress(InputError):
+        features = features_of(trained, unused)
+        columns = FeatureColumns(
+            assembly.description.model_copy(update={"features": features}), trained.target, assembly.table
+        )
+        read = assembly.read(lines, columns, as_in_training(trained, ())).values
+        values = values.join(read.set_axis([*features.numeric, *features.categorical], axis=1))
+    return values
+
+
+def _eligible(model: SavedModel, assembly: Assembly, values: pd.DataFrame, seen: Bools) -> Ledger:
     """As in training, but for the patients that the model has learnt from."""
-    assembly = intake.assembly
     assert assembly.target
     ledger = Ledger(assembly.ledger.rows.assign(position=np.arange(len(seen)), group=0))
-    values, patients = intake.reading.values.loc[ledger.rows.index], ledger.rows["patient"].map(fold)
-    is_familiar = np.any([np.zeros(len(seen), bool), *(each.among(values) for each in model.reference.rows)], axis=0)
+    patients = ledger.rows["patient"].map(fold)
     drop_anonymous(ledger)
-    for why, rows in ((SEEN_FILM, seen), (SEEN_VALUES, is_familiar)):
+    for why, rows in ((SEEN_FILM, seen), (SEEN_VALUES, familiar_among(model.reference.rows, values))):
         ledger.drop(patients.isin(patients[rows])[ledger.rows.index], why)
     ledger.drop(
         ledger.rows["leaf"].notna() & ~ledger.rows["leaf"].isin(model.tree.leaves), "class that the model never saw"
@@ -99,7 +118,8 @@ def _eligible(model: SavedModel, intake: Intake, seen: Bools) -> Ledger:
 def new_cases(model: SavedModel, intake: Intake, given: Floats, digests: list[str], parameters: Parameters) -> NewCases:
     assembly, manifest = intake.assembly, model.manifest
     seen = np.isin(digests, model.reference.seen) if digests else np.zeros(given.shape[1], bool)
-    ledger = _eligible(model, intake, seen)
+    values = _every_value(model, intake)
+    ledger = _eligible(model, assembly, values, seen)
     rows, kept = ledger.rows, ledger.rows["position"].to_numpy()
     frame, faults = case_frame(assembly, rows, model.tree.leaves, intake.sides)
     findings = [FINDING + name for name in manifest.findings]  # in the model's order, whatever the description's
@@ -114,7 +134,7 @@ def new_cases(model: SavedModel, intake: Intake, given: Floats, digests: list[st
         ledger.exclusions.set_index("line")["reason"],
         rows.index,
         Cases("", manifest.target, description, model.tree, manifest.focus, frame),
-        intake.reading.values.loc[rows.index].reset_index(drop=True),
+        values.loc[rows.index].reset_index(drop=True),
         given[:, kept],
         [digests[at] for at in kept] if digests else [],
         faults,

@@ -8,7 +8,7 @@ function valueOf(term, field) {
 
 for (const form of document.forms) {
   const fields = [...form.querySelectorAll("input, select")];
-  form.oninput = () => {
+  form.oninput = form.onchange = () => {
     const probabilities = JSON.parse(form.dataset.equations).flatMap(({ intercepts, terms, shown }) => {
       const logOdds = (leaf) => terms.reduce((sum, term) => sum + term.coefficients[leaf] * valueOf(term, fields[term.field]), intercepts[leaf]);
       const odds = intercepts.map((_, leaf) => Math.exp(logOdds(leaf)));

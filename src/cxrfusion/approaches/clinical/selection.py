@@ -13,7 +13,7 @@ from cxrfusion.pipeline.arrays import Bools, Floats, Ints
 from cxrfusion.prepare.coding import Coding
 
 PENALTY = 1.0  # of the ridge, on standardised terms
-_TERMS_EACH = 2  # on average, for each variable that is allowed
+_TERMS_EACH = 3  # on average, for each variable that is allowed
 _WORTH_A_TERM = 2  # of the statistic, for each degree of freedom, as by Akaike
 _WORTH_A_CURVE = 3  # by which a curve must beat a straight line or a category
 _MOST_CELLS = 50_000_000  # cases times candidate terms, on which terms are chosen
