@@ -19,11 +19,11 @@ from benchmarks.interfaces import time_interfaces
 from benchmarks.study import OUT, Cost, Project, Record, public_data, study
 from cxrfusion.cohort.simulate.chest import frontal_film
 from cxrfusion.cohort.simulate.dicom import write_dicom
-from cxrfusion.models.registry import APPROACHES
 from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.imputed import Imputed
 
 FULL_SIZE, FULL_SIZE_FILMS = 3000, 10
+APPROACHES = ["hierarchical", "risk", "cascade", "joint", "ensemble", "stack", "logistic"]  # those with a plain twin
 _ON_ONE_FOLD = ("risk", "cascade")  # the plain way would take a quarter of an hour over five
 
 
@@ -46,7 +46,7 @@ def _mean(project: Project, name: str, key: str) -> float:
 
 def pipeline(data: Path, record: Record) -> None:
     """The small input: 452 DICOM films of 1,024 px, with age and sex."""
-    with study("rsna", data) as project:
+    with study("rsna", data, approaches=APPROACHES) as project:
         ours = project.run("dvc", "repro", "evaluate")
         plain, areas = _plain(project, "pipeline")
         record["pipeline"] = _row(plain, ours, plain_auroc=areas, ours_auroc=_areas(project), ours_stages=ours.stages)
