@@ -22,6 +22,12 @@ class Text:
 
 
 @dataclass(frozen=True)
+class Formula:
+    caption: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Facts:
     """The answers at the top of a page: by heading, a few large words and some small ones."""
 
@@ -80,7 +86,7 @@ class CaseCard:
     values: dict[str, str]
 
 
-Block = Text | Facts | Table | Picture | Gallery | Slider | CaseCard
+Block = Text | Formula | Facts | Table | Picture | Gallery | Slider | CaseCard
 
 
 def drawn(folder: Path, pattern: str, caption: str, folded: bool = False, private: bool = False) -> list[Picture]:

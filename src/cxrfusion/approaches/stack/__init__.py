@@ -81,7 +81,7 @@ class Stack(Approach[Settings]):
         trunks = ", ".join(network_words(name) + " without enhancement" * (not enhanced) for name, enhanced in members)
         seen = self.what_it_sees(
             f"ridge regressions on the features of frozen networks at {settings.size} px ({trunks}), pooled at several "
-            "depths over the whole film and by zone",
+            f"depths over the whole film and by zone{',' * self.sees_table}",
             f"ridge regression and XGBoost ({settings.trees} trees of depth {settings.depth}, with a learning rate of "
             f"{settings.learning_rate:g}) on the table without imputation",
         )

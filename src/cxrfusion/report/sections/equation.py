@@ -10,7 +10,7 @@ from cxrfusion.cohort.cases import Cases
 from cxrfusion.models.equation import Equation
 from cxrfusion.models.results import Results
 from cxrfusion.report import tables
-from cxrfusion.report.blocks import Block, Table, Text
+from cxrfusion.report.blocks import Block, Formula, Table, Text
 from cxrfusion.report.numbers import span, spanned
 from cxrfusion.report.printing import Printed, exact, inputs_of, printed_of, spreadsheet, term_words
 from cxrfusion.report.run import Run
@@ -67,10 +67,10 @@ def _spreadsheet(printed: list[Printed], cases: Cases) -> list[Block]:
         other = f"{', '.join(levels)}, spelt just so, or " * bool(levels)
         entries.append(f"{other}any other entry" if column.levels else f"a plain number{unit}")
     rows = pd.DataFrame({"cell": cells.values(), "predictor": cells.keys(), "what to type, if it is known": entries})
-    blocks: list[Block] = [Table("spreadsheet", "For a spreadsheet: a patient's values go in these cells.", rows)]
-    for cell, meaning, text in formulas:
-        blocks += [Text(f"In {cell}, {meaning}:", "note"), Text(text, "formula")]
-    return blocks
+    return [
+        Table("spreadsheet", "For a spreadsheet: a patient's values go in these cells.", rows),
+        *(Formula(f"In {cell}, {meaning}:", text) for cell, meaning, text in formulas),
+    ]
 
 
 def _blocks(results: Results, run: Run) -> list[Block]:

@@ -31,7 +31,7 @@ def said(sentences: dict[str, object]) -> str:
 
 
 def _names(results: Iterable[Results]) -> str:
-    return ", ".join(each.approach for each in results)
+    return " and ".join(", ".join(each.approach for each in results).rsplit(", ", 1))
 
 
 def _gans(run: Run) -> list[str]:
@@ -154,7 +154,8 @@ def _preparation(run: Run) -> str:
             refused = sum(count for why, count in run.flow.excluded.items() if why.endswith((SEEN_LATERAL, SEEN_OTHER)))
             sentences.append(
                 "A small network, trained on drawn pictures alone, screened each film without its label: "
-                f"{right or 'no'} film(s) were put right, and {refused:,} left out as no frontal chest film."
+                f"{f'it put right {right}' if right else 'it changed none'}, and left out {refused:,} as no "
+                "frontal chest film."
             )
         sentences.append(f"Frontal films were {', '.join(step for step, done in steps.items() if done)}.")
     if imputing := _names(each for each in run.results if each.imputed):
@@ -266,8 +267,8 @@ def _further(run: Run) -> str:
             f"These rivals were fitted on the same folds: {refitted}.": refitted,
             f"Existing scores ({', '.join(scores)}) were judged on the cases that had them: as they were for the "
             "AUROC, and otherwise as risks from a logistic regression within each training set.": scores,
-            f"Each of {counted(len(run.sites.sites), 'site')} was scored by {run.best} refitted without its "
-            "patients.": run.sites.sites,
+            f"For {counted(len(run.sites.sites), 'site')}, {run.best} was fitted again without the site's patients "
+            "and scored on them.": run.sites.sites,
             "The sites were pooled by DerSimonian and Laird's random effects, with Hartung and Knapp's "
             "interval.": run.sites.summary,
             run.sample_size.in_words().replace("There are", "The models could learn from"): True,
