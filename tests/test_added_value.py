@@ -100,7 +100,7 @@ def test_a_baseline_names_features_as_the_description_does(tmp_path):
         ({"baselines": {"few": ["news"]}}, "baselines.few: 'news' is not among the features"),
         ({"scores": ["new"]}, "no column 'new' .'scores'.*'news'"),
         ({"scores": ["finding"]}, "'scores' names 'finding', which is the label"),
-        ({"scores": ["note"]}, "note"),
+        ({"scores": ["note"]}, "score 'note' has no two different numbers"),
     ],
 )
 def test_a_mistake_in_either_is_named(tmp_path, keys, message):

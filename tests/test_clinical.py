@@ -65,7 +65,9 @@ def test_so_do_the_formulas_for_several_classes(finished):
 
 def test_the_odds_ratios_are_the_equations_and_hold_the_truth(ward):
     model, ratios = cxrfusion.load_model(ward.root / "data/models/clinical"), table_of(ward, "odds_ratios")
-    for row in ratios.query("predictor == 'spo2' and entry != 'blank'").to_dict("records"):
+    low_and_high = ratios.query("predictor == 'spo2'").to_dict("records")
+    assert len(low_and_high) == 2
+    for row in low_and_high:
         pair = patients(1, 0).iloc[[0, 0]].assign(spo2=[row["entry"], row["against"]], id=["a", "b"])
         value, low, high = map(float, re.findall(r"[\d.]+", row["odds ratio"]))
         assert np.exp(-np.diff(logit(model.predict(pair)["p_died"]))[0]) == pytest.approx(value, abs=0.006)

@@ -14,7 +14,7 @@ from cxrfusion.cohort.profile import Profile
 from cxrfusion.evaluation.bootstrap import Resampling
 from cxrfusion.evaluation.classes import class_evidence
 from cxrfusion.evaluation.pooled import Pooled
-from cxrfusion.evaluation.reliability import THRESHOLDS, calibration_curve, net_benefit
+from cxrfusion.evaluation.reliability import calibration_curve
 from cxrfusion.evaluation.rivals import as_risk
 from cxrfusion.evaluation.sample_size import riley_minimum
 from cxrfusion.evaluation.sites import random_effects
@@ -64,7 +64,7 @@ def test_a_classs_figures_are_those_of_scikit_learn_and_statsmodels(cases_each):
     ):
         wilson = sm.stats.proportion_confint(right / cases_each, (right + wrong) / cases_each, method="wilson")
         assert [span.value, *ends(span)] == pytest.approx([right / (right + wrong), *wilson], abs=0.003)
-    assert point.net_benefit.value == pytest.approx(net_benefit(labels == 1, given)[THRESHOLDS == 0.2][0])
+    assert point.net_benefit.value == pytest.approx((tp - fp / 4) / len(labels))
 
 
 @pytest.mark.slow

@@ -127,23 +127,23 @@ def test_a_mistake_is_named_and_nothing_is_written(ward, tmp_path, change, messa
     assert not (tmp_path / "data/validation").exists()
 
 
-def test_a_recalibration_replaces_nothing_of_hers_and_needs_events(ward, tmp_path):
+@pytest.mark.parametrize(
+    ("folder", "message"), [("model", "of its own"), ("cohorts", "there already"), ("new", "fewer than 10")]
+)
+def test_a_recalibration_replaces_nothing_of_hers_and_needs_events(ward, tmp_path, folder, message):
     model = shutil.copytree(ward.root / "data/models/stack", tmp_path / "model")
     cohort(tmp_path, "few", patients(14, 1))
-    for folder, message in (
-        (model, "of its own"),
-        (tmp_path / "cohorts", "there already"),
-        (tmp_path / "new", "fewer than 10"),
-    ):
-        with pytest.raises(InputError, match=message):
-            validated(tmp_path, model, "few", recalibrate=folder)
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=message):
+        validated(tmp_path, model, "few", recalibrate=tmp_path / folder)
+    assert contents(tmp_path) == before
+
+
+def test_a_cohort_without_events_has_no_auroc_and_says_why(ward, tmp_path):
     cohort(tmp_path, "well", patients(60, 1).query("died == 'N'"))
-    found = validated(tmp_path, model, "well").metrics
-    assert (
-        found["auroc"]["value"] is None
-        and "one class" in found["undefined"]
-        and found["observed_over_expected"]["value"] == 0
-    )
+    found = validated(tmp_path, ward.root / "data/models/stack", "well").metrics
+    assert found["auroc"]["value"] is None and "one class" in found["undefined"]
+    assert found["observed_over_expected"]["value"] == 0 < found["observed_over_expected"]["high"] < 1
 
 
 def test_an_external_site_gets_what_validate_gives_it(tmp_path):
@@ -158,9 +158,7 @@ def test_an_external_site_gets_what_validate_gives_it(tmp_path):
         np.testing.assert_allclose(rows["p_died"], found.rows["p_died"], atol=1e-6)
         for key in ("auroc", "calibration_slope", "observed_over_expected", "differences"):
             assert found.metrics[key] == pytest.approx(inside[key], rel=1e-4)
-        assert (
-            found.metrics["classes"]["died"]["operating_points"][0] == inside["classes"]["died"]["operating_points"][0]
-        )
+        assert found.metrics["classes"]["died"]["operating_points"] == inside["classes"]["died"]["operating_points"]
     first = pd.read_csv(tmp_path / "metrics/characteristics.csv").iloc[0]
     assert (first["overall"], first["external"]) == ("450", "250")
 
@@ -173,4 +171,5 @@ def test_a_model_of_the_first_format_is_validated_and_recalibrated(finished, tmp
     found = validated(root, model, "other", recalibrate=tmp_path / "new")
     assert "kept neither thresholds" in found.verdict and found.metrics["simulated"] and found.metrics["cases"] > 200
     rows = cxrfusion.predict(tmp_path / "new", tmp_path / "table.csv", tmp_path / "films").rows
-    assert rows["predicted"].notna().any()
+    before = pd.read_csv(tmp_path / "cascade.csv").filter(like="p_")
+    assert (rows.filter(like="p_") - before).abs().max(axis=None) > 0.02

@@ -86,12 +86,14 @@ class Study:
         model: "str | Path | Model",
         cohort: Any,
         *,
+        name: str | None = None,
         recalibrate: str | Path | None = None,
         same_units: Collection[str] = (),
         **loading: Any,
     ) -> "Validated":
         """Score a saved model on a cohort, given as for `run`, and write data/validation/NAME.
 
+        `name` is for a cohort that is a dict, which is otherwise called `mine`.
         `recalibrate` is a folder for a copy of the model that is recalibrated to this cohort. The other options are
         those of `cxrfusion.predict`.
         """
@@ -104,7 +106,10 @@ class Study:
             if parameters.model.weights and not loading.get("weights"):
                 loading["weights"] = self.layout.root / parameters.model.weights
             model = load_model(model, **loading)
-        name, copy = GIVEN if isinstance(cohort, Mapping) else cohort, Path(recalibrate) if recalibrate else None
+        name, copy = (
+            name or (GIVEN if isinstance(cohort, Mapping) else cohort),
+            Path(recalibrate) if recalibrate else None,
+        )
         return validate(model.saved, cohort, name, self.layout, parameters, copy, same_units)
 
     @property
@@ -304,7 +309,7 @@ class Study:
 
     @_stage
     def refit(self) -> None:
-        from cxrfusion.evaluation.refitted import Refitting, refit
+        from cxrfusion.evaluation.refitted import RefitRequest, refit
         from cxrfusion.evaluation.results import recommended
         from cxrfusion.models.results import Trained
         from cxrfusion.report.gains import rival_figures
@@ -313,7 +318,7 @@ class Study:
         layout, parameters = self.layout, self.parameters
         trained, best = Trained.load(layout, parameters.approaches), recommended(layout)
         settings = parameters.refit, parameters.evaluation, parameters.impute, parameters.split.validation
-        found = refit(trained, best, layout, Refitting(*settings, parameters.seed, self.request.classifiers))
+        found = refit(trained, best, layout, RefitRequest(*settings, parameters.seed, self.request.classifiers))
         found.save(layout, trained.cases.simulated)
         with styled():
             save_all(rival_figures(found.rivals, str(best), trained.cases), layout.plots / "refit")

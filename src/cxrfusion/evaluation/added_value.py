@@ -9,9 +9,10 @@ import numpy as np
 
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.evaluation.bootstrap import Resampling, Scorer, Totals, headline_scorer, unresampled
-from cxrfusion.evaluation.classes import acting_threshold, benefit_of, cells_at
+from cxrfusion.evaluation.classes import acting_threshold, cells_at
 from cxrfusion.evaluation.comparison import Difference, judge
 from cxrfusion.evaluation.pooled import Pooled
+from cxrfusion.evaluation.reliability import benefit_of
 from cxrfusion.evaluation.rivals import Rival
 from cxrfusion.pipeline.arrays import Floats
 from cxrfusion.pipeline.parameters import Evaluation
@@ -77,7 +78,7 @@ def focus_in(rival: Rival, cases: Cases) -> int:
 def added_value(
     model: Pooled, rivals: Mapping[str, Rival | str], cases: Cases, settings: Evaluation, resampling: Resampling
 ) -> dict[str, AddedValue]:
-    """A rival that is a text is why there is none."""
+    """`model` has the cases without a label too. A rival that is a text is why there is none."""
     thresholds = {name: acting_threshold(model.of_class(*at), settings) for name, at in cases.focus_classes.items()}
     found: dict[str, dict[str, Any]] = {}
     families: dict[str, dict[str, tuple[Difference, float]]] = {measure: {} for measure in _BETTER}

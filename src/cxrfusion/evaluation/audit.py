@@ -88,11 +88,8 @@ class Auditor:
         self._tried = self._leaves if self._leaves > 2 else questions
         # Patients, not cases, are counted, since one patient's cases say little more than one of them.
         self._sides: list[tuple[int, int]] = [
-            (self._patients(cases.labels == leaf), self._patients(cases.labels != leaf)) for leaf in range(self._leaves)
+            (cases.patients(cases.labels == leaf), cases.patients(cases.labels != leaf)) for leaf in range(self._leaves)
         ]
-
-    def _patients(self, chosen: Bools) -> int:
-        return len(np.unique(self._cases.groups[chosen]))
 
     def _out_of_fold(self, predict: Callable[[Bools], Floats]) -> Floats:
         """(leaves,): the AUROC of each against the rest."""
@@ -127,7 +124,7 @@ class Auditor:
 
     def _verdict(self, areas: Floats, size: float) -> Check:
         bounds = self._bounds(areas, ALPHA / self._tried)
-        worst = int(np.argmax(bounds)) if self._leaves > 2 else self._cases.tree.leaves.index(self._cases.focus)
+        worst = int(np.argmax(bounds)) if self._leaves > 2 else self._cases.focus_label
         return Check(
             auroc=areas.mean(),
             flagged=bounds[worst] > size,

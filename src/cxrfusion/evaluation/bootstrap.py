@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from cxrfusion.evaluation.metrics import HEADLINE, area_under, call_scores, case_losses, defined_mean, ratio
 from cxrfusion.evaluation.pooled import Pooled, mean_of
-from cxrfusion.evaluation.results import UNDEFINED, Span
+from cxrfusion.evaluation.results import NO_SPAN, Span
 from cxrfusion.pipeline.arrays import Floats, Ints
 
 LEVEL = 0.95
@@ -139,7 +139,7 @@ def plain_interval(pooled: Pooled, value: float, drawn: Floats, level: float = L
 def share_interval(pooled: Pooled, value: float, drawn: Floats, patients: float) -> Span:
     """For a share of this many patients."""
     if not (np.isfinite(value) and patients):
-        return UNDEFINED
+        return NO_SPAN
     value = float(np.clip(value, 0, 1))
     low, high = np.clip(_wilson(value, drawn, patients, LEVEL, pooled.widening), 0, 1)
     return Span(value=value, low=low, high=high)

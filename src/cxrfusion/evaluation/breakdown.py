@@ -51,7 +51,7 @@ def per_class(pooled: Pooled, cases: Cases) -> dict[str, ClassScores]:
     found = {}
     for leaf, (question, label) in cases.classes.items():
         own = pooled.asking(question)
-        patients = len(np.unique(cases.groups[own.cases[own.labels == label]]))
+        patients = cases.patients(own.cases[own.labels == label])
         caution = f"fewer than {TOO_FEW} patients: too small to judge" if patients < TOO_FEW else None
         found[leaf] = ClassScores.of(own.mean(partial(_leaf_scores, label=label)), patients=patients, caution=caution)
     return found
@@ -93,9 +93,7 @@ def details(results: Results, cases: Cases, folds: list[Fold]) -> Details:
     classes = per_class(pooled, cases)
     found: dict[str, Any] = {} if cases.findings else {f"{cases.focus}_against_rest": classes[cases.focus]}
     if found and len(repeats := np.unique(pooled.repeat)) > 1:  # the risk paper gives a standard deviation too
-        each = [
-            _leaf_scores(pooled.where(pooled.repeat == one), cases.tree.leaves.index(cases.focus)) for one in repeats
-        ]
+        each = [_leaf_scores(pooled.where(pooled.repeat == one), cases.focus_label) for one in repeats]
         found[f"{cases.focus}_spread_over_repeats"] = {
             name: np.std([one[name] for one in each], ddof=1) for name in each[0]
         }

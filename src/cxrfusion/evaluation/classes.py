@@ -18,8 +18,8 @@ from cxrfusion.evaluation.bootstrap import (
 )
 from cxrfusion.evaluation.metrics import area_under, average_precision, ratio
 from cxrfusion.evaluation.pooled import Pooled
-from cxrfusion.evaluation.reliability import slope_fit
-from cxrfusion.evaluation.results import UNDEFINED, ClassEvidence, OperatingPoint, Span
+from cxrfusion.evaluation.reliability import benefit_of, slope_fit
+from cxrfusion.evaluation.results import NO_SPAN, ClassEvidence, OperatingPoint, Span
 from cxrfusion.models.thresholds import STEPS, Thresholds, percent_for
 from cxrfusion.pipeline.arrays import Floats, Ints
 from cxrfusion.pipeline.parameters import Evaluation
@@ -48,11 +48,6 @@ def _rules(pooled: Pooled, saved: Thresholds | None, settings: Evaluation) -> di
 def cells_at(part: Pooled, threshold: float) -> Ints:
     """For each row, its position in CELLS."""
     return 2 * part.labels + (part.probabilities[:, 1] >= threshold)
-
-
-def benefit_of(counts: Floats, threshold: float) -> Floats:
-    """From (CELLS, ...) counts: true positives per case, less false positives weighed by the threshold's odds."""
-    return ratio(counts[3] - counts[1] * ratio(threshold, 1 - threshold), counts.sum(axis=0))
 
 
 def _measures(part: Pooled, totals: Totals, thresholds: list[float]) -> dict[str, Floats]:
@@ -124,7 +119,7 @@ def class_evidence(pooled: Pooled, rules: Mapping[str, float], resampling: Resam
         patients=patients,
         observed=found["observed"],
         auroc=score_interval(pooled, groups, "auroc", drawn["auroc"]),
-        auprc=share_interval(pooled, found["auprc"], drawn["auprc"], patients) if is_mixed else UNDEFINED,
+        auprc=share_interval(pooled, found["auprc"], drawn["auprc"], patients) if is_mixed else NO_SPAN,
         calibration_slope=plain_interval(pooled, found["slope"], drawn["slope"]),
         observed_over_expected=_ratio_interval(pooled, found, drawn["ratio"], everyone),
         operating_points=points,

@@ -7,10 +7,16 @@ from cxrfusion.cohort.cases import Cases
 from cxrfusion.evaluation.bootstrap import Resampling, with_intervals
 from cxrfusion.evaluation.classes import by_class, class_evidence
 from cxrfusion.evaluation.pooled import Pooled
-from cxrfusion.evaluation.results import Validation
+from cxrfusion.evaluation.results import CALIBRATION, Transfer, Validation
 from cxrfusion.evaluation.subgroups import by_subgroup
 from cxrfusion.models.development import Development
 from cxrfusion.pipeline.parameters import Evaluation
+
+
+def transfer(pooled: Pooled, cases: Cases, resampling: Resampling) -> Transfer:
+    focus = class_evidence(pooled.against_rest(cases.focus_label), {}, resampling)
+    figures = {key: getattr(focus, key) for key in CALIBRATION}
+    return Transfer(patients=cases.patients(pooled.cases), auroc=resampling.auroc(pooled), **figures)
 
 
 def validation(
@@ -21,21 +27,17 @@ def validation(
     resampling = Resampling(cases.groups, settings.resamples, seed)
     scores = with_intervals(pooled, cases.groups, resampling.of(pooled))
     classes = by_class(pooled, cases, development.thresholds, settings, resampling)
-    focus = (
-        class_evidence(pooled.against_rest(cases.focus_label), {}, resampling)
-        if cases.findings
-        else classes[cases.focus]
+    figures = transfer(pooled, cases, resampling)
+    why = next(
+        (each.undefined for name, each in classes.items() if name in cases.focus_classes and each.undefined), None
     )
     profiles = development.profiles_among(cases, table, rows)
-    return Validation(
-        cases=len(rows),
-        patients=cases.patients(rows),
-        auroc=scores["auroc"],
-        calibration_slope=focus.calibration_slope,
-        observed_over_expected=focus.observed_over_expected,
-        scores=scores,
-        classes=classes,
-        subgroups=by_subgroup(everyone, cases, settings.age_bands, resampling),
-        differences={name: development.patients[name].difference(each) for name, each in profiles.items()},
-        **({"undefined": focus.undefined} if focus.undefined else {}),
-    )
+    found = {
+        "cases": len(rows),
+        "patients": cases.patients(rows),
+        "scores": scores,
+        "classes": classes,
+        "subgroups": by_subgroup(everyone, cases, settings.age_bands, resampling),
+        "differences": {name: development.patients[name].difference(each) for name, each in profiles.items()},
+    }
+    return Validation.model_validate(dict(figures) | found | ({"undefined": why} if why else {}))

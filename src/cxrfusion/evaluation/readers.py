@@ -51,7 +51,7 @@ def sensitivity_gain(
 def against_readers(pooled: dict[str, Pooled], cases: Cases, resamples: int, seed: int) -> dict[str, ReaderScores]:
     """On the first repeat. A call that the target's tree does not list counts as not read."""
     found = {}
-    leaves, focus = len(cases.tree.leaves), cases.tree.leaves.index(cases.focus)
+    leaves, focus = len(cases.tree.leaves), cases.focus_label
     for column in cases.frame.filter(like=READER) if pooled and not cases.findings else ():
         reader = column.removeprefix(READER)
         # A leaf that no case has is still a call, and a wrong one.

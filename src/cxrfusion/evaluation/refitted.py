@@ -21,8 +21,7 @@ from cxrfusion.models.results import Results, Trained
 from cxrfusion.models.sources import load_plan
 from cxrfusion.pipeline.errors import InputError, listed
 from cxrfusion.pipeline.layout import Layout
-from cxrfusion.pipeline.parameters import Evaluation, Impute, Modality
-from cxrfusion.pipeline.parameters import Refit as Settings
+from cxrfusion.pipeline.parameters import Evaluation, Impute, Modality, RefitSettings
 from cxrfusion.pipeline.records import write_metrics
 from cxrfusion.pipeline.runtime import derive_seed
 from cxrfusion.prepare.folds import fits_of, known_in, load_folds
@@ -32,7 +31,7 @@ _SEEN: dict[Modality, str] = {"table": "the table", "image": "the film"}
 
 
 @dataclass(frozen=True)
-class Refitted:
+class RefitResults:
     rivals: dict[str, Rival | str]
     added_value: dict[str, AddedValue]
     sites: Sites
@@ -44,8 +43,8 @@ class Refitted:
 
 
 @dataclass(frozen=True)
-class Refitting:
-    settings: Settings
+class RefitRequest:
+    settings: RefitSettings
     evaluation: Evaluation
     impute: Impute
     validation: float  # as `split.validation`
@@ -58,7 +57,7 @@ class _Refitter:
     trained: Trained
     best: Results
     layout: Layout
-    request: Refitting
+    request: RefitRequest
 
     @property
     def resampling(self) -> Resampling:
@@ -109,21 +108,25 @@ class _Refitter:
         """On the first repeat. A share that leaves too few patients to fit has no point."""
         cases, refits = self.trained.cases, {}
         folds = [fold for fold in load_folds(self.layout.folds) if fold.repeat == 0]
-        for share in sorted(self.request.settings.learning_curve):
+        shares = sorted(self.request.settings.learning_curve)
+        for share in shares:
             with suppress(InputError):
                 thin = [
                     thinned(cases, fold, share, derive_seed(self.request.seed, "thinned", fold.name)) for fold in folds
                 ]
                 refits[share] = self._refit(self.best, folds=thin)
+        if shares and self.best.synthetic:  # or the last step would be that of adding synthetic cases too
+            refits[1] = self._refit(self.best, folds=folds)
         whole = pool(self.best, cases, self.trained.folds)
         fitted = [(refits[share].folds, each) for share, each in self._pooled(refits).items()]
+        fitted += [] if 1 in refits else [(folds, whole.where(whole.repeat == 0))]
         return [
             CurvePoint(
                 patients=round(np.mean([cases.patients(fold.known) for fold in own])),
                 auroc=self.resampling.auroc(pooled),
                 log_loss=pooled.scores()["log_loss"],
             )
-            for own, pooled in [*fitted, (folds, whole.where(whole.repeat == 0))]
+            for own, pooled in fitted
             if isinstance(pooled, Pooled)
         ]
 
@@ -149,17 +152,17 @@ class _Refitter:
             else:
                 refits[site] = self._refit(self.best, folds=[fold])
         given |= self._pooled(refits)
-        return by_site(given, (len(patients) - len(given)) * (len(patients) > 1), cases, self.resampling)
+        return by_site(given, len(patients) - len(given) if given else 0, cases, self.resampling)
 
 
-def refit(trained: Trained, best: str | None, layout: Layout, request: Refitting) -> Refitted:
+def refit(trained: Trained, best: str | None, layout: Layout, request: RefitRequest) -> RefitResults:
     cases, folds = trained.cases, trained.folds
     size = sample_size(cases, pd.read_parquet(layout.table), known_in(folds))
     if best is None:
-        return Refitted({}, {}, Sites(sites={}, not_scored={}, other_sites=0), size)
+        return RefitResults({}, {}, Sites(sites={}, not_scored={}, other_sites=0), size)
     refitter = _Refitter(trained, trained.named(best), layout, request)
-    rivals, model = refitter.rivals(), pool(trained.named(best), cases, folds)
-    return Refitted(
+    rivals, model = refitter.rivals(), tested(trained.named(best), cases, folds)
+    return RefitResults(
         rivals,
         added_value(model, rivals, cases, request.evaluation, refitter.resampling),
         refitter.sites(),

@@ -14,12 +14,12 @@ from cxrfusion.cohort.censoring import repeated
 from cxrfusion.cohort.ledger import MIN_SHARED
 from cxrfusion.evaluation.bootstrap import LEVEL
 from cxrfusion.evaluation.coverage import measured_coverage
-from cxrfusion.evaluation.metrics import binary_scores, weighted_mean
+from cxrfusion.evaluation.metrics import binary_scores, ratio, weighted_mean
 from cxrfusion.evaluation.pooled import Pooled
 from cxrfusion.evaluation.results import LeafCalibration, Reliability
 from cxrfusion.models.regression import fit_logistic, influence, log_odds, standard_errors, with_intercept
 from cxrfusion.models.results import Results
-from cxrfusion.models.thresholds import threshold_for
+from cxrfusion.models.thresholds import STEPS, threshold_for
 from cxrfusion.pipeline.arrays import Bools, Floats, Ints
 from cxrfusion.pipeline.parameters import Evaluation
 from cxrfusion.prepare.folds import Fold
@@ -77,11 +77,18 @@ def brier(part: Pooled) -> dict[str, float]:
     return {"brier": np.average(errors, weights=part.weights) / (2 if leaves == 2 else 1)}
 
 
+def benefit_of(counts: Floats, threshold: Floats | float) -> Floats:
+    """True positives per case, less false positives weighed by the threshold's odds.
+
+    The first axis of `counts` is true negatives, false positives, false negatives and true positives.
+    """
+    return ratio(counts[3] - counts[1] * threshold / np.maximum(1 - threshold, 1 / STEPS), counts.sum(axis=0))
+
+
 def net_benefit(positive: Bools, probability: Floats, weights: Floats | None = None) -> Floats:
-    """For each of THRESHOLDS: true positives per patient, less false positives weighed by the threshold's odds."""
-    treated = probability >= THRESHOLDS[:, None]
-    true, false = (np.average(treated & side, 1, weights) for side in (positive, ~positive))
-    return true - false * THRESHOLDS / (1 - THRESHOLDS)
+    """For each of THRESHOLDS."""
+    counts = [np.bincount(2 * positive + (probability >= each), weights, 4) for each in THRESHOLDS]
+    return benefit_of(np.transpose(counts), THRESHOLDS)
 
 
 def _leaf_calibration(part: Pooled, label: int, thresholds: Floats) -> dict[str, float]:

@@ -114,7 +114,7 @@ class Span(Record):
     high: Number
 
 
-UNDEFINED = Span(value=math.nan, low=math.nan, high=math.nan)
+NO_SPAN = Span(value=math.nan, low=math.nan, high=math.nan)
 
 
 class Intervals(Record):
@@ -253,14 +253,20 @@ class ClassEvidence(Record):
     undefined: str | None = None
 
 
-class Validation(Record):
-    """A saved model on patients that it never saw. The slope and the ratio are the focus class's."""
+class Transfer(Record):
+    """How a model does on patients that it never saw. The slope and the ratio are the focus class's."""
 
-    cases: int
     patients: int
     auroc: Span
     calibration_slope: Span
     observed_over_expected: Span
+
+
+CALIBRATION = ("calibration_slope", "observed_over_expected")
+
+
+class Validation(Transfer):
+    cases: int
     scores: dict[str, Span]
     classes: dict[str, ClassEvidence]
     subgroups: ByLevel

@@ -46,8 +46,8 @@ class SampleSize(Record):
     parameters_supported: int
     learning_curve: list[CurvePoint]
 
-    def in_words(self) -> str:
-        have = f"There are {self.patients:,} patients, {self.events:,} of them with '{self.event}'."
+    def in_words(self, opening: str = "There are") -> str:
+        have = f"{opening} {self.patients:,} patients, {self.events:,} of them with '{self.event}'."
         need = f"{self.minimum_patients:,} patients, {self.minimum_events:,} of them with it"
         if not self.parameters:
             return f"{have} Riley's minimum sample size for the overall risk alone is {need}. It does not cover films."

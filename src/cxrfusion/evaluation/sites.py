@@ -8,9 +8,9 @@ from scipy.special import expit, logit
 
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.evaluation.bootstrap import LEVEL, Resampling
-from cxrfusion.evaluation.classes import class_evidence
+from cxrfusion.evaluation.external import transfer
 from cxrfusion.evaluation.pooled import Pooled
-from cxrfusion.evaluation.results import UNDEFINED, Span
+from cxrfusion.evaluation.results import NO_SPAN, Span, Transfer
 from cxrfusion.pipeline.arrays import Floats
 from cxrfusion.pipeline.records import Record
 
@@ -22,18 +22,11 @@ _SCALES: dict[str, Scale] = {
 }
 
 
-class SiteScores(Record):
-    patients: int
-    auroc: Span
-    calibration_slope: Span
-    observed_over_expected: Span
-
-
 class Sites(Record):
-    sites: dict[str, SiteScores]
+    sites: dict[str, Transfer]
     not_scored: dict[str, str]  # why, for each site that is large enough to be named
     other_sites: int
-    summary: SiteScores | None = None
+    summary: Transfer | None = None
 
 
 def random_effects(values: Floats, variances: Floats) -> Floats:
@@ -52,23 +45,14 @@ def _summary(spans: Sequence[Span], scale: Scale) -> Span:
         variances = ((high - low) / 2 / stats.norm.isf((1 - LEVEL) / 2)) ** 2
     usable = np.isfinite(values + variances) & (variances > 0)
     if usable.sum() < 2:
-        return UNDEFINED
+        return NO_SPAN
     value, lowest, highest = scale[1](random_effects(values[usable], variances[usable]))
     return Span(value=value, low=lowest, high=highest)
 
 
 def by_site(tested: Mapping[str, Pooled | str], other_sites: int, cases: Cases, resampling: Resampling) -> Sites:
     """A text is why a site was not scored."""
-    sites = {}
-    for site, pooled in tested.items():
-        if isinstance(pooled, Pooled):
-            focus = class_evidence(pooled.against_rest(cases.focus_label), {}, resampling)
-            sites[site] = SiteScores(
-                patients=cases.patients(pooled.cases),
-                auroc=resampling.auroc(pooled),
-                calibration_slope=focus.calibration_slope,
-                observed_over_expected=focus.observed_over_expected,
-            )
+    sites = {site: transfer(each, cases, resampling) for site, each in tested.items() if isinstance(each, Pooled)}
     found = Sites(
         sites=sites,
         not_scored={site: why for site, why in tested.items() if isinstance(why, str)},
@@ -78,5 +62,5 @@ def by_site(tested: Mapping[str, Pooled | str], other_sites: int, cases: Cases, 
         return found
     spans = {key: _summary([getattr(each, key) for each in sites.values()], scale) for key, scale in _SCALES.items()}
     return found.model_copy(
-        update={"summary": SiteScores(patients=sum(each.patients for each in sites.values()), **spans)}
+        update={"summary": Transfer(patients=sum(each.patients for each in sites.values()), **spans)}
     )

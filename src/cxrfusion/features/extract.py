@@ -52,6 +52,6 @@ def stream(
     return remembered(cache, _recipe(extractor), len(films), content, compute)
 
 
-def extract(extractor: Extractor, films: Films, weights: Weights, network: Any = None) -> np.ndarray:
+def extract(extractor: Extractor, films: Films, weights: Weights) -> np.ndarray:
     """(films, features), in memory and without the cache."""
-    return np.stack(list(stream(extractor, films, weights, None, network)))
+    return np.stack(list(stream(extractor, films, weights, None)))

@@ -3,14 +3,13 @@
 The plan stage imports every approach on every run, so this module imports nothing slow.
 """
 
-import re
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
 
 import numpy as np
 
 from cxrfusion.cohort.tree import LabelTree
-from cxrfusion.features.extractor import TRANSFORMERS, Extractor, Trunk
+from cxrfusion.features.extractor import Extractor, Trunk
 from cxrfusion.models.configuration import Configuration
 from cxrfusion.models.fit_record import FitRecord
 from cxrfusion.pipeline.arrays import Floats
@@ -24,15 +23,6 @@ if TYPE_CHECKING:
 
 State = dict[str, np.ndarray]
 Changes = dict[str, Any]  # nested like params.yaml
-_FAMILIES = {
-    r"resnet(\d+)": r"ResNet-\1",
-    r"densenet(\d+)": r"DenseNet-\1",
-    r"vgg(\d+)": r"VGG-\1",
-    r"(?:tf_)?efficientnet_b(\d)": r"EfficientNet-B\1",
-    r"vit_(\w+)_patch14_dinov2": r"DINOv2-\1",
-    "resnet_like": "ResNet-like",
-    "vgg_like": "VGG-like",
-}
 
 
 class Approach(ABC, Generic[SectionT]):
@@ -102,19 +92,6 @@ class Approach(ABC, Generic[SectionT]):
     @property
     def takes_imputed(self) -> bool:
         return self.imputes and self.sees_table
-
-
-def network_words(name: str) -> str:
-    """A network as a paper would name it. One of another family keeps its identifier."""
-    architecture, _, source = name.partition("@")
-    for pattern, words in _FAMILIES.items():
-        if found := re.fullmatch(rf"{pattern}(\.\w+)?", architecture):
-            return found.expand(words)
-    return source if architecture == TRANSFORMERS else architecture
-
-
-def trunk_words(backbone: str, size: int, fine_tuned: bool = False) -> str:
-    return f"a {'fine-tuned' if fine_tuned else 'frozen'} {network_words(backbone)} at {size} px"
 
 
 class Learner(ABC, Generic[SectionT]):

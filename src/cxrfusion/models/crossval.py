@@ -89,6 +89,7 @@ def cross_validate(plan: TrainingPlan, cases: Cases, folds: list[Fold], layout: 
         shown={each.key: each.output for each in approach.extractors() if approach.shows_features},
         modalities=approach.config.modalities,
         weights=plan.weights.folder,
+        shares=[each.shares.tolist() for each in final] or None,
         settings=approach.config.settings,
         trunks=[trunk.model_dump() for trunk in approach.config.trunks.values()],
         equations=[each.record.equation for each in final if each.record.equation],

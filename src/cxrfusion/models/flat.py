@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from cxrfusion.features.extractor import Extractor
-from cxrfusion.models.contract import Approach, Learner, State, trunk_words
+from cxrfusion.features.names import trunk_words
+from cxrfusion.models.contract import Approach, Learner, State
 from cxrfusion.models.standardiser import Standardiser
 from cxrfusion.pipeline.arrays import Floats
 from cxrfusion.pipeline.parameters import OneTrunk

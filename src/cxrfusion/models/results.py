@@ -47,6 +47,7 @@ class Results:
     skipped: str | None = None
     modalities: Sequence[Modality] = ()
     weights: str | None = None  # the folder of weights that it was trained with
+    shares: list[list[float]] | None = None  # by question, the saved model's class mix, if it is no mean of the folds
     settings: dict[str, Any] = field(default_factory=dict)
     trunks: list[dict[str, Any]] = field(default_factory=list)  # each `Trunk` that it started from
     equations: list[dict[str, Any]] = field(default_factory=list)  # the saved model's, for each question, if it has any
@@ -59,6 +60,7 @@ class Results:
             np.array([np.mean([getattr(each, key) for each in self.folds[at::count]], axis=0) for at in range(count)])
             for key in ("external", "shares")
         )
+        shares = np.array(self.shares) if self.shares else shares
         return given, shares, cases.tree.call_each(given, shares, self.decision, self.top_down)
 
     def save(self, root: Path) -> None:

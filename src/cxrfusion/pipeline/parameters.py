@@ -179,7 +179,7 @@ class Evaluation(Section):
     age_bands: Choices[Count]
 
 
-class Refit(Section):
+class RefitSettings(Section):
     sites: Annotated[int, Field(ge=0)] = 12
     learning_curve: Distinct[Fraction] = Field(default=[0.125, 0.25, 0.5])
 
@@ -212,7 +212,7 @@ class Parameters(Section):
     estimators: dict[Name, Estimator] = Field(default_factory=dict)
     tuning: Tuning
     evaluation: Evaluation
-    refit: Refit = Refit()
+    refit: RefitSettings = RefitSettings()
     audit: Audit
 
     @property

@@ -27,8 +27,8 @@ from cxrfusion.pipeline.parameters import Parameters
 from cxrfusion.pipeline.storage import atomic
 from cxrfusion.prediction.export import Export
 from cxrfusion.prediction.intake import take_in
+from cxrfusion.prediction.new_cases import NewCases, new_cases
 from cxrfusion.prediction.screening import empty_columns, filled
-from cxrfusion.prediction.validation import NewCases, new_cases
 from cxrfusion.report.attention import overlay
 
 UNLIKE_FILM = "unlike the training films: is it a frontal chest film?"

@@ -17,7 +17,7 @@ from cxrfusion.pipeline.arrays import Floats, Ints
 from cxrfusion.pipeline.errors import InputError
 from cxrfusion.pipeline.git import keep_out_of_git
 from cxrfusion.pipeline.storage import atomic
-from cxrfusion.prediction.validation import NewCases
+from cxrfusion.prediction.new_cases import NewCases
 from cxrfusion.prepare.split import inner_folds
 
 FOLDS = 5

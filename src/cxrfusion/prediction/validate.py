@@ -22,9 +22,9 @@ from cxrfusion.pipeline.records import write_metrics
 from cxrfusion.pipeline.storage import read_json, write_csv
 from cxrfusion.prediction import recalibration
 from cxrfusion.prediction.export import Export
+from cxrfusion.prediction.new_cases import SEEN_FILM, SEEN_VALUES, NewCases
 from cxrfusion.prediction.predict import Prediction, score
-from cxrfusion.prediction.validation import SEEN_FILM, SEEN_VALUES, NewCases
-from cxrfusion.prediction.validation_page import Findings, Recalibrated, document, in_words
+from cxrfusion.prediction.validation_page import Recalibrated, ValidationRun, document, in_words
 from cxrfusion.report.flow import row_reasons
 from cxrfusion.report.manuscript import write_manuscript
 from cxrfusion.report.page import write_page
@@ -100,7 +100,8 @@ def validate(
     recalibrate: Path | None,
     same_units: Collection[str],
 ) -> Validated:
-    folder = layout.validation / name
+    if (folder := layout.validation / name).parent != layout.validation or name == "..":
+        raise InputError(f"'{name}' is no name for a cohort. For cohorts/NAME.yaml, give just NAME.")
     if folder.is_dir() and any(folder.iterdir()) and not (folder / _METRICS).is_file():
         raise InputError(f"{folder} holds files that are no earlier validation's. Move them.")
     if recalibrate:
@@ -113,8 +114,11 @@ def validate(
         raise InputError(f"the model cannot be recalibrated to '{name}': {after}.")
     rivals = {each: score_rival(each, new.pooled(new.given), cases, []) for each in cases.description.scores}
     resampling = Resampling(cases.groups, parameters.evaluation.resamples, parameters.seed)
-    gains, rows = added_value(new.labelled, rivals, cases, parameters.evaluation, resampling), _rows(found, new)
-    findings = Findings(new, after, gains, found)
+    gains, rows = (
+        added_value(new.pooled(new.given), rivals, cases, parameters.evaluation, resampling),
+        _rows(found, new),
+    )
+    run = ValidationRun(new, after, gains, found)
 
     keep_out_of_git(folder)
     metrics = {"model": found.origin, **new.validation.model_dump(), "rows": new.rows, "excluded": new.excluded}
@@ -125,8 +129,8 @@ def validate(
     write_metrics(folder / _METRICS, metrics, cases.simulated)
     write_csv(folder / "predictions.csv", rows)
     with styled():
-        write_page(content := document(findings), folder)
+        write_page(content := document(run), folder)
         write_manuscript(content, folder / "manuscript.docx")
     if recalibrate:
         recalibration.save_recalibrated(new, recalibrate)
-    return Validated(read_json(folder / _METRICS), rows, folder / "index.html", "\n".join(in_words(findings)))
+    return Validated(read_json(folder / _METRICS), rows, folder / "index.html", "\n".join(in_words(run)))

@@ -10,29 +10,27 @@ import pandas as pd
 from cxrfusion.evaluation.added_value import AddedValue
 from cxrfusion.evaluation.characteristics import profile_rows
 from cxrfusion.evaluation.pooled import Pooled
-from cxrfusion.evaluation.results import Validation
+from cxrfusion.evaluation.results import CALIBRATION, Validation
 from cxrfusion.models.manifest import Recalibration
 from cxrfusion.pipeline.errors import listed
+from cxrfusion.prediction.new_cases import NewCases
 from cxrfusion.prediction.predict import UNLIKE_FILM, Prediction
 from cxrfusion.prediction.recalibration import FOLDS
-from cxrfusion.prediction.validation import NewCases
 from cxrfusion.report import tables
 from cxrfusion.report.blocks import Block, Document, Facts, Picture, Table, Text
 from cxrfusion.report.flow import Step, row_reasons
 from cxrfusion.report.manuscript import METHODS
 from cxrfusion.report.numbers import counted, fixed, span
 from cxrfusion.report.reliability import calibration_figure
-from cxrfusion.report.sections.cohort import SMD, flow_blocks
+from cxrfusion.report.sections.cohort import flow_blocks
 from cxrfusion.report.sections.comparison import gain_blocks
 from cxrfusion.report.sections.elsewhere import validation_sections
-from cxrfusion.report.sections.methods import MEASURES, said
-from cxrfusion.report.sections.summary import interval_words
 from cxrfusion.report.style import short
 from cxrfusion.report.verdict import gain_words, miscalibration
+from cxrfusion.report.wording import MEASURES, SMD, WILSON, interval_words, reasons_words, said
 
 _ENOUGH = 100  # patients with the class, and without: the usual rule of thumb for a validation
 _MANY_UNLIKE = 0.2  # of the films
-_CALIBRATION = ("calibration_slope", "observed_over_expected")
 
 
 @dataclass(frozen=True)
@@ -42,20 +40,20 @@ class Recalibrated:
     pooled: Pooled
 
     def metrics(self) -> dict[str, Any]:
-        scores = {"log_loss": self.after.scores["log_loss"], **{key: getattr(self.after, key) for key in _CALIBRATION}}
+        scores = {"log_loss": self.after.scores["log_loss"], **{key: getattr(self.after, key) for key in CALIBRATION}}
         return scores | {"calibrations": self.step.calibrations}
 
 
 @dataclass(frozen=True)
-class Findings:
+class ValidationRun:
     new: NewCases
     recalibrated: Recalibrated | str  # a text is why not
     gains: dict[str, AddedValue]
     prediction: Prediction
 
 
-def _lead(findings: Findings) -> str:
-    new, found = findings.new, findings.new.validation
+def _lead(run: ValidationRun) -> str:
+    new, found = run.new, run.new.validation
     who = f"On {counted(found.cases, 'case')} of {counted(found.patients, 'patient')} from '{new.cases.cohort}'"
     lines = [
         f"{who}, the AUROC is "
@@ -66,13 +64,14 @@ def _lead(findings: Findings) -> str:
         f"For {focus}, observed over expected is {span(found.observed_over_expected, 2)}, and the calibration slope "
         f"{span(found.calibration_slope, 2)}."
     ]
-    lines += [f"A figure is undefined where {found.undefined}."] * bool(found.undefined)
     lines += [
-        gain_words(name, each, new.model.manifest.approach)
-        for name, each in findings.gains.items()
-        if not each.undefined
+        f"{'The slope is' if pd.notna(found.auroc.value) else 'The AUROC and the slope are'} undefined, because "
+        f"{found.undefined}."
+    ] * bool(found.undefined)
+    lines += [
+        gain_words(name, each, new.model.manifest.approach) for name, each in run.gains.items() if not each.undefined
     ]
-    if isinstance(better := findings.recalibrated, Recalibrated) and miscalibration(found, new.cases):
+    if isinstance(better := run.recalibrated, Recalibrated) and miscalibration(found, new.cases):
         before, after = (each.scores["log_loss"].value for each in (found, better.after))
         lines.append(
             "Recalibration would bring observed over expected to "
@@ -82,8 +81,8 @@ def _lead(findings: Findings) -> str:
     return " ".join(lines)
 
 
-def _cautions(findings: Findings) -> str:
-    new, found, prediction = findings.new, findings.new.validation, findings.prediction
+def _cautions(run: ValidationRun) -> str:
+    new, found, prediction = run.new, run.new.validation, run.prediction
     fewest = min(
         (
             min(each.patients, found.patients - each.patients)
@@ -94,7 +93,7 @@ def _cautions(findings: Findings) -> str:
     )
     unlike = prediction.rows["note"].str.contains(UNLIKE_FILM, regex=False).mean()
     absent = [name for name, each in found.classes.items() if not each.patients]
-    reasons = "; ".join(f"{why} ({count:,})" for why, count in row_reasons(new.excluded).items())
+    reasons = reasons_words(new.excluded)
     return said(
         {
             f"The scores leave out {new.rows - found.cases:,} of the {new.rows:,} rows: {reasons}.": reasons,
@@ -102,8 +101,9 @@ def _cautions(findings: Findings) -> str:
                 f"No patient here is {listed([repr(each) for each in absent])}, so the AUROC is not over the classes "
                 "that it was in training."
             ): absent,
-            f"The smaller side has only {counted(fewest, 'patient')}; a validation usually wants {_ENOUGH}.": fewest
-            < _ENOUGH,
+            f"The rarer outcome has only {counted(fewest, 'patient')}; a validation usually wants {_ENOUGH}.": (
+                fewest < _ENOUGH
+            ),
             f"{unlike:.0%} of the films are unlike the training films.": unlike > _MANY_UNLIKE,
             f"No row has a value for {listed(prediction.empty_columns)}.": prediction.empty_columns,
             (
@@ -115,28 +115,28 @@ def _cautions(findings: Findings) -> str:
     )
 
 
-def in_words(findings: Findings) -> list[str]:
+def in_words(run: ValidationRun) -> list[str]:
     return [
-        f"Model: {findings.prediction.origin}.",
-        _lead(findings),
-        *filter(None, [_cautions(findings)]),
-        *findings.prediction.remarks,
+        f"Model: {run.prediction.origin}.",
+        _lead(run),
+        *filter(None, [_cautions(run)]),
+        *run.prediction.remarks,
     ]
 
 
-def _verdict(findings: Findings) -> list[Block]:
-    found, manifest = findings.new.validation, findings.new.model.manifest
+def _verdict(run: ValidationRun) -> list[Block]:
+    found, manifest = run.new.validation, run.new.model.manifest
     facts = {
         "Cohort": (counted(found.patients, "patient"), counted(found.cases, "case")),
         "Model": (manifest.approach, manifest.origin.partition(", ")[2]),
     }
-    for key, places in (("auroc", 3), *((each, 2) for each in _CALIBRATION)):
+    for key, places in (("auroc", 3), *((each, 2) for each in CALIBRATION)):
         own, title = getattr(found, key), tables.heading(key)
         facts[title[0].upper() + title[1:]] = fixed(own.value, places), interval_words(own.low, own.high, places)
     return [
         Facts(facts),
-        Text(_lead(findings), "lead"),
-        *[Text(_cautions(findings), "caution")] * bool(_cautions(findings)),
+        Text(_lead(run), "lead"),
+        *[Text(_cautions(run), "caution")] * bool(_cautions(run)),
     ]
 
 
@@ -169,13 +169,13 @@ def _patients(new: NewCases) -> list[Block]:
     return [*flow_blocks({"Rows": steps}, cases.simulated), Table("table1", caption, tables.titled(pd.DataFrame(rows)))]
 
 
-def _recalibration(findings: Findings) -> list[Block]:
-    new, found, cases = findings.new, findings.recalibrated, findings.new.cases
+def _recalibration(run: ValidationRun) -> list[Block]:
+    new, found, cases = run.new, run.recalibrated, run.new.cases
     if isinstance(found, str):
         return [Text(f"The model cannot be recalibrated to these patients: {found}.")]
     both = {"as saved": new.validation, "recalibrated": found.after}
     scores = {
-        name: {"log_loss": span(each.scores["log_loss"]), **{key: span(getattr(each, key), 2) for key in _CALIBRATION}}
+        name: {"log_loss": span(each.scores["log_loss"]), **{key: span(getattr(each, key), 2) for key in CALIBRATION}}
         for name, each in both.items()
     }
     curves = [
@@ -221,14 +221,14 @@ def _recalibration(findings: Findings) -> list[Block]:
     ]
 
 
-def _methods(findings: Findings) -> list[Block]:
-    new, model = findings.new, findings.new.model
+def _methods(run: ValidationRun) -> list[Block]:
+    new, model = run.new, run.new.model
     known = {"a film": len(model.reference.seen), "all the values of a row": model.reference.rows}
     signs = " or ".join(text for text, is_kept in known.items() if is_kept)
     text = said(
         {
             (
-                f"The model ({findings.prediction.origin}) was applied unchanged to the cohort '{new.cases.cohort}', "
+                f"The model ({run.prediction.origin}) was applied unchanged to the cohort '{new.cases.cohort}', "
                 "whose files were read by the same code as the training cohort's."
             ): True,
             (
@@ -236,32 +236,30 @@ def _methods(findings: Findings) -> list[Block]:
                 "since the model keeps no ids."
             ): signs,
             "Censored cases were allowed for by weights from the Kaplan-Meier curve of censoring.": new.cases.horizon,
-            (
-                f"95% intervals come from {new.parameters.evaluation.resamples:,} bootstrap resamples of patients. An "
-                "AUROC's interval is Wilson's, with the bootstrap's variance."
-            ): True,
+            (f"95% intervals come from {new.parameters.evaluation.resamples:,} bootstrap resamples of patients."): True,
+            WILSON: True,
             MEASURES: True,
             "The thresholds for a sensitivity or a specificity were those saved with the "
             "model.": model.development.thresholds,
             (
                 "Recalibration fitted one slope, and an offset for each class, to the log probabilities, and was "
                 f"scored by {FOLDS}-fold cross-validation."
-            ): isinstance(findings.recalibrated, Recalibrated),
+            ): isinstance(run.recalibrated, Recalibrated),
             f"The software was cxrfusion {version('cxrfusion')}, with the seed {new.parameters.seed}.": True,
         }
     )
     return [Text(text)]
 
 
-def document(findings: Findings) -> Document:
-    new, manifest = findings.new, findings.new.model.manifest
+def document(run: ValidationRun) -> Document:
+    new, manifest = run.new, run.new.model.manifest
     name = manifest.approach
     sections = {
-        "Verdict": _verdict(findings),
+        "Verdict": _verdict(run),
         "Cohort": _patients(new),
         **validation_sections({name: new.validation}, {name: new.labelled}, new.cases, manifest.decision),
-        "Added value": gain_blocks(name, findings.gains, new.cases.simulated),
-        "Recalibration": _recalibration(findings),
-        METHODS: _methods(findings),
+        "Added value": gain_blocks(name, run.gains, new.cases.simulated),
+        "Recalibration": _recalibration(run),
+        METHODS: _methods(run),
     }
     return Document.of(f"Validation of {name}: {new.cases.title}", new.cases.simulated, sections)

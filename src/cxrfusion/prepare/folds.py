@@ -33,6 +33,7 @@ class Fold:
     test: Ints
     external: Ints  # the same in every fold
     filmless: Ints = field(default_factory=lambda: np.empty(0, int))  # the rows of `Cases.filmless` that may train
+    is_everyone: bool = False  # see `split.fold_on_everyone`
     # Set by `fits_of`:
     position: int = 0  # among the folds of all repeats
     finding: int | None = None
@@ -40,7 +41,7 @@ class Fold:
 
     @property
     def name(self) -> str:
-        return f"repeat{self.repeat}-fold{self.fold}" if len(self.test) else EVERYONE
+        return EVERYONE if self.is_everyone else f"repeat{self.repeat}-fold{self.fold}"
 
     @property
     def known(self) -> Ints:

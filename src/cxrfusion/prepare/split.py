@@ -80,7 +80,7 @@ def make_folds(cases: Cases, settings: Split, seed: int) -> list[Fold]:
 def fold_on_everyone(folds: list[Fold]) -> Fold:
     """It tests nobody. The first fold's validation patients stay so, and all the others train."""
     first = folds[0]
-    return replace(first, train=np.setdiff1d(known_in(folds), first.validation), test=first.test[:0])
+    return replace(first, train=np.setdiff1d(known_in(folds), first.validation), test=first.test[:0], is_everyone=True)
 
 
 def thinned(cases: Cases, fold: Fold, share: float, seed: int) -> Fold:
@@ -159,7 +159,7 @@ def _at_sites(cases: Cases, sites: list[str], key: str) -> Bools:
 
 def _require_classes(cases: Cases, rows: Ints, fewest: int, where: str) -> None:
     counts = {
-        leaf: len(np.unique(cases.groups[rows][question.labels[rows] == label]))
+        leaf: cases.patients(rows[question.labels[rows] == label])
         for question in cases.questions
         for label, leaf in enumerate(question.leaf_names)
     }

@@ -12,8 +12,6 @@ from matplotlib.figure import Figure
 
 from cxrfusion.report.numbers import fixed
 
-NUMBER = re.compile(r"-?\d+(\.\d+)?")
-
 
 @dataclass(frozen=True)
 class Text:

@@ -8,18 +8,19 @@ from typing import Any
 import pandas as pd
 
 from cxrfusion.pipeline.storage import atomic, write_csv
-from cxrfusion.report.blocks import NUMBER, Block, Document, Picture, Table
+from cxrfusion.report.blocks import Block, Document, Picture, Table
 from cxrfusion.report.offline import write_offline
 from cxrfusion.report.style import rendered
 
 _LEAST_SCALE = 0.85  # of a figure on a narrow screen; it scrolls sideways before its text gets smaller
+_NEGATIVE = re.compile(r"-\d+(\.\d+)?")
 _SPAN = re.compile(r"([^ A-Za-z]+) (\(.+ to .+\))")
 
 
 def _table(block: Table, folder: Path) -> dict[str, Any]:
     cells, header, path = block.cells, list(block.rows), folder / f"{block.name}.csv"
     # A negative number is no text, so it needs no guard against being run as a formula.
-    typed = [[Decimal(each) if each[:1] == "-" and NUMBER.fullmatch(each) else each for each in row] for row in cells]
+    typed = [[Decimal(each) if _NEGATIVE.fullmatch(each) else each for each in row] for row in cells]
     is_ascii = all(each.isascii() for row in (header, *cells) for each in row)
     # Excel takes a file without the mark for its own code page.
     write_csv(path, pd.DataFrame(typed, columns=header), "utf-8" if is_ascii else "utf-8-sig")

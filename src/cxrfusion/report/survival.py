@@ -16,7 +16,7 @@ _STEPS = 50  # a fixed grid, so that no step of a curve is a single patient's ti
 def survival_figure(tested: dict[str, Pooled], cases: Cases) -> Figure:
     """On the first repeat, with the censored cases."""
     assert cases.horizon and cases.followed is not None
-    event, times = cases.tree.leaves.index(cases.focus), np.linspace(0, cases.horizon, _STEPS + 1)
+    event, times = cases.focus_label, np.linspace(0, cases.horizon, _STEPS + 1)
     title = f"Kaplan\N{EN DASH}Meier curves by third of predicted risk: {cases.title}"
     figure, grid = panels(title, len(tested), 3, (4, 3.9))
     for axes, (approach, everyone) in zip(grid, tested.items(), strict=True):

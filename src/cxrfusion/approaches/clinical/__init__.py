@@ -29,11 +29,11 @@ class Clinical(Approach[Settings]):
         shapes = "a straight line, a logarithm or straight pieces" if settings.curves else "a straight line"
         return (
             f"logistic regression with a light ridge penalty on at most {settings.variables} of the table's columns. "
-            f"Terms were added one at a time by the score test: a level of a category, whether a value was missing, or "
-            f"a number as {shapes}, held between its 1st and 99th centiles and with the median for a missing value. "
-            f"The whole selection was repeated on {settings.inner_folds} inner folds, which set the number of terms "
-            "and a uniform shrinkage of the coefficients. The printed equation came from the same procedure on all the "
-            "patients that any fold was trained on"
+            "Terms were added one at a time by the score test: a level of a category, whether a value was missing, or "
+            f"a number as {shapes}, held between its 1st and 99th centiles (or with five values beyond each) and with "
+            f"the median for a missing value. The whole selection was repeated on {settings.inner_folds} inner folds, "
+            "which set the number of terms and a uniform shrinkage of the coefficients. The printed equation came "
+            "from the same procedure on all the patients that any fold was trained on"
         )
 
     def learner(self) -> Learner:

@@ -21,7 +21,9 @@ _WORTH_A_LOG = 4  # the highest value over the lowest
 def _quantiles(cells: pd.Series, shares: list[float]) -> list[float]:
     """Rounded, and none so far out that it would be one patient's own value."""
     values = cells.dropna().to_numpy()
-    tail = min(max(_TAIL, MIN_SHARED / len(values)), 0.5)
+    least = min(MIN_SHARED / len(values), 0.5)
+    is_rare = np.ptp(np.quantile(values, [_TAIL, 1 - _TAIL])) == 0  # such as a drug that is written as 0 and 1
+    tail = least if is_rare else max(_TAIL, least)
     low, high, *found = np.quantile(values, np.clip([0, 1, *shares], tail, 1 - tail), method="nearest")
     return np.round(found, decimals(high - low)).tolist()
 

@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import PositiveInt as Count
 
 from cxrfusion.features.extractor import Extractor
-from cxrfusion.models.contract import Approach, Changes, Learner, network_words, trunk_words
+from cxrfusion.features.names import network_words, trunk_words
+from cxrfusion.models.contract import Approach, Changes, Learner
 from cxrfusion.pipeline.documents import validate
 from cxrfusion.pipeline.parameters import (
     Parameters,

@@ -10,8 +10,9 @@ from pydantic import Field
 from pydantic import PositiveInt as Count
 
 from cxrfusion.features.extractor import Extractor
+from cxrfusion.features.names import trunk_words
 from cxrfusion.models.configuration import Configuration
-from cxrfusion.models.contract import Approach, Learner, trunk_words
+from cxrfusion.models.contract import Approach, Learner
 from cxrfusion.pipeline.parameters import (
     Augmentation,
     Parameters,

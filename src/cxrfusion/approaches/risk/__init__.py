@@ -11,8 +11,9 @@ from pydantic import PositiveFloat as Positive
 from pydantic import PositiveInt as Count
 
 from cxrfusion.features.extractor import Extractor
+from cxrfusion.features.names import trunk_words
 from cxrfusion.models.configuration import Configuration
-from cxrfusion.models.contract import Approach, Learner, trunk_words
+from cxrfusion.models.contract import Approach, Learner
 from cxrfusion.pipeline.documents import Section
 from cxrfusion.pipeline.parameters import (
     Parameters,

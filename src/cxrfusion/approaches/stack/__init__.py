@@ -10,7 +10,8 @@ from pydantic import PositiveFloat as Positive
 from pydantic import PositiveInt as Count
 
 from cxrfusion.features.extractor import ZONES, Extractor, trunk_name
-from cxrfusion.models.contract import Approach, Changes, Learner, network_words
+from cxrfusion.features.names import network_words
+from cxrfusion.models.contract import Approach, Changes, Learner
 from cxrfusion.pipeline.documents import Section
 from cxrfusion.pipeline.parameters import (
     Choices,

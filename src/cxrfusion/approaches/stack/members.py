@@ -102,16 +102,16 @@ class FilmMember(_Linear):
 
     def __init__(self, settings: Settings, extractor: Extractor) -> None:
         super().__init__(settings)
-        self._extractor, self._key = extractor, extractor.key
+        self._extractor = extractor
 
     def _penalties(self) -> list[float]:
         return [self.settings.film_penalty]
 
     def present(self, inputs: Inputs) -> Bools:
-        return np.full(len(inputs), self._key in inputs.features)
+        return np.full(len(inputs), self._extractor.key in inputs.features)
 
     def matrix(self, inputs: Inputs) -> Floats:
-        return inputs.features[self._key]
+        return inputs.features[self._extractor.key]
 
     def parts(self, matrix: Floats) -> dict[str, Floats]:
         return {FILM: self.evidence(matrix)}

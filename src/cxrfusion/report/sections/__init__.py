@@ -3,7 +3,17 @@
 from cxrfusion.report.blocks import Document
 from cxrfusion.report.manuscript import METHODS
 from cxrfusion.report.run import Run
-from cxrfusion.report.sections import cohort, comparison, elsewhere, equation, explanations, methods, summary, use
+from cxrfusion.report.sections import (
+    cohort,
+    comparison,
+    elsewhere,
+    equation,
+    explanations,
+    methods,
+    quality,
+    summary,
+    use,
+)
 from cxrfusion.report.sections.checklists import checklists
 
 
@@ -23,11 +33,11 @@ def document(run: Run) -> Document:
             "Explanations": explanations.reliance(run),
             "Worst errors": explanations.worst_errors(run),
         }
-    sections |= {"Shortcut audit": cohort.audit(run), "Processed films": cohort.films(run)}
+    sections |= {"Shortcut audit": quality.audit(run), "Processed films": quality.films(run)}
     if run.pooled:
         sections |= {
             "Further curves": comparison.further(run),
-            "Synthesis": cohort.synthesis(run),
+            "Synthesis": quality.synthesis(run),
             METHODS: methods.methods(run),
             "Reporting checklists": checklists(run),
         }

@@ -1,4 +1,4 @@
-"""Sections on the data: who the patients are, whether they are enough, their shortcuts, films and synthetic cases."""
+"""Sections on the patients: who they are, and whether they are enough."""
 
 import re
 
@@ -6,14 +6,12 @@ import pandas as pd
 
 from cxrfusion.evaluation.characteristics import further_summaries
 from cxrfusion.report import tables
-from cxrfusion.report.blocks import Block, Gallery, Picture, Table, Text, drawn
+from cxrfusion.report.blocks import Block, Picture, Table, Text
 from cxrfusion.report.flow import Lanes, flow_figure, flow_table, lanes_of
 from cxrfusion.report.numbers import p_value, span
 from cxrfusion.report.run import Run
 from cxrfusion.report.style import single
-
-_MOST_FILMS = 60  # in a gallery that starts open
-SMD = "SMD is the absolute standardised difference; above 0.1 is usually taken as an imbalance."
+from cxrfusion.report.wording import SMD
 
 
 def flow_blocks(lanes: Lanes, simulated: bool) -> list[Block]:
@@ -95,75 +93,9 @@ def sample_size(run: Run) -> list[Block]:
         f"{run.best} refitted on fewer patients, and scored on the same test cases. While the curve rises, "
         "more patients would help."
     )
+    caption += " No point has synthetic cases." * run.named(run.best).synthetic
     return [
         Text(run.sample_size.in_words()),
         Picture("learning_curve", caption, [figure]),
         Table("learning_curve", "The points of the learning curve.", pd.DataFrame(rows), folded=True),
-    ]
-
-
-def audit(run: Run) -> list[Block]:
-    caption = (
-        "How well the label is predicted by what should not predict it. A check is flagged when even the lower bound "
-        "of a class's AUROC is above the limit."
-    )
-    return [Table("audit", caption, tables.audit(run.audit))]
-
-
-def films(run: Run) -> list[Block]:
-    caption = (
-        "Films as the models see them, a row for each class. Look for letters, frames or crops that differ "
-        "between the rows."
-    )
-    if not (sheet := drawn(run.layout.report / "samples", "films", caption, private=True)):
-        return []
-    looked = pd.read_parquet(run.layout.looked)
-    if looked.empty:
-        return [*sheet, Text("No film was changed or left out for what its pixels show.")]
-    note = (
-        "The films below were changed or left out for what their pixels show, and appear as they were found. If one "
-        "is misjudged, list it under 'trusted_films' in the description."
-    )
-    galleries = [
-        Gallery(f"{finding} ({len(own)})", dict(zip(own["film"], own["picture"], strict=True)), len(own) > _MOST_FILMS)
-        for finding, own in looked.groupby("finding")
-    ]
-    return [*sheet, Text(note, "note"), *galleries]
-
-
-def synthesis(run: Run) -> list[Block]:
-    copies = ["copies", "median_distance_synthetic", "median_distance_unseen_patients"]
-    rows = {name: dict(each) | {"rows": sum(each.added.values())} for name, each in run.synthetic_rows.items()}
-    made = {
-        name: dict(each) | {"SSIM between real patients": each.between_real_patients.ssim}
-        for name, each in run.synthetic_films.items()
-    }
-    if not rows and not made:
-        return []
-    return [
-        Text(
-            "Synthetic cases only train, and none is scored. We measure how close unseen real patients come to a "
-            "training patient. A synthetic case that comes twice as close as the closest 5% of them counts as a copy. "
-            "The command cxrfusion ablate shows whether synthetic cases help.",
-            "note",
-        ),
-        Table(
-            "ctgan",
-            "The CTGAN's rows, by SDMetrics; 1 is best.",
-            tables.listing(rows, "fold", ["rows", "quality", "column_shapes", "column_pair_trends", *copies]),
-            folded=True,
-        ),
-        Table(
-            "cgan",
-            "The CGAN's films, against the real film of the same unseen patient.",
-            tables.listing(made, "fold", ["films", "ssim", "SSIM between real patients", "psnr", *copies]),
-            folded=True,
-        ),
-        *drawn(
-            run.layout.report / "samples",
-            "synthetic_*",
-            "Real and synthetic cases of the first fold.",
-            folded=True,
-            private=True,
-        ),
     ]

@@ -19,13 +19,9 @@ from cxrfusion.report.numbers import fixed, p_value, percent, spanned
 from cxrfusion.report.reliability import RATES, roc_figure
 from cxrfusion.report.run import Run
 from cxrfusion.report.style import short
+from cxrfusion.report.wording import call_rule
 
 Classes = Mapping[str, ClassEvidence]
-
-
-def call_rule(decision: str) -> str:
-    divided = " once it is divided by that class's share in training" * (decision == "balanced")
-    return f"A case is called as the class with the highest probability{divided}."
 
 
 def roc_picture(name: str, pooled: Mapping[str, Pooled], classes: Mapping[str, Classes], cases: Cases) -> Picture:

@@ -4,16 +4,17 @@ from dataclasses import replace
 
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.evaluation.pooled import Pooled, tested_externally
-from cxrfusion.evaluation.results import ByLevel, Validation
+from cxrfusion.evaluation.results import CALIBRATION, ByLevel, Validation
 from cxrfusion.report import tables
 from cxrfusion.report.blocks import Block, Picture, Table, Text
 from cxrfusion.report.forest import forest
 from cxrfusion.report.numbers import counted
 from cxrfusion.report.run import Run
-from cxrfusion.report.sections.comparison import call_rule, roc_picture
+from cxrfusion.report.sections.comparison import roc_picture
 from cxrfusion.report.sections.use import calibration_blocks, threshold_blocks
+from cxrfusion.report.wording import call_rule
 
-_MEASURES = {"auroc": None, "calibration_slope": 1, "observed_over_expected": 1}  # each with its ideal
+_MEASURES = {"auroc": None} | dict.fromkeys(CALIBRATION, 1)  # each with its ideal
 
 
 def subgroup_blocks(name: str, found: dict[str, ByLevel]) -> list[Block]:

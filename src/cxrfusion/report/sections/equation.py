@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from cxrfusion.cohort.cases import Cases
+from cxrfusion.evaluation.bootstrap import LEVEL
 from cxrfusion.models.equation import Equation
 from cxrfusion.models.results import Results
 from cxrfusion.report import tables
@@ -31,7 +32,7 @@ def _coefficients(printed: Printed) -> pd.DataFrame:
 
 def _odds_ratios(printed: Printed) -> pd.DataFrame:
     def ratio(log_odds: list[float], errors: list[float], leaf: int) -> str:
-        reach = stats.norm.isf(0.025) * (errors[leaf] + errors[printed.reference])  # one of the two is 0
+        reach = stats.norm.isf((1 - LEVEL) / 2) * (errors[leaf] + errors[printed.reference])  # one of the two is 0
         value, low, high = np.exp(printed.against(log_odds, leaf) + reach * np.array([0, -1, 1]))
         return spanned(value, low, high, 2 if low >= 0.1 else 3)
 

@@ -6,6 +6,7 @@ import pandas as pd
 
 from cxrfusion.report import tables
 from cxrfusion.report.blocks import Block, CaseCard, Picture, Table, Text, drawn
+from cxrfusion.report.numbers import p_value
 from cxrfusion.report.run import Run
 from cxrfusion.report.style import NARROW, bars
 
@@ -86,7 +87,7 @@ def worst_errors(run: Run) -> list[Block]:
     rows = pd.read_parquet(run.layout.errors)
     if rows.empty:
         return [Text(f"{run.best} made no wrong call.")]
-    rows["probability"] = rows["probability"].map(lambda each: "<0.001" if each < 0.001 else f"{each:.3f}")
+    rows["probability"] = rows["probability"].map(p_value)
     cards = []
     for row in rows.to_dict("records"):
         about = {"true": row["true"], "called": row["called"], "probability of the true class": row["probability"]}

@@ -8,26 +8,14 @@ import pandas as pd
 
 from cxrfusion.cohort.films.faults import SEEN_LATERAL, SEEN_OTHER
 from cxrfusion.features.extractor import UNTRAINED, Trunk
-from cxrfusion.models.contract import network_words
+from cxrfusion.features.names import network_words
 from cxrfusion.models.results import Results
 from cxrfusion.models.thresholds import percent_for
 from cxrfusion.report.blocks import Block, Table, Text
-from cxrfusion.report.flow import row_reasons
 from cxrfusion.report.numbers import counted
 from cxrfusion.report.run import Run
-from cxrfusion.report.sections.comparison import call_rule
 from cxrfusion.report.tables import stacked
-
-MEASURES = (
-    "The AUPRC, sensitivity, specificity, predictive values and observed over expected have Wilson's interval, with "
-    "the bootstrap's variance. Calibration curves are logistic regressions on a spline of the predicted log odds, "
-    "with a band that is robust to several cases from one patient. Net benefit is that of decision curve analysis."
-)
-
-
-def said(sentences: dict[str, object]) -> str:
-    """Those of the sentences whose condition holds."""
-    return " ".join(text for text, holds in sentences.items() if holds)
+from cxrfusion.report.wording import MEASURES, WILSON, call_rule, reasons_words, said
 
 
 def _names(results: Iterable[Results]) -> str:
@@ -68,7 +56,7 @@ def _eligibility(run: Run) -> str:
     criteria = "; ".join(
         f"'{name}' {', '.join(each or 'blank' for each in entries)}" for name, entries in target.where.items()
     )
-    reasons = "; ".join(f"{why} ({count:,})" for why, count in row_reasons(flow.excluded).items())
+    reasons = reasons_words(flow.excluded)
     dates = f", dated from {times.min():%B %Y} to {times.max():%B %Y}" if len(times) else ""
     return said(
         {
@@ -238,7 +226,7 @@ def _statistics(run: Run) -> str:
             "AUROC is the mean over the classes of each against the rest.": len(run.cases.tree.leaves) > 2,
             f"95% intervals come from {run.parameters.evaluation.resamples:,} bootstrap resamples of patients"
             f"{', widened by the square root of two because the folds share training patients' * crossed}.": True,
-            "An AUROC's interval is Wilson's, with the bootstrap's variance.": not crossed,
+            WILSON: not crossed,
             "An AUROC's interval reaches at least as low as Wilson's with the bootstrap's variance, and its upper end "
             "allows for the gain from averaging the folds' models.": crossed,
             MEASURES: True,
@@ -271,7 +259,7 @@ def _further(run: Run) -> str:
             "and scored on them.": run.sites.sites,
             "The sites were pooled by DerSimonian and Laird's random effects, with Hartung and Knapp's "
             "interval.": run.sites.summary,
-            run.sample_size.in_words().replace("There are", "The models could learn from"): True,
+            run.sample_size.in_words("The models could learn from"): True,
             "For a learning curve, the recommended model was refitted on random shares of each training set.": len(
                 run.sample_size.learning_curve
             )

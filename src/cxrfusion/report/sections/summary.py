@@ -10,15 +10,12 @@ from cxrfusion.report.gains import rival_words
 from cxrfusion.report.numbers import counted, fixed, span
 from cxrfusion.report.run import Run
 from cxrfusion.report.verdict import cautions, findings, flags
+from cxrfusion.report.wording import interval_words
 
 
 def sees(results: Results) -> str:
     names = ["film" if each == "image" else each for each in results.modalities]
     return " and ".join(names) + " only" * (len(names) == 1)
-
-
-def interval_words(low: float, high: float, places: int = 3) -> str:
-    return f"95% interval {fixed(low, places)} to {fixed(high, places)}"
 
 
 def _added(run: Run) -> dict[str, tuple[str, str]]:

@@ -10,7 +10,8 @@ from cxrfusion.evaluation.pooled import Pooled
 from cxrfusion.models.conformal import fewest_patients
 from cxrfusion.models.thresholds import GRID, step_of
 from cxrfusion.report import tables
-from cxrfusion.report.blocks import Block, Picture, Slider, Table, drawn
+from cxrfusion.report.blocks import Block, Picture, Slider, Table, Text, drawn
+from cxrfusion.report.numbers import fixed
 from cxrfusion.report.reliability import calibration_figure, decision_figure, spread_figure
 from cxrfusion.report.run import Run
 from cxrfusion.report.sections.comparison import Classes
@@ -39,8 +40,8 @@ def threshold_blocks(prefix: str, pooled: Mapping[str, Pooled], found: Classes, 
     counts += " Counts are means over the repeats." * bool(pooled[best].repeat.max())
     caption = (
         "with 95% intervals. A case is called at or above the threshold. Those that aim at a sensitivity or a "
-        "specificity are saved with the model, and were not fixed on these predictions. TP, FP, FN and TN are true "
-        f"and false positives and negatives.{counts}"
+        "specificity were fixed in training, and are saved with the model. TP, FP, FN and TN are true and false "
+        f"positives and negatives.{counts}"
     )
     curves = [
         decision_figure(short(name), cases.simulated, {key: each.of_class(*at) for key, each in pooled.items()})
@@ -94,7 +95,22 @@ def thresholds(run: Run) -> list[Block]:
         for name in list(run.pooled)[1:]
     }
     caption = "The other approaches' operating points, by the same rules."
+    strict = run.evidence.calibration.approaches[run.best].classes.get(cases.focus)
+    notes = (
+        [
+            Text(
+                "The saved thresholds come from the validation patients of all the folds, who are test patients in "
+                "other folds. With each fold's threshold for specificity fixed on its own validation patients alone, "
+                f"the sensitivity for '{cases.focus}' is {fixed(strict.sensitivity)} and the specificity "
+                f"{fixed(strict.specificity)}.",
+                "note",
+            )
+        ]
+        if strict and run.crossed
+        else []
+    )
     return [
+        *notes,
         *threshold_blocks("", run.pooled, classes[run.best], cases),
         Table("operating_points_others", caption, tables.stacked(others, "approach"), folded=True),
     ]
