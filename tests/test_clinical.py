@@ -12,12 +12,16 @@ from scipy.special import expit, logit
 from wards import patients, trained
 
 import cxrfusion
+from cxrfusion.approaches.clinical.terms import offered
 from cxrfusion.cli import main
 from cxrfusion.features.embed import zones_of
 from cxrfusion.features.extract import extract
 from cxrfusion.models.attention import film_maps
+from cxrfusion.models.equation import Term
 from cxrfusion.models.fitted import FoldModel
 from cxrfusion.models.registry import create
+from cxrfusion.prepare.coding import Column
+from cxrfusion.report.printing import _term_formula
 
 SPREADSHEET = {
     "EXP": np.exp,
@@ -41,7 +45,7 @@ def in_a_spreadsheet(project, row):
     cells = {cell: float(text) if re.fullmatch(r"[-\d.]+", text) else text for cell, text in cells.items()}
     page, found = html.unescape((project.root / "data/report/index.html").read_text()), {}
     for cell, meaning, formula in re.findall(r'In (\w+), (.*?):</p>\s*<p class="formula">=(.*?)</p>', page):
-        found[meaning] = cells[cell] = eval(formula.replace(")=", ")=="), SPREADSHEET | cells)
+        found[meaning] = cells[cell] = eval(formula.replace("=", "=="), SPREADSHEET | cells)
     return {f"p_{key.split(chr(39))[1]}": value for key, value in found.items() if "probability" in key}
 
 
@@ -133,3 +137,16 @@ def test_stacks_map_finds_a_planted_mark(finished):
     maps = film_maps(FoldModel.fit(config, known), own.inputs, own.labels)
     assert len(zones_of(extractor, config.weights)) == own.inputs.features[extractor.key].shape[1]
     assert maps[:, :32, 32:].sum() / maps.sum() > 0.6
+
+
+def test_a_skewed_lab_keeps_its_small_values_and_is_offered_as_a_logarithm():
+    cells = pd.Series(np.random.default_rng(0).lognormal(-3.5, 2.7, 2000))
+    terms = [term for term, _ in offered(Column(name="troponin"), cells, np.arange(2000), True)]
+    assert terms[0].fill == pytest.approx(cells.median(), rel=0.02) and "log" in {term.kind for term in terms}
+
+
+@pytest.mark.parametrize(("level", "cell"), [("01", 1.0), ("01", "01"), ("true", 1.0), ("true", "TRUE"), ("0", 0.0)])
+def test_a_category_counts_when_the_spreadsheet_makes_a_number_of_it(level, cell):
+    term = Term(column=Column(name="code", levels=[level]), kind="level", level=level)
+    formula = _term_formula(term, "A2").replace("=", "==")
+    assert [eval(formula, SPREADSHEET | {"A2": each}) for each in (cell, "", 7.0)] == [True, False, False]

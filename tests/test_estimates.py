@@ -18,7 +18,7 @@ from cxrfusion.evaluation.reliability import calibration_curve
 from cxrfusion.evaluation.rivals import as_risk
 from cxrfusion.evaluation.sample_size import riley_minimum
 from cxrfusion.evaluation.sites import random_effects
-from cxrfusion.models.familiar import FamiliarRows
+from cxrfusion.models.familiar import familiar_among, familiar_rows
 from cxrfusion.models.regression import fit_logistic, standard_errors, with_intercept
 from cxrfusion.models.thresholds import Thresholds
 
@@ -150,6 +150,15 @@ def test_another_models_probability_loses_nothing_by_becoming_a_risk():
 @pytest.mark.parametrize("levels", [2, 12, 40, 10_000])
 def test_strangers_are_not_taken_for_training_patients_however_coarse_the_table(levels):
     table = pd.DataFrame(np.random.default_rng(0).integers(levels, size=(2000, 3)).astype(float), columns=list("abc"))
-    known = FamiliarRows.fit(table[:1000], np.arange(1000))
-    assert not known.among(table[1000:]).any()
-    assert known.among(table[900:1400])[:100].all() == (levels >= 40)
+    known = familiar_rows(table[:1000], np.arange(1000))
+    assert not familiar_among(known, table[1000:]).any()
+    assert familiar_among(known, table[900:1400])[:100].all() == (levels >= 40)
+
+
+@pytest.mark.parametrize(
+    "change", [lambda table: table.round(1), lambda table: table.assign(a=np.nan, b=2 * table["b"])]
+)
+def test_training_patients_are_known_in_a_second_export(change):
+    table = pd.DataFrame(np.random.default_rng(0).normal(50, 10, (2000, 20)), columns=list("abcdefghijklmnopqrst"))
+    found = familiar_among(familiar_rows(table[:1000], np.arange(1000)), change(table[700:]))
+    assert found[:300].mean() > 0.98 and found[300:].mean() < 0.01

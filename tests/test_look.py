@@ -2,6 +2,7 @@
 
 import re
 from types import SimpleNamespace
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -16,8 +17,9 @@ from cxrfusion.cohort.films.views import view_named
 from cxrfusion.cohort.looked import looked
 from cxrfusion.cohort.simulate.chest import lateral_film
 from cxrfusion.pipeline.layout import Layout
-from cxrfusion.report import sections
-from cxrfusion.report.blocks import write_page
+from cxrfusion.report.blocks import Document, Text
+from cxrfusion.report.page import write_page
+from cxrfusion.report.sections import quality
 
 
 def cohort(folder, pictures, **keys):
@@ -52,7 +54,8 @@ def test_other_pictures_are_left_out_unless_they_are_trusted(tmp_path):
 def test_the_report_shows_each_film_that_was_changed_or_left_out(tmp_path):
     pictures = {"a": chest(0), "b": chest(1), "<i>": 1 - chest(2), "page": data.page() / 255}
     cohort(tmp_path, pictures).save(layout := Layout(tmp_path))
-    write_page("", {"Films": sections._looked(SimpleNamespace(layout=layout))}, tmp_path, False)
+    with mock.patch.object(quality, "drawn", return_value=[Text("the samples")]):
+        write_page(Document.of("", False, {"Films": quality.films(SimpleNamespace(layout=layout))}), tmp_path)
     page = (tmp_path / "index.html").read_text()
     assert re.findall("<figcaption>(.*?)<", page) == ["page.png", "&lt;i&gt;.png"]
     assert "Put right: negative (1)" in page and page.count("data:image/jpeg") == 2

@@ -163,7 +163,9 @@ def test_a_newer_or_damaged_model_is_refused(project, new, file, content, messag
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("archive", "count"), [("format-1.zip", 6), ("format-1-stack.zip", 1)])
+@pytest.mark.parametrize(
+    ("archive", "count"), [("format-1.zip", 6), ("format-1-stack.zip", 1), ("format-1-clinical.zip", 1)]
+)
 def test_models_of_every_released_format_still_predict_the_same(tmp_path, archive, count):
     shutil.unpack_archive(ROOT / "tests/fixtures" / archive, tmp_path)
     models = sorted((tmp_path / "models").iterdir())

@@ -173,3 +173,20 @@ def test_a_model_of_the_first_format_is_validated_and_recalibrated(finished, tmp
     rows = cxrfusion.predict(tmp_path / "new", tmp_path / "table.csv", tmp_path / "films").rows
     before = pd.read_csv(tmp_path / "cascade.csv").filter(like="p_")
     assert (rows.filter(like="p_") - before).abs().max(axis=None) > 0.02
+
+
+def test_follow_up_that_stops_short_of_the_horizon_is_not_scored(tmp_path):
+    def followed(table, longest):
+        days = np.random.default_rng(0).integers(1, longest, len(table))
+        return table.assign(days=np.where(table["died"] == "Y", days % 25 + 1, days))
+
+    timed = ", time: days, horizon: 30}}"
+    project = trained(tmp_path, followed(patients(400, 0), 200), "plan", approaches=["clinical"])
+    (tmp_path / "cohorts/ward.yaml").write_text(DESCRIPTION.rstrip()[:-2] + timed)
+    project.fit()
+    for name, longest in (("short", 29), ("long", 60)):
+        cohort(tmp_path, name, followed(patients(300, 1), longest), THEIRS.rstrip()[:-2] + timed)
+    with pytest.raises(InputError, match="followed to the horizon of 30"):
+        validated(tmp_path, tmp_path / "data/models/clinical", "short")
+    validated(tmp_path, tmp_path / "data/models/clinical", "long")
+    assert "Follow-up ended before the horizon in" in (tmp_path / "data/validation/long/index.html").read_text()

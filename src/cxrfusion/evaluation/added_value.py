@@ -98,5 +98,7 @@ def added_value(
         tests = judge([each for each, _ in family.values()], are_alike=False)
         for (name, (_, value)), test in zip(family.items(), tests, strict=True):
             gain = {"gain": test.difference, "low": test.low, "high": test.high, "p": test.p_corrected}
+            if measure == "auroc":
+                gain |= {end: np.clip(gain[end], -1, 1) for end in ("low", "high")}
             found[name] |= gain | {"auroc": value} if measure == "auroc" else {measure: gain | {"value": value}}
     return {name: AddedValue(**each) for name, each in found.items()}

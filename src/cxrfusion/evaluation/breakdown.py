@@ -104,7 +104,7 @@ def details(results: Results, cases: Cases, folds: list[Fold]) -> Details:
         found["variants"] = {name: headline(pool(results, cases, folds, name)) for name in variants}
     if results.folds[0].record.members:
         found["contributions"] = _contributions(results, headline(pooled), found.pop("variants", {}))
-    if len((external := tested_externally(results, cases, folds).labelled(cases.followed)).cases):
+    if len((external := tested_externally(results, cases, folds).labelled(cases)).cases):
         found["external"] = ExternalScores.of(
             external.scores(), cases=len(np.unique(external.cases)), classes=per_class(external, cases)
         )

@@ -22,7 +22,7 @@ from cxrfusion.pipeline.parameters import Evaluation
 def gather_evidence(trained: Trained, layout: Layout, settings: Evaluation, seed: int) -> Evidence:
     cases, folds, ran = trained.cases, trained.folds, {each.approach: each for each in trained.ran}
     inside = {name: tested(each, cases, folds) for name, each in ran.items()}
-    pooled = {name: own for name, each in inside.items() if len((own := each.labelled(cases.followed)).cases)}
+    pooled = {name: own for name, each in inside.items() if len((own := each.labelled(cases)).cases)}
     saved, resampling = (
         {name: Development.load(layout.models / name) for name in ran},
         Resampling(cases.groups, settings.resamples, seed),
@@ -30,7 +30,7 @@ def gather_evidence(trained: Trained, layout: Layout, settings: Evaluation, seed
     external = {
         name: validation(outside, cases, pd.read_parquet(layout.table), saved[name], settings, seed)
         for name, each in ran.items()
-        if len((outside := tested_externally(each, cases, folds)).labelled(cases.followed).cases)
+        if len((outside := tested_externally(each, cases, folds)).labelled(cases).cases)
     }
     contenders = [Contender(name, each, resampling.of(each), ran[name].is_reference) for name, each in pooled.items()]
     tests = against_reference(contenders, "auroc")

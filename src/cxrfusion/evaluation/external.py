@@ -23,7 +23,7 @@ def validation(
     everyone: Pooled, cases: Cases, table: pd.DataFrame, development: Development, settings: Evaluation, seed: int
 ) -> Validation:
     """`everyone` has the cases without a label too, and some with one."""
-    pooled, rows = everyone.labelled(cases.followed), np.unique(everyone.cases)
+    pooled, rows = everyone.labelled(cases), np.unique(everyone.cases)
     resampling = Resampling(cases.groups, settings.resamples, seed)
     scores = with_intervals(pooled, cases.groups, resampling.of(pooled))
     classes = by_class(pooled, cases, development.thresholds, settings, resampling)

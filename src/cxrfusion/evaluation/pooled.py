@@ -76,13 +76,15 @@ class Pooled:
         keys = self.repeat * (self.question.max(initial=0) + 1) + self.question
         return [keys == key for key in np.unique(keys)]
 
-    def labelled(self, followed: Floats | None) -> "Pooled":
-        """The rows that can be scored. Under a horizon, `followed` is by case, and they stand for the others too."""
-        weights = self.weights.copy()
-        if followed is not None:
+    def labelled(self, cases: Cases) -> "Pooled":
+        """The rows that can be scored. Under a horizon they stand for the censored too, but only if one reaches it."""
+        weights, is_scored = self.weights.copy(), self.labels != UNKNOWN
+        if cases.followed is not None:
+            followed = cases.followed[self.cases]
             for rows in self.parts:
-                weights[rows] = censoring_weights(self.labels[rows], followed[self.cases[rows]])
-        return replace(self, weights=weights).where(self.labels != UNKNOWN)
+                weights[rows] = censoring_weights(self.labels[rows], followed[rows])
+            is_scored &= is_scored.all() or (followed >= cases.horizon).any()
+        return replace(self, weights=weights).where(is_scored)
 
     def mean(self, score: Callable[["Pooled"], dict[str, float]]) -> dict[str, float]:
         """Score each of the `parts`, and average."""
@@ -118,7 +120,7 @@ def tested(results: Results, cases: Cases, folds: list[Fold], variant: str | Non
 
 
 def pool(results: Results, cases: Cases, folds: list[Fold], variant: str | None = None) -> Pooled:
-    return tested(results, cases, folds, variant).labelled(cases.followed)
+    return tested(results, cases, folds, variant).labelled(cases)
 
 
 def tested_externally(results: Results, cases: Cases, folds: list[Fold]) -> Pooled:

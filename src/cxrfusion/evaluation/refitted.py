@@ -98,7 +98,7 @@ class _Refitter:
                 refits[name] = self._refit(own, modality=modality, columns=columns)
                 abouts[name] += ", without synthetic cases" * own.synthetic
         given, model = given | self._pooled(refits), tested(best, cases, folds)
-        labelled = model.labelled(cases.followed)
+        labelled = model.labelled(cases)
         found = {
             name: one if isinstance(one := given[name], str) else Rival(abouts[name], labelled, one) for name in wanted
         }

@@ -12,8 +12,6 @@ from cxrfusion.models.regression import fit_logistic, log_odds, with_intercept
 from cxrfusion.pipeline.arrays import Bools, Floats
 from cxrfusion.prepare.folds import Fold
 
-_CLEARLY = 0.025  # one-sided
-
 
 @dataclass(frozen=True)
 class Rival:
@@ -48,9 +46,8 @@ def as_risk(known: Floats, positive: Bools, weights: Floats, new: Floats) -> Flo
 
 
 def runs_backwards(scores: Floats, positive: Bools) -> bool:
-    """Whether the class clearly has the lower scores, as with a coma scale. Taken as it is, it would be no rival."""
-    sides = scores[positive], scores[~positive]
-    return all(map(len, sides)) and bool(stats.mannwhitneyu(*sides, alternative="less").pvalue < _CLEARLY)
+    """Whether the class has the lower scores, as with a coma scale. Taken as it is, it would be no rival."""
+    return bool(stats.rankdata(scores)[positive].sum() < positive.sum() * (len(scores) + 1) / 2)
 
 
 def with_second(pooled: Pooled, values: Floats) -> Pooled:
@@ -63,7 +60,7 @@ def score_rival(name: str, model: Pooled, cases: Cases, folds: list[Fold]) -> Ri
     if len(cases.questions) > 1:
         return "a score speaks for one class, and the target has several findings"
     labels, values = cases.questions[0].labels, cases.frame[SCORE + name].to_numpy(float)
-    model = model.where(np.isfinite(values[model.cases])).against_rest(cases.focus_label).labelled(cases.followed)
+    model = model.where(np.isfinite(values[model.cases])).against_rest(cases.focus_label).labelled(cases)
     if len(np.unique(model.labels)) < 2:
         return "the tested cases that have it are not of both classes"
     risks, votes = np.zeros(len(model.cases)), []

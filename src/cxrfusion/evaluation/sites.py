@@ -61,6 +61,5 @@ def by_site(tested: Mapping[str, Pooled | str], other_sites: int, cases: Cases, 
     if len(sites) < 2:
         return found
     spans = {key: _summary([getattr(each, key) for each in sites.values()], scale) for key, scale in _SCALES.items()}
-    return found.model_copy(
-        update={"summary": Transfer(patients=sum(each.patients for each in sites.values()), **spans)}
-    )
+    rows = np.concatenate([each.cases for each in tested.values() if isinstance(each, Pooled)])
+    return found.model_copy(update={"summary": Transfer(patients=cases.patients(rows), **spans)})

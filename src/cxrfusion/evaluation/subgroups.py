@@ -67,7 +67,7 @@ def by_subgroup(pooled: Pooled, cases: Cases, age_edges: list[int], resampling: 
     fewer = replace(resampling, count=resampling.count // 2)
     for factor, levels in _subgroups_of(cases, np.unique(pooled.cases), age_edges).items():
         for level in levels.cat.categories:
-            part = pooled.where((levels[pooled.cases] == level).to_numpy()).labelled(cases.followed)
+            part = pooled.where((levels[pooled.cases] == level).to_numpy()).labelled(cases)
             if len(part.cases):
                 found.setdefault(factor, {})[level] = _scores(part, fewer)
     return found

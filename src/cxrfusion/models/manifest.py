@@ -17,7 +17,7 @@ from cxrfusion.models.configuration import TrainingPlan
 from cxrfusion.models.conformal import Conformal
 from cxrfusion.models.development import Development
 from cxrfusion.models.equation import Equation
-from cxrfusion.models.familiar import FamiliarRows
+from cxrfusion.models.familiar import FamiliarRows, familiar_rows
 from cxrfusion.models.novelty import FilmRange, column_ranges
 from cxrfusion.models.registry import create
 from cxrfusion.models.results import Results
@@ -201,5 +201,5 @@ def describe_model(
         familiar = [list(whole), [name for name in table if name not in timed]]
     Development.of(results, cases, folds, whole, known).save(folder)
     seen = np.unique(films.digests() if films else [])
-    by_values = [FamiliarRows.fit(rows[columns], groups) for columns in familiar if columns]
+    by_values = [each for columns in familiar if columns for each in familiar_rows(rows[columns], groups)]
     Reference(conformal, FilmRange.fit(films) if films else None, seen, by_values).save(folder)

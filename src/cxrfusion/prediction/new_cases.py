@@ -53,7 +53,7 @@ class NewCases:
 
     @cached_property
     def labelled(self) -> Pooled:
-        return self.pooled(self.given).labelled(self.cases.followed)
+        return self.pooled(self.given).labelled(self.cases)
 
     @cached_property
     def validation(self) -> Validation:
@@ -69,7 +69,8 @@ class NewCases:
             "excluded": dict(sorted(self.excluded.items())),
         }
         if not len(pooled.cases):
-            return found | {"undefined": "no labelled new case is left to score"}
+            why = "was followed to the horizon" if len(cases) and cases.horizon else "is left to score"
+            return found | {"undefined": f"no labelled new case {why}"}
         scores, by_class = self.validation.scores, self.validation.classes
         covered = self.model.sets(self.given, coverage)[pooled.question, pooled.cases, pooled.labels]
         areas = {name: by_class[name].auroc.value if name in by_class else np.nan for name in cases.findings}

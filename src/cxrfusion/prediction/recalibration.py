@@ -10,7 +10,7 @@ from cxrfusion.cohort.cases import Cases
 from cxrfusion.evaluation.metrics import TOO_FEW
 from cxrfusion.models.calibration import Calibration
 from cxrfusion.models.conformal import Conformal
-from cxrfusion.models.familiar import FamiliarRows
+from cxrfusion.models.familiar import familiar_rows
 from cxrfusion.models.manifest import MANIFEST, Manifest, Recalibration
 from cxrfusion.models.thresholds import Thresholds
 from cxrfusion.pipeline.arrays import Floats, Ints
@@ -74,10 +74,8 @@ def save_recalibrated(new: NewCases, folder: Path) -> None:
     conformal = [
         Conformal.fit(given[at], asked.labels, cases.groups, weights[at]) for at, asked in enumerate(cases.questions)
     ]
-    known = [list(model.levels), *(each.row_columns.tolist() for each in model.reference.rows)]
-    present = dict.fromkeys(tuple(each) for each in known if each and set(each) <= set(new.table))
-    source = len(model.manifest.recalibrations) + 1
-    rows = [*model.reference.rows, *(FamiliarRows.fit(new.table[list(each)], cases.groups, source) for each in present)]
+    tables = (new.table[list(each)] for each in dict.fromkeys(map(tuple, (model.levels, new.table))) if each)
+    rows = [*model.reference.rows, *(each for table in tables for each in familiar_rows(table, cases.groups))]
     seen = np.unique([*model.reference.seen, *new.digests])
     keep_out_of_git(folder)
     with atomic(folder, folder=True) as scratch:

@@ -52,6 +52,11 @@ def _scorable(found: Prediction, name: str, is_named: bool) -> NewCases:
                 "`cxrfusion predict`."
             )
         )
+    if len(new.cases) and new.cases.horizon and not len(new.labelled.cases):
+        raise InputError(
+            f"no new patient of the cohort '{name}' was followed to the horizon of {new.cases.horizon:g}, so the risk "
+            "there cannot be known. Check the unit of time, or train a model with a shorter horizon."
+        )
     if not len(new.labelled.cases):
         reasons = "".join(f"\n  {count:>6}  {why}" for why, count in row_reasons(new.excluded).items())
         raise InputError(
@@ -87,7 +92,7 @@ def _recalibrated(new: NewCases) -> Recalibrated | str:
     nothing = new.model.development.model_copy(update={"thresholds": {}, "patients": {}})
     after = validation(new.pooled(given), cases, new.table, nothing, new.parameters.evaluation, new.parameters.seed)
     return Recalibrated(
-        recalibration.fitted_on(new, cases.frame.index.to_numpy()), after, new.pooled(given).labelled(cases.followed)
+        recalibration.fitted_on(new, cases.frame.index.to_numpy()), after, new.pooled(given).labelled(cases)
     )
 
 

@@ -21,12 +21,13 @@ from cxrfusion.report.blocks import Block, Document, Facts, Picture, Table, Text
 from cxrfusion.report.flow import Step, row_reasons
 from cxrfusion.report.manuscript import METHODS
 from cxrfusion.report.numbers import counted, fixed, span
+from cxrfusion.report.printing import reference_leaf
 from cxrfusion.report.reliability import calibration_figure
 from cxrfusion.report.sections.cohort import flow_blocks
 from cxrfusion.report.sections.comparison import gain_blocks
 from cxrfusion.report.sections.elsewhere import validation_sections
 from cxrfusion.report.style import short
-from cxrfusion.report.verdict import gain_words, miscalibration
+from cxrfusion.report.verdict import absent_classes, gain_words, miscalibration
 from cxrfusion.report.wording import MEASURES, SMD, WILSON, interval_words, reasons_words, said
 
 _ENOUGH = 100  # patients with the class, and without: the usual rule of thumb for a validation
@@ -59,6 +60,8 @@ def _lead(run: ValidationRun) -> str:
         f"{who}, the AUROC is "
         f"{span(found.auroc)}{', which is not clearly better than chance' * (found.auroc.low <= 0.5)}."
     ]
+    if found.auroc.high < 0.5:
+        return f"{lines[0]} It is clearly worse: check that the description has not swapped the classes."
     focus = "the mean over the findings" if new.cases.findings else f"'{new.cases.focus}'"
     lines += miscalibration(found, new.cases) or [
         f"For {focus}, observed over expected is {span(found.observed_over_expected, 2)}, and the calibration slope "
@@ -85,22 +88,27 @@ def _cautions(run: ValidationRun) -> str:
     new, found, prediction = run.new, run.new.validation, run.prediction
     fewest = min(
         (
-            min(each.patients, found.patients - each.patients)
+            min(each.patients, new.cases.patients(new.labelled.cases) - each.patients)
             for key, each in found.classes.items()
             if key in new.cases.focus_classes
         ),
         default=0,
     )
     unlike = prediction.rows["note"].str.contains(UNLIKE_FILM, regex=False).mean()
-    absent = [name for name, each in found.classes.items() if not each.patients]
+    manifest, censored = new.model.manifest, found.cases - len(new.labelled.cases)
+    where, here = (each.targets[manifest.target].where for each in (manifest.description, new.cases.description))
     reasons = reasons_words(new.excluded)
     return said(
         {
             f"The scores leave out {new.rows - found.cases:,} of the {new.rows:,} rows: {reasons}.": reasons,
+            absent_classes(found): absent_classes(found),
+            f"Follow-up ended before the horizon in {counted(censored, 'case')}.": new.cases.horizon and censored,
             (
-                f"No patient here is {listed([repr(each) for each in absent])}, so the AUROC is not over the classes "
-                "that it was in training."
-            ): absent,
+                f"The training patients were chosen by {listed(list(where))}, and these by nothing. Give this "
+                "cohort's target a 'where' too, unless you mean to try the model on others."
+            ): where and not here,
+            "This model was recalibrated, so a class's share in training means its share among the patients of the "
+            "recalibration, except in Table 1.": manifest.recalibrations,
             f"The rarer outcome has only {counted(fewest, 'patient')}; a validation usually wants {_ENOUGH}.": (
                 fewest < _ENOUGH
             ),
@@ -187,15 +195,17 @@ def _recalibration(run: ValidationRun) -> list[Block]:
         )
         for name, at in cases.focus_classes.items()
     ]
+    first = reference_leaf(cases)
     fitted = [
         {
             "class": name,
-            "against": asked.leaf_names[0],
+            "against": asked.leaf_names[first],
             "slope": each.slope,
-            "offset": each.offsets[leaf] - each.offsets[0],
+            "offset": each.offsets[leaf] - each.offsets[first],
         }
         for asked, each in zip(cases.questions, found.step.calibrations, strict=True)
-        for leaf, name in list(enumerate(asked.leaf_names))[1:]
+        for leaf, name in enumerate(asked.leaf_names)
+        if leaf != first
     ]
     how = (
         f"Each case was recalibrated on the other patients, in {FOLDS} folds. That shows how it would do here, "
@@ -223,7 +233,7 @@ def _recalibration(run: ValidationRun) -> list[Block]:
 
 def _methods(run: ValidationRun) -> list[Block]:
     new, model = run.new, run.new.model
-    known = {"a film": len(model.reference.seen), "all the values of a row": model.reference.rows}
+    known = {"a film": len(model.reference.seen), "the values of a row": model.reference.rows}
     signs = " or ".join(text for text, is_kept in known.items() if is_kept)
     text = said(
         {

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from openpyxl.utils import get_column_letter
 
 from cxrfusion.cohort.cases import Cases
@@ -28,7 +29,10 @@ def term_words(term: Term) -> str:
 
 def _term_formula(term: Term, cell: str) -> str:
     if term.kind == "level":
-        return f"""(LOWER(TRIM({cell}))="{term.level.replace('"', '""')}")"""
+        as_text = f"""LOWER(TRIM({cell}))="{term.level.replace('"', '""')}\""""
+        # A spreadsheet makes a number of a typed 01, and may of TRUE.
+        number = pd.to_numeric({"true": 1, "false": 0}.get(term.level, term.level), errors="coerce")
+        return f"IF(ISNUMBER({cell}),{cell}={exact(number)},{as_text})" if np.isfinite(number) else f"({as_text})"
     if term.kind == "blank":
         return f"NOT(ISNUMBER({cell}))"
     held = f"MEDIAN({exact(term.low)},{exact(term.high)},IF(ISNUMBER({cell}),{cell},{exact(term.fill)}))"
@@ -37,7 +41,7 @@ def _term_formula(term: Term, cell: str) -> str:
 
 @dataclass(frozen=True)
 class Printed:
-    """An equation as a reader is shown it: each class against a reference, which is not the focus if there are two."""
+    """An equation as a reader is shown it: each class against a reference."""
 
     equation: Equation
     leaves: tuple[str, ...]
@@ -60,10 +64,14 @@ class Printed:
         return exact(self.against(self.equation.intercepts, leaf)) + "".join(terms)
 
 
+def reference_leaf(cases: Cases) -> int:
+    """What log odds are printed against. Of two, it is not the focus."""
+    return 1 - cases.focus_label if len(cases.tree.leaves) == 2 else 0
+
+
 def printed_of(results: Results, cases: Cases) -> list[Printed]:
-    reference = 1 - cases.focus_label if len(cases.tree.leaves) == 2 else 0
     pairs = zip(results.equations, cases.questions, strict=False)
-    return [Printed(Equation(**each), asked.leaf_names, reference) for each, asked in pairs]
+    return [Printed(Equation(**each), asked.leaf_names, reference_leaf(cases)) for each, asked in pairs]
 
 
 def inputs_of(printed: list[Printed]) -> list[Column]:

@@ -45,6 +45,12 @@ def gain_words(name: str, found: AddedValue, best: str, is_fused: bool = False) 
     return f"Over {rival_words(name)}, {best} gains {gain} in AUROC{doubt}."
 
 
+def absent_classes(found: Validation) -> str:
+    absent = [repr(name) for name, each in found.classes.items() if not each.patients]
+    text = f"No patient there is {' or '.join(absent)}, so the AUROC is not over the classes that it was in training."
+    return text * bool(absent)
+
+
 def miscalibration(found: Validation, cases: Cases) -> list[str]:
     """What is clearly off."""
     ratio, slope, name = (
@@ -77,6 +83,12 @@ def _belief(run: Run, best: str) -> str:
     if external and (external.low <= 0.5 or external.high < own.low):
         how = "is not clearly better than chance" if external.low <= 0.5 else "does clearly worse"
         return f"The audit found no shortcut, but do not use it at another site: on the external ones it {how}."
+    if (left_out := run.sites.summary) and (
+        left_out.auroc.high < own.low or all(each.auroc.low <= 0.5 for each in (left_out, *run.sites.sites.values()))
+    ):
+        return (
+            "The audit found no shortcut, but do not use it at another site: the score did not hold at those left out."
+        )
     holds = "simulated patients only" if run.cases.simulated else "patients like these"
     return f"The audit found no shortcut. The scores hold for {holds}."
 
@@ -109,8 +121,11 @@ def findings(run: Run) -> list[str]:
     if external := run.evidence.external.get(best):
         lines += [
             f"On the external sites the AUROC of {best} is {span(external.auroc)}.",
+            *filter(None, [absent_classes(external)]),
             *miscalibration(external, run.cases),
         ]
+    elif run.parameters.split.external:
+        lines.append("The external sites cannot be scored: too little is known of their outcomes.")
     if summary := run.sites.summary:
         lines.append(
             f"At a site that it never saw, its AUROC is {span(summary.auroc)}, over {len(run.sites.sites)} sites."

@@ -25,7 +25,7 @@ def _quantiles(cells: pd.Series, shares: list[float]) -> list[float]:
     is_rare = np.ptp(np.quantile(values, [_TAIL, 1 - _TAIL])) == 0  # such as a drug that is written as 0 and 1
     tail = least if is_rare else max(_TAIL, least)
     low, high, *found = np.quantile(values, np.clip([0, 1, *shares], tail, 1 - tail), method="nearest")
-    return np.round(found, decimals(high - low)).tolist()
+    return [round(float(each), decimals(min(high - low, abs(each)) or high - low)) for each in found]
 
 
 def offered(column: Column, cells: pd.Series, groups: Ints, curves: bool) -> Iterator[tuple[Term, bool]]:

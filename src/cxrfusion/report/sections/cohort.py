@@ -93,6 +93,7 @@ def sample_size(run: Run) -> list[Block]:
         f"{run.best} refitted on fewer patients, and scored on the same test cases. While the curve rises, "
         "more patients would help."
     )
+    caption += " It is of the first repeat." * (run.parameters.split.repeats > 1)
     caption += " No point has synthetic cases." * run.named(run.best).synthetic
     return [
         Text(run.sample_size.in_words()),

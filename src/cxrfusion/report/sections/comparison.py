@@ -141,7 +141,7 @@ def gain_blocks(best: str, found: Mapping[str, AddedValue], simulated: bool) -> 
     at = ", ".join(f"{value:g} for '{name}'" for name, value in (first.thresholds or {}).items())
     caption = (
         f"What {best} gains over each rival, on the same cases. Above 0, it is the better. The 95% intervals and p "
-        "have Holm's correction."
+        "have Holm's correction. A score is judged on the cases that have it, and on the focus class against the rest."
     ) + f" Net benefit is at a threshold of {at}." * bool(first.net_benefit)
     spans = {name: Span(value=each.gain, low=each.low, high=each.high) for name, each in gains.items()}
     figure = forest(f"Gain of {best}", simulated, spans, "gain in AUROC", 0)

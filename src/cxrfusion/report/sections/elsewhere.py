@@ -28,7 +28,7 @@ def validation_sections(
     """Both are by approach, with the one to use first."""
     best, classes = next(iter(pooled)), {name: each.classes for name, each in found.items()}
     scores = tables.with_intervals({name: found[name].scores for name in pooled})
-    who = f"{counted(found[best].cases, 'case')} of {counted(found[best].patients, 'patient')} that the model never saw"
+    who = f"{counted(found[best].cases, 'case')} of {counted(found[best].patients, 'new patient')}"
     return {
         "Discrimination": [
             Table("external", f"Scores on {who}, with 95% intervals. {call_rule(decision)}", scores),
@@ -48,10 +48,7 @@ def validation_sections(
 def external(run: Run) -> list[Block]:
     if not (found := run.evidence.external):
         return []
-    pooled = {
-        name: tested_externally(run.named(name), run.cases, run.folds).labelled(run.cases.followed)
-        for name in run.pooled
-    }
+    pooled = {name: tested_externally(run.named(name), run.cases, run.folds).labelled(run.cases) for name in run.pooled}
     blocks = [
         each for own in validation_sections(found, pooled, run.cases, run.parameters.decision).values() for each in own
     ]
@@ -78,6 +75,7 @@ def sites(run: Run) -> list[Block]:
     about = (
         f"{run.best}, refitted without each site and scored on it, with 95% intervals. The slope and ratio are {focus}."
     )
+    about += " Each AUROC is over the classes that the site has." * (len(cases.classes) > 2)
     about += " It was refitted without synthetic cases." * run.named(run.best).synthetic
     panels = [
         forest(
