@@ -1,6 +1,7 @@
 """A model from half of kermany's patients, validated on the other half: `python -m benchmarks.validation DATA FOLDER`.
 
-Then the focus class is thinned to a third. One part of those patients recalibrates the model, and the other tests it.
+Then the focus class is thinned to a third. Recalibration is cross-validated on those patients. Also, one part of them
+recalibrates the model, and the other tests it.
 """
 
 import sys
@@ -17,6 +18,11 @@ from cxrfusion.pipeline.layout import TEMPLATE
 from cxrfusion.report.numbers import span
 
 
+def in_words(found: dict) -> str:
+    keys = ("auroc", "log_loss", "calibration_slope", "observed_over_expected")
+    return "; ".join(f"{key} {span(Span(**found[key]))}" for key in keys if key in found)
+
+
 def main(data: Path, folder: Path) -> None:
     table, study = pd.read_csv(data / "kermany/labels.csv"), cxrfusion.Study(folder)
     description = read_yaml(TEMPLATE / "cohorts/kermany.yaml") | {"images": data.resolve() / "kermany/images"}
@@ -30,24 +36,16 @@ def main(data: Path, folder: Path) -> None:
     first, second = (is_new & is_kept & (place % 2 == part) for part in (0, 1))
     for title, model, rows, options in (
         ("the other half", saved, is_new, {}),
+        ("thinned", saved, is_new & is_kept, {}),
         ("thinned, first part", saved, first, {"recalibrate": better}),
         ("thinned, second part", saved, second, {}),
         ("thinned, second part, recalibrated on the first", better, second, {}),
     ):
         start = time.perf_counter()
-        found = study.validate(model, description | {"table": table[rows]}, **options).metrics
-        figures = [
-            f"{key} {span(Span(**found[key]))}" for key in ("auroc", "calibration_slope", "observed_over_expected")
-        ]
-        loss = f"log loss {found['scores']['log_loss']['value']:.3f}"
-        print(
-            f"{title}: {found['cases']} cases",
-            *figures,
-            loss,
-            f"{time.perf_counter() - start:.0f} s",
-            sep="; ",
-            flush=True,
-        )
+        found = study.validate(model, description | {"table": table[rows]}, "other", **options).metrics
+        print(f"{title}: {found['cases']} cases in {time.perf_counter() - start:.0f} s")
+        print("  as saved:", in_words(found["scores"] | found))
+        print("  recalibrated, in cross-validation:", in_words(found["recalibrated"]), flush=True)
 
 
 if __name__ == "__main__":

@@ -141,7 +141,7 @@ def test_stacks_map_finds_a_planted_mark(finished):
 
 def test_a_skewed_lab_keeps_its_small_values_and_is_offered_as_a_logarithm():
     cells = pd.Series(np.random.default_rng(0).lognormal(-3.5, 2.7, 2000))
-    terms = [term for term, _ in offered(Column(name="troponin"), cells, np.arange(2000), True)]
+    terms = [term for term, _ in offered(Column(name="troponin", levels=None), cells, np.arange(2000), True)]
     assert terms[0].fill == pytest.approx(cells.median(), rel=0.02) and "log" in {term.kind for term in terms}
 
 

@@ -82,7 +82,7 @@ def test_a_header_in_another_case_changes_nothing(score, approach):
     pd.testing.assert_frame_equal(score(other, approach), score(table, approach))
 
 
-@pytest.mark.parametrize("approach", APPROACHES)
+@pytest.mark.parametrize("approach", [each for each in APPROACHES if each != "clinical"])  # which reads no sex
 def test_each_rows_note_names_what_was_not_used(score, approach):
     table = copies(sex=["Male", "Herr", "F", "F", ""], spo2=["93", "93", "78 (RA)", "not done", "NA"])
     assert score(table, approach)["note"].tolist() == [

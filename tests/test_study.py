@@ -79,7 +79,7 @@ class TestARun:
     def test_an_estimator_gets_what_the_baseline_gets(self, result):
         assert result.scores.loc["same"].tolist() == pytest.approx(result.scores.loc["logistic"].tolist(), abs=1e-5)
         page = result.report.read_text()
-        assert "Forest: RandomForestClassifier(n_estimators=10) on the table." in page and "LinearSVC" in page
+        assert "was RandomForestClassifier(n_estimators=10) on the table." in page and "LinearSVC" in page
         assert not hasattr(OWN["forest"], "classes_") and OWN["forest"].random_state is None
 
     def test_a_repeat_only_plans_and_a_change_reruns_what_it_reaches(self, root, monkeypatch):
@@ -259,7 +259,7 @@ def test_the_manuals_steps_add_an_approach(tmp_path):
     code = f"import cxrfusion; print(cxrfusion.Study('{tmp_path / 'study'}').run({arguments}).scores.auroc.nearest)"
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path / "src", capture_output=True, text=True)
     assert done.returncode == 0 and float(done.stdout.split()[-1]) > 0.7, done.stderr
-    assert "Nearest: the nearest class mean" in (tmp_path / "study/data/report/index.html").read_text()
+    assert "was the nearest class mean" in (tmp_path / "study/data/report/index.html").read_text()
 
 
 @pytest.mark.slow

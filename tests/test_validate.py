@@ -180,7 +180,7 @@ def test_follow_up_that_stops_short_of_the_horizon_is_not_scored(tmp_path):
         days = np.random.default_rng(0).integers(1, longest, len(table))
         return table.assign(days=np.where(table["died"] == "Y", days % 25 + 1, days))
 
-    timed = ", time: days, horizon: 30}}"
+    timed = ", duration: days, horizon: 30}}"
     project = trained(tmp_path, followed(patients(400, 0), 200), "plan", approaches=["clinical"])
     (tmp_path / "cohorts/ward.yaml").write_text(DESCRIPTION.rstrip()[:-2] + timed)
     project.fit()

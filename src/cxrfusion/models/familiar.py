@@ -63,17 +63,17 @@ class FamiliarRows:
     row_digests: Ints
     row_patients: Ints  # how many had each
 
-    @property
-    def chance(self) -> float:
+    def chance(self, is_suspected: bool = True) -> float:
         """By Good and Turing, a stranger matches a row that one patient had as often as two patients shared a row."""
-        unseen = 3 if self.row_edges.size else 0.1  # columns that were picked for having no pairs understate them
+        # Columns that were picked for having no pairs understate them, so the first sign of overlap must be strong.
+        unseen = 3 if self.row_edges.size and not is_suspected else 0.1
         return min(_MARGIN * 2 * ((self.row_patients == 2).sum() + unseen) / self.row_patients.sum(), 1)
 
-    def among(self, table: pd.DataFrame) -> Bools:
+    def among(self, table: pd.DataFrame, is_suspected: bool) -> Bools:
         """The rows that equal a training row, if more do than would by chance. Otherwise none."""
         digests = _digests(table[self.row_columns], self.row_edges)
         matches = np.isin(np.unique(digests), self.row_digests[self.row_patients == 1]).sum()
-        is_overlap = stats.binom.sf(matches - 1, len(digests), self.chance) < _BY_CHANCE
+        is_overlap = stats.binom.sf(matches - 1, len(digests), self.chance(is_suspected)) < _BY_CHANCE
         return np.isin(digests, self.row_digests) & is_overlap
 
 
@@ -92,7 +92,7 @@ def familiar_rows(table: pd.DataFrame, groups: Ints) -> list[FamiliarRows]:
 def familiar_among(known: list[FamiliarRows], table: pd.DataFrame) -> Bools:
     """The surest digests go first, and the others see only the rows that are left, so that few strangers are taken."""
     found = np.zeros(len(table), bool)
-    for each in sorted(known, key=lambda each: each.chance):
+    for each in sorted(known, key=FamiliarRows.chance):
         if set(each.row_columns) <= set(table) and not found.all():
-            found[~found] = each.among(table[~found])
+            found[~found] = each.among(table[~found], bool(found.any()))
     return found
