@@ -42,7 +42,7 @@ def main(data: Path, folder: Path) -> None:
         ("thinned, second part, recalibrated on the first", better, second, {}),
     ):
         start = time.perf_counter()
-        found = study.validate(model, description | {"table": table[rows]}, "other", **options).metrics
+        found = study.validate(model, description | {"table": table[rows]}, name="other", **options).metrics
         print(f"{title}: {found['cases']} cases in {time.perf_counter() - start:.0f} s")
         print("  as saved:", in_words(found["scores"] | found))
         print("  recalibrated, in cross-validation:", in_words(found["recalibrated"]), flush=True)
