@@ -26,6 +26,7 @@ from cxrfusion.prepare.folds import Fold
 
 THRESHOLDS = np.arange(1, 96) / 100
 _PER_KNOT = 50  # patients of the smaller class
+_CURVE_PENALTY = 0.05  # or the band runs from 0 to 1 wherever the cases are all of one class
 
 
 def slope_fit(positive: Bools, probability: Floats, weights: Floats) -> tuple[float, Floats]:
@@ -64,8 +65,9 @@ def calibration_curve(pooled: Pooled, groups: Ints) -> pd.DataFrame:
     spline = SplineTransformer(degree=degree, knots=knots[:, None], extrapolation="linear", include_bias=False)
     grid = np.linspace(np.quantile(scores, 0.01), np.quantile(scores, 0.99), 100)
     design, at = (with_intercept(each) for each in (spline.fit_transform(scores), spline.transform(grid[:, None])))
-    fit = fit_logistic(design, pooled.labels, pooled.weights)
-    errors = standard_errors(design, pooled.labels, pooled.weights, own, fit, at)[:, 1]
+    ideal = np.linalg.lstsq(design, scores * [0, 1])[0]
+    fit = ideal + fit_logistic(design, pooled.labels, pooled.weights, penalty=_CURVE_PENALTY, offset=design @ ideal)
+    errors = standard_errors(design, pooled.labels, pooled.weights, own, fit, at, _CURVE_PENALTY)[:, 1]
     middle, reach = at @ fit[:, 1], stats.norm.isf((1 - LEVEL) / 2) * pooled.widening * errors
     return expit(pd.DataFrame({"predicted": grid, "observed": middle, "low": middle - reach, "high": middle + reach}))
 

@@ -9,8 +9,9 @@ SMD = "SMD is the absolute standardised difference; above 0.1 is usually taken a
 WILSON = "An AUROC's interval is Wilson's, with the bootstrap's variance."
 MEASURES = (
     "The AUPRC, sensitivity, specificity, predictive values and observed over expected have Wilson's interval, with "
-    "the bootstrap's variance. Calibration curves are logistic regressions on a spline of the predicted log odds, "
-    "with a band that is robust to several cases from one patient. Net benefit is that of decision curve analysis."
+    "the bootstrap's variance. Calibration curves are lightly penalised logistic regressions on a spline of the "
+    "predicted log odds, with a band that is robust to several cases from one patient. Net benefit is that of "
+    "decision curve analysis."
 )
 
 
