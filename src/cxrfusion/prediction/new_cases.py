@@ -17,6 +17,7 @@ from cxrfusion.cohort.ledger import Ledger
 from cxrfusion.cohort.tables.columns import FeatureColumns
 from cxrfusion.cohort.tables.faults import Fault
 from cxrfusion.cohort.text import fold
+from cxrfusion.evaluation.bootstrap import Resampling
 from cxrfusion.evaluation.external import validation
 from cxrfusion.evaluation.metrics import weighted_mean
 from cxrfusion.evaluation.pooled import Pooled, labels_by_question
@@ -50,6 +51,10 @@ class NewCases:
         """With the cases that have no label."""
         labels = labels_by_question(self.cases)
         return Pooled.once(np.arange(len(self.cases)), labels, self.model.call(given), given, self.model.shares)
+
+    @property
+    def resampling(self) -> Resampling:
+        return Resampling(self.cases.groups, self.parameters.evaluation.resamples, self.parameters.seed)
 
     @cached_property
     def labelled(self) -> Pooled:

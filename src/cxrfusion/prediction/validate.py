@@ -9,8 +9,9 @@ import pandas as pd
 
 from cxrfusion.cohort.tables.columns import faults_text
 from cxrfusion.evaluation.added_value import added_value
-from cxrfusion.evaluation.bootstrap import Resampling
-from cxrfusion.evaluation.external import validation
+from cxrfusion.evaluation.bootstrap import with_intervals
+from cxrfusion.evaluation.external import transfer
+from cxrfusion.evaluation.results import CALIBRATION
 from cxrfusion.evaluation.rivals import score_rival
 from cxrfusion.models.predictions import label_columns
 from cxrfusion.models.saved import SavedModel
@@ -77,10 +78,8 @@ def _scorable(found: Prediction, name: str, is_named: bool) -> NewCases:
 def _rows(found: Prediction, new: NewCases) -> pd.DataFrame:
     """A label stands only beside a prediction that was scored, so that the scores can be had again from this."""
     rows, labels = found.rows.set_axis(found.lines), label_columns(new.cases).set_axis(new.lines)
-    left_out = ("not in the scores: " + new.left_out).reindex(rows.index)
-    notes = pd.concat([left_out, rows["note"].replace("", None)], axis=1).apply(
-        lambda own: "; ".join(own.dropna()), axis=1
-    )
+    left_out = ("not in the scores: " + new.left_out + "; ").reindex(rows.index, fill_value="")
+    notes = (left_out + rows["note"]).str.removesuffix("; ")
     who = ["patient", "film"]
     return rows[who].join([labels, rows.drop(columns=who).assign(note=notes)]).reset_index(drop=True)
 
@@ -88,12 +87,11 @@ def _rows(found: Prediction, new: NewCases) -> pd.DataFrame:
 def _recalibrated(new: NewCases) -> Recalibrated | str:
     if why := recalibration.too_few(new.cases):
         return why
-    given, cases = recalibration.cross_fitted(new), new.cases
-    nothing = new.model.development.model_copy(update={"thresholds": {}, "patients": {}})
-    after = validation(new.pooled(given), cases, new.table, nothing, new.parameters.evaluation, new.parameters.seed)
-    return Recalibrated(
-        recalibration.fitted_on(new, cases.frame.index.to_numpy()), after, new.pooled(given).labelled(cases)
-    )
+    cases, resampling = new.cases, new.resampling
+    pooled = new.pooled(recalibration.cross_fitted(new)).labelled(cases)
+    figures = dict(transfer(pooled, cases, resampling)) | with_intervals(pooled, cases.groups, resampling.of(pooled))
+    after = {key: figures[key] for key in ("log_loss", *CALIBRATION)}
+    return Recalibrated(recalibration.fitted_on(new, cases.frame.index.to_numpy()), after, pooled)
 
 
 def validate(
@@ -114,22 +112,23 @@ def validate(
     cache = layout.cache if layout.receipts.is_dir() else None  # only a folder in which a study has run has one
     found = score(model, Export(cohort=cohort, same_units=same_units, root=layout.root, cache=cache), parameters)
     new = _scorable(found, name, isinstance(cohort, str))
-    cases, after = new.cases, _recalibrated(new)
-    if recalibrate and isinstance(after, str):
-        raise InputError(f"the model cannot be recalibrated to '{name}': {after}.")
+    cases, better = new.cases, _recalibrated(new)
+    if recalibrate and isinstance(better, str):
+        raise InputError(f"the model cannot be recalibrated to '{name}': {better}.")
     rivals = {each: score_rival(each, new.pooled(new.given), cases, []) for each in cases.description.scores}
-    resampling = Resampling(cases.groups, parameters.evaluation.resamples, parameters.seed)
     gains, rows = (
-        added_value(new.pooled(new.given), rivals, cases, parameters.evaluation, resampling),
+        added_value(new.pooled(new.given), rivals, cases, parameters.evaluation, new.resampling),
         _rows(found, new),
     )
-    run = ValidationRun(new, after, gains, found)
+    run = ValidationRun(new, better, gains, found)
 
     keep_out_of_git(folder)
     metrics = {"model": found.origin, **new.validation.model_dump(), "rows": new.rows, "excluded": new.excluded}
     metrics |= {
         "added_value": gains,
-        "recalibrated": {"undefined": after} if isinstance(after, str) else after.metrics(),
+        "recalibrated": {"undefined": better}
+        if isinstance(better, str)
+        else better.after | {"calibrations": better.step.calibrations},
     }
     write_metrics(folder / _METRICS, metrics, cases.simulated)
     write_csv(folder / "predictions.csv", rows)

@@ -10,7 +10,7 @@ import pandas as pd
 from cxrfusion.evaluation.added_value import AddedValue
 from cxrfusion.evaluation.characteristics import profile_rows
 from cxrfusion.evaluation.pooled import Pooled
-from cxrfusion.evaluation.results import CALIBRATION, Validation
+from cxrfusion.evaluation.results import CALIBRATION, Span
 from cxrfusion.models.manifest import Recalibration
 from cxrfusion.pipeline.errors import listed
 from cxrfusion.prediction.new_cases import NewCases
@@ -37,12 +37,8 @@ _MANY_UNLIKE = 0.2  # of the films
 @dataclass(frozen=True)
 class Recalibrated:
     step: Recalibration  # on all the cases
-    after: Validation  # this and `pooled` are cross-validated
+    after: dict[str, Span]  # the log loss and CALIBRATION. This and `pooled` are cross-validated
     pooled: Pooled
-
-    def metrics(self) -> dict[str, Any]:
-        scores = {"log_loss": self.after.scores["log_loss"], **{key: getattr(self.after, key) for key in CALIBRATION}}
-        return scores | {"calibrations": self.step.calibrations}
 
 
 @dataclass(frozen=True)
@@ -75,10 +71,10 @@ def _lead(run: ValidationRun) -> str:
         gain_words(name, each, new.model.manifest.approach) for name, each in run.gains.items() if not each.undefined
     ]
     if isinstance(better := run.recalibrated, Recalibrated) and miscalibration(found, new.cases):
-        before, after = (each.scores["log_loss"].value for each in (found, better.after))
+        before, after = (each["log_loss"].value for each in (found.scores, better.after))
         lines.append(
             "Recalibration would bring observed over expected to "
-            f"{fixed(better.after.observed_over_expected.value, 2)}, and the log loss from {fixed(before)} to "
+            f"{fixed(better.after['observed_over_expected'].value, 2)}, and the log loss from {fixed(before)} to "
             f"{fixed(after)}, in cross-validation."
         )
     return " ".join(lines)
@@ -181,9 +177,9 @@ def _recalibration(run: ValidationRun) -> list[Block]:
     new, found, cases = run.new, run.recalibrated, run.new.cases
     if isinstance(found, str):
         return [Text(f"The model cannot be recalibrated to these patients: {found}.")]
-    both = {"as saved": new.validation, "recalibrated": found.after}
+    both = {"as saved": dict(new.validation) | new.validation.scores, "recalibrated": found.after}
     scores = {
-        name: {"log_loss": span(each.scores["log_loss"]), **{key: span(getattr(each, key), 2) for key in CALIBRATION}}
+        name: {key: span(each[key], 2 if key in CALIBRATION else 3) for key in found.after}
         for name, each in both.items()
     }
     curves = [
