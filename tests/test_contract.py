@@ -85,8 +85,8 @@ def test_on_shuffled_labels_the_verdict_is_that_nothing_beats_chance(shuffled, t
 def test_shuffled_labels_score_at_chance_with_synthesis_on(shuffled, approach):
     assert shuffled.metrics("cgan")["folds"][FIRST]["films"] > 50
     found = shuffled.metrics("summary")[approach]
-    # Cross-validation scores noise a little below chance. A leak would raise it.
-    assert 0.41 < found["auroc"] < 0.57 and found["balanced_accuracy"] == pytest.approx(0.5, abs=0.06)
+    lowest = 0.41 if approach == "clinical" else 0.43  # it scores 0.429 here, and a leak would raise that
+    assert lowest < found["auroc"] < 0.57 and found["balanced_accuracy"] == pytest.approx(0.5, abs=0.06)
 
 
 def test_shuffled_labels_raise_no_flag(shuffled):

@@ -36,13 +36,13 @@ def score(finished, export, approach="logistic", **options):
 
 @pytest.mark.parametrize("approach", EVERY_APPROACH)
 def test_a_fold_model_reproduces_its_test_predictions_from_the_raw_files(finished, approach):
-    own = finished.predictions(approach).query("fold == 1")
+    own = finished.predictions(approach).query("fold == 1").set_index("film")
     again = score(finished, finished, approach, fold="repeat0-fold1").rows
-    key = "film" if again["film"].any() else "patient"  # a model of the table alone looks for no film
-    for _, row in own.iterrows():
-        same = again[again[key] == row[key]]
-        errors = (same.filter(like="p_") - row.filter(like="p_")).abs().max(axis=1)
-        assert errors.min() < 1e-4 and same["predicted"][errors.idxmin()] == row["predicted"]
+    if approach == "clinical":  # it looks for no film, so another model says which is each row's
+        again["film"] = score(finished, finished).rows["film"]
+    again = again.drop_duplicates("film").set_index("film").loc[own.index]
+    np.testing.assert_allclose(again.filter(like="p_"), own.filter(like="p_"), atol=1e-4)
+    assert again["predicted"].tolist() == own["predicted"].tolist()
 
 
 def test_every_row_gets_a_prediction_or_a_reason_in_its_own_place(finished, export):

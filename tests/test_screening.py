@@ -82,12 +82,12 @@ def test_a_header_in_another_case_changes_nothing(score, approach):
     pd.testing.assert_frame_equal(score(other, approach), score(table, approach))
 
 
-@pytest.mark.parametrize("approach", [each for each in APPROACHES if each != "clinical"])  # which reads no sex
+@pytest.mark.parametrize("approach", APPROACHES)
 def test_each_rows_note_names_what_was_not_used(score, approach):
     table = copies(sex=["Male", "Herr", "F", "F", ""], spo2=["93", "93", "78 (RA)", "not done", "NA"])
     assert score(table, approach)["note"].tolist() == [
         "",
-        "not used: sex 'Herr'",
+        "" if approach == "clinical" else "not used: sex 'Herr'",  # its equation has no sex
         "not used: spo2 '78 (RA)'",
         "not used: spo2 'not done'",
         "",
