@@ -28,7 +28,7 @@ def gather_evidence(trained: Trained, layout: Layout, settings: Evaluation, seed
         Resampling(cases.groups, settings.resamples, seed),
     )
     external = {
-        name: validation(outside, cases, pd.read_parquet(layout.table), saved[name], settings, seed)
+        name: validation(outside, cases, pd.read_parquet(layout.table), saved[name], settings, resampling)
         for name, each in ran.items()
         if len((outside := tested_externally(each, cases, folds)).labelled(cases).cases)
     }

@@ -62,7 +62,7 @@ class NewCases:
 
     @cached_property
     def validation(self) -> Validation:
-        settings = self.parameters.evaluation, self.parameters.seed
+        settings = self.parameters.evaluation, self.resampling
         return validation(self.pooled(self.given), self.cases, self.table, self.model.development, *settings)
 
     def scores(self, coverage: float) -> dict[str, Any]:

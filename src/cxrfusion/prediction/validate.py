@@ -10,8 +10,7 @@ import pandas as pd
 from cxrfusion.cohort.tables.columns import faults_text
 from cxrfusion.evaluation.added_value import added_value
 from cxrfusion.evaluation.bootstrap import with_intervals
-from cxrfusion.evaluation.external import transfer
-from cxrfusion.evaluation.results import CALIBRATION
+from cxrfusion.evaluation.external import focus_calibration
 from cxrfusion.evaluation.rivals import score_rival
 from cxrfusion.models.predictions import label_columns
 from cxrfusion.models.saved import SavedModel
@@ -89,8 +88,8 @@ def _recalibrated(new: NewCases) -> Recalibrated | str:
         return why
     cases, resampling = new.cases, new.resampling
     pooled = new.pooled(recalibration.cross_fitted(new)).labelled(cases)
-    figures = dict(transfer(pooled, cases, resampling)) | with_intervals(pooled, cases.groups, resampling.of(pooled))
-    after = {key: figures[key] for key in ("log_loss", *CALIBRATION)}
+    loss = with_intervals(pooled, cases.groups, resampling.of(pooled))["log_loss"]
+    after = {"log_loss": loss} | focus_calibration(pooled, cases, resampling)
     return Recalibrated(recalibration.fitted_on(new, cases.frame.index.to_numpy()), after, pooled)
 
 
