@@ -27,7 +27,7 @@ split:
   repeats: 1
   holdout: null             # a test fraction, such as the paper's 0.3, instead of folds
   test_from: null           # a date, such as 2021-06-01, instead of folds: test on patients first seen from then on
-  validation: 0.2           # share of each training fold set aside for early stopping and calibration
+  validation: 0.2           # share of each training fold that stops and calibrates a first fit; the final fit has all
   # External sites are kept out of all fitting, and scored apart. If `train_sites` lists any, only those train.
   external: []
   train_sites: []
@@ -78,7 +78,7 @@ cgan:                       # a film for each synthetic row
 
 model:
   backbone: resnet18        # `hierarchical`'s network: resnet18, vgg11, resnet_like, vgg_like or a timm name
-  fine_tune: false          # false freezes the trunk; resnet_like and vgg_like always train whole
+  fine_tune: false          # true trains the whole trunk, and not just its last block, which wants a GPU
   pretrained: auto          # true, false, or auto: pretrained except on a simulated cohort
   weights: null             # a folder with NAME/model.safetensors for each network, instead of the hub
 
@@ -86,6 +86,7 @@ hierarchical:
   size: 128                 # px that a timm trunk sees
   small_size: 64            # px that resnet_like and vgg_like see
   hidden: 128               # units in each decision's head
+  vgg_like_layers: 2        # such layers in a head of vgg_like; the other networks' heads have one
   dropout: 0.3              # on a head's input
   focus: 0.9                # loss weight of the decision in training; the earlier ones share the rest
   epochs: 30                # at most, for each decision
@@ -95,6 +96,8 @@ hierarchical:
   scheduler_patience: 3     # epochs without a better validation loss before the rate drops tenfold
   patience: 5               # ... before training stops, on films alone
   patience_with_table: 15   # ... before training stops, with the table
+  block_epochs: 1           # further epochs for each decision, with the trunk's last block; 0 keeps it frozen
+  block_learning_rate: 0.0001
 
 risk:                       # VGG features and the table, ranked by mutual information, under XGBoost stumps
   backbone: vgg16.tv_in1k   # any of timm's VGGs
@@ -135,8 +138,8 @@ cascade:                    # a small CNN for each decision; films only
 joint:                      # EfficientNet features and the table, fused in one network
   backbone: efficientnet_b0.ra_in1k  # the paper's B7 is tf_efficientnet_b7
   size: 224                 # px
-  fine_tune: false          # true trains the trunk together with the fusion
-  views: 1                  # augmented copies of each film that a frozen trunk embeds
+  fine_tune: false          # true trains the whole trunk with the fusion, and not just its last block
+  views: 1                  # augmented copies of each film that pass through the trunk's frozen part
   # The table's own network has two layers of each width.
   clinical_blocks: [1024, 512, 256, 128, 64, 32]
   clinical_epochs: 200
@@ -150,6 +153,8 @@ joint:                      # EfficientNet features and the table, fused in one 
   weight_decay: 0.0
   scheduler_patience: 3
   patience: 6
+  block_epochs: 2           # at most, after those, with the trunk's last block; 0 keeps it frozen
+  block_learning_rate: 0.0001
   augmentation:
     rotation: 30
     shift: 0.2
@@ -169,6 +174,7 @@ ensemble:                   # handcrafted, radiomic and deep features side by si
   size: 224                 # px that the two networks see
   descriptor_size: 128      # px that the descriptors and radiomics see
   visual_words: 64          # for sift
+  radiomic_correlation: 0.9 # of two radiomic features that correlate more, the weaker goes; null keeps all 46
   # The layers and the schedule below are nn's.
   layers: [256, 128, 64]
   epochs: 60
@@ -188,7 +194,7 @@ ensemble:                   # handcrafted, radiomic and deep features side by si
     horizontal_flip: true
     vertical_flip: false
 
-stack:                      # the project's own: linear models on several trunks and two of the table, blended
+stack:                      # the project's own: linear models on several trunks and three models of the table, blended
   # Trunks: timm names, or encoders such as microsoft/rad-dino. Plain members see the film cropped, but not enhanced.
   members: [vit_small_patch14_dinov2@facebook/dinov2-small, densenet121.tv_in1k]
   plain_members: [efficientnet_b0.ra_in1k]
@@ -196,16 +202,18 @@ stack:                      # the project's own: linear models on several trunks
   film_penalty: 0.5         # of a trunk's ridge regression, for each feature
   # The table's ridge regression takes the penalty that best predicts patients left out.
   table_penalties: [1, 4, 16, 64]
-  trees: 100                # of the table's XGBoost
-  depth: 2
-  learning_rate: 0.07
-  inner_folds: 4            # from which the blend gets XGBoost's predictions
+  trees: 200                # of the table's XGBoost
+  depth: 6
+  learning_rate: 0.04
+  forest_trees: 50          # of the table's extremely randomised trees; 0 leaves that member out
+  inner_folds: 4            # the trees are fitted this many times, each without some patients, and averaged
+  trends: true              # the table's members also see each timed test's last value less its first
 
 logistic:                   # the baseline: logistic regression on frozen features and the table
   # Inverse penalties. The validation patients choose among them.
   c: [0.001, 0.01, 0.1, 1]
-  backbone: resnet18        # a timm name
-  size: 128                 # px
+  backbone: vit_small_patch14_dinov2@facebook/dinov2-small  # a timm name
+  size: 224                 # px
 
 clinical:                   # a regression that can be printed; the table only
   variables: 10             # the most columns in its equation

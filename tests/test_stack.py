@@ -69,7 +69,7 @@ def test_weights_are_equal_with_few_patients_and_follow_the_evidence_with_many()
         labels = rng.integers(0, 2, count)
         useful = 2 * (2 * labels - 1 + rng.normal(size=count))
         evidence = np.array([useful, rng.normal(size=count), -useful])[..., None] * [-0.5, 0.5]
-        return labels, evidence, fit_blend(evidence, labels, np.ones(count), shares, ["image"] * 3).weights
+        return labels, evidence, fit_blend(evidence, labels, np.ones(count), shares, np.full(3, 1 / 3)).weights
 
     assert weights(6)[2] == pytest.approx(1 / 3, abs=0.1)
     labels, evidence, many = weights(20_000)
@@ -89,7 +89,7 @@ def larger(tmp_path_factory):
 
 def test_two_modalities_beat_either_alone_and_each_part_is_accounted_for(larger):
     found = larger.metrics("details")["stack"]["contributions"]
-    assert list(found["members"]) == ["resnet18", "regnetx_002 (plain)", "linear table", "boosted table"]
+    assert list(found["members"]) == ["resnet18", "regnetx_002 (plain)", "linear table", "boosted table", "forest table"]
     for kind in found.values():
         assert sum(each["share"] for each in kind.values()) == pytest.approx(1, abs=1e-4)
     assert all(each["auroc_lost_without"] > 0.01 for each in found["modalities"].values())

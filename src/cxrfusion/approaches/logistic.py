@@ -37,14 +37,18 @@ class LogisticLearner(FlatLearner[Settings]):
         from sklearn.linear_model import LogisticRegression
 
         super()._fit(known)
-        train, validation = self.matrix(known.train.inputs), self.matrix(known.validation.inputs)
+        train, held = known.train, known.validation
+        matrix, settled = self.matrix(train.inputs), self.record.chosen.get("c")
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             fits = [
-                LogisticRegression(C=c, max_iter=300).fit(train, known.train.labels, known.train.weights)
-                for c in self.settings.c
+                LogisticRegression(C=c, max_iter=300).fit(matrix, train.labels, train.weights)
+                for c in ([settled] if settled else self.settings.c)
             ]
-        held = known.validation
-        best = min(fits, key=lambda fit: case_losses(held.labels, fit.predict_proba(validation)) @ held.weights)
+
+        def loss(fit: LogisticRegression) -> float:
+            return float(case_losses(held.labels, fit.predict_proba(self.matrix(held.inputs))) @ held.weights)
+
+        best = fits[0] if settled else min(fits, key=loss)
         weights = np.column_stack([best.intercept_, best.coef_])
         # For two classes scikit-learn keeps only the second's row.
         self._weights = np.vstack([0 * weights, weights]) if len(weights) == 1 else weights

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 
 from cxrfusion.features.augment import DRAWS, augment
-from cxrfusion.features.extractor import CPU_BATCH, GPU_BATCH, ZONES, Extractor, Trunk, Weights
+from cxrfusion.features.block import Front
+from cxrfusion.features.extractor import CPU_BATCH, FRONT, GPU_BATCH, ZONES, Extractor, Trunk, Weights
 from cxrfusion.features.trunks import TrunkNetwork
 from cxrfusion.features.zones import ZoneNetwork
 from cxrfusion.pipeline.arrays import Floats, Ints
@@ -18,7 +19,8 @@ from cxrfusion.prepare.films import Films
 
 @functools.lru_cache(maxsize=2)
 def frozen(trunk: Trunk, size: int, weights: Weights, output: str) -> torch.nn.Module:
-    network = ZoneNetwork(trunk, size, weights) if output == ZONES else TrunkNetwork(trunk, size, weights, output)
+    kind = {ZONES: ZoneNetwork, FRONT: Front}.get(output, functools.partial(TrunkNetwork, output=output))
+    network = kind(trunk, size, weights)
     network.requires_grad_(False).eval().to(device())
     if has_bfloat16() if trunk.bfloat16 is None else trunk.bfloat16:  # once, rather than for every batch
         for layer in network.modules():

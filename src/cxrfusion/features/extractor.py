@@ -10,7 +10,9 @@ from cxrfusion.pipeline.parameters import Augmentation
 
 UNTRAINED = "untrained"
 CPU_BATCH, GPU_BATCH = 8, 64  # films that pass through a trunk at once
+POOLED = "pooled"  # the output that is the mean of a trunk's last feature map
 ZONES = "zones"  # the output that pools several depths, over the whole film and by zone
+FRONT = "front"  # the output that a trunk's last block takes
 TRANSFORMERS = "transformers"  # stands as the architecture of an encoder that its own config.json describes
 
 
@@ -59,7 +61,7 @@ class Extractor(Section):
     """A frozen trunk, or else the descriptor called `output`."""
 
     trunk: Trunk | None = None
-    output: str = "pooled"
+    output: str = POOLED
     size: int  # px
     equalise: bool = False
     enhanced: bool = True  # or else the film as it was after the crop

@@ -24,5 +24,7 @@ def network_words(name: str) -> str:
     return source if architecture == TRANSFORMERS else architecture
 
 
-def trunk_words(backbone: str, size: int, fine_tuned: bool = False) -> str:
+def trunk_words(backbone: str, size: int, fine_tuned: bool = False, block_epochs: int = 0) -> str:
+    if block_epochs and not fine_tuned:
+        return f"a {network_words(backbone)} at {size} px, whose last block was fine-tuned"
     return f"a {'fine-tuned' if fine_tuned else 'frozen'} {network_words(backbone)} at {size} px"

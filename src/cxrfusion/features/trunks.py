@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cxrfusion.features.extractor import UNTRAINED, Trunk, Weights
+from cxrfusion.features.extractor import POOLED, UNTRAINED, Trunk, Weights
 from cxrfusion.features.weights import pinned_file
 from cxrfusion.pipeline.errors import InputError, brief
 
@@ -51,14 +51,14 @@ class TrunkNetwork(nn.Module):
     `output` is "pooled", the mean of the last feature map, or one of VGG's fully connected layers.
     """
 
-    def __init__(self, trunk: Trunk, size: int, weights: Weights, output: str = "pooled") -> None:
+    def __init__(self, trunk: Trunk, size: int, weights: Weights, output: str = POOLED) -> None:
         import timm
 
         super().__init__()
         self.trunk, self.output, self.tap = trunk, output, Tap()
         fixed = timm.models.get_pretrained_cfg_value(trunk.architecture, "fixed_input_size")
         options: dict[str, Any] = {"img_size": size} if fixed else {}
-        if trunk.architecture.startswith("vgg") and output == "pooled":
+        if trunk.architecture.startswith("vgg") and output == POOLED:
             options = {"mlp_ratio": 1 / 512}  # shrinks the unused fully connected layers to nothing
         classes = 1000 if output == "fc8" else 0
         self.network: Any = timm.create_model(trunk.architecture, in_chans=1, num_classes=classes, **options)
@@ -108,7 +108,7 @@ class TrunkNetwork(nn.Module):
         return self.tap(self.network.forward_features((films - self.trunk.mean) / self.trunk.std))
 
     def pool(self, feature_map: Tensor) -> Tensor:
-        if self.output == "pooled":
+        if self.output == POOLED:
             return self.network.forward_head(feature_map, pre_logits=True)
         layers = self.network.pre_logits
         fc6 = layers.fc1(nn.functional.adaptive_avg_pool2d(feature_map, 7)).relu()

@@ -33,7 +33,7 @@ class Approach(ABC, Generic[SectionT]):
     imputes: ClassVar[bool] = True  # whether it takes the table from the impute stage
     tolerates_gaps: ClassVar[bool] = False  # whether it learns from, and scores, a patient without a film
     takes_weights: ClassVar[bool] = False  # if not, it is given each case as often as its weight says
-    calibrated: ClassVar[bool] = False  # whether its probabilities already follow the real class mix
+    calibrated: ClassVar[bool] = False  # whether it learns from the whole fold and calibrates itself
     is_reference: ClassVar[bool] = False  # whether the verdict compares the others with it
     ablated_first: ClassVar[bool] = False  # whether `ablate` takes it, when it is listed and no other is named
     shows_features: ClassVar[bool] = False  # whether the report draws a t-SNE of its film features
@@ -108,6 +108,12 @@ class Learner(ABC, Generic[SectionT]):
         self.tree = known.tree
         self._fit(known)
         return self
+
+    def refitted(self, known: "KnownCases") -> "Learner":
+        """After `fit`: a new fit that learns from the validation cases too. It finds what they settled in `record`."""
+        again = self.approach.learner()
+        again.record = self.record.model_copy(deep=True)
+        return again.fit(known.undivided())
 
     def probabilities(self, inputs: "Inputs") -> Floats:
         """(cases, leaves), each row summing to one. Unless the approach is `calibrated`, they are not yet so."""

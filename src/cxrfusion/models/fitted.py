@@ -1,6 +1,6 @@
 """One fold's calibrated model, and its files."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +35,11 @@ class FoldModel:
 
     @classmethod
     def fit(cls, config: Configuration, known: KnownCases) -> "FoldModel":
+        return cls.tried(config, known).completed(known)
+
+    @classmethod
+    def tried(cls, config: Configuration, known: KnownCases) -> "FoldModel":
+        """A first fit, which the validation patients stop, tune and calibrate."""
         approach = create(config)
         if not approach.sees_films and not Coding.fit(known.train.inputs.table).columns:
             raise InputError("every feature column is empty or constant among the training patients.")
@@ -46,6 +51,12 @@ class FoldModel:
             else Calibration.fit(raw, known.validation.labels, shares, known.validation.weights)
         )
         return cls(learner, calibration, shares, calibration.apply(raw))
+
+    def completed(self, known: KnownCases) -> "FoldModel":
+        """Fitted again with the validation patients. It keeps its calibration, which they could no longer give."""
+        if self.approach.calibrated:
+            return self
+        return replace(self, learner=self.learner.refitted(known if self.approach.takes_weights else known.repeated()))
 
     def probabilities(self, inputs: Inputs) -> Floats:
         return self.calibration.apply(self.learner.probabilities(inputs))

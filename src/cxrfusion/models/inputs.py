@@ -35,6 +35,19 @@ class Inputs:
             None if self.imputed is None else Imputed(self.imputed.projection, self.imputed.completed[rows]),
         )
 
+    def plus(self, other: "Inputs") -> "Inputs":
+        """`other` is more cases of the same cohort and fold."""
+        imputed = self.imputed
+        if imputed and other.imputed:
+            imputed = replace(imputed, completed=np.concatenate([imputed.completed, other.imputed.completed]))
+        return Inputs(
+            len(self) + len(other),
+            self.films.plus(other.films) if self.films and other.films else self.films,
+            {key: np.concatenate([values, other.features[key]]) for key, values in self.features.items()},
+            None if self.table is None else pd.concat([self.table, other.table]),
+            imputed,
+        )
+
     def extracted(self, extractors: list[Extractor]) -> Floats:
         """(cases, features) of these extractors, side by side."""
         return np.hstack([self._no_columns, *(self.features[each.key] for each in extractors)])
@@ -97,3 +110,10 @@ class KnownCases:
 
     def repeated(self) -> "KnownCases":
         return replace(self, train=self.train.repeated(), validation=self.validation.repeated())
+
+    def undivided(self) -> "KnownCases":
+        """With the validation cases among the training ones."""
+        parts = self.train, self.validation
+        arrays = (np.concatenate([getattr(each, key) for each in parts]) for key in ("labels", "groups", "weights"))
+        train = Labelled(self.train.inputs.plus(self.validation.inputs), *arrays)
+        return replace(self, train=train, validation=train.take(np.empty(0, int)))

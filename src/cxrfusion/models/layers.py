@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from cxrfusion.features.augment import augment
+from cxrfusion.features.block import LastBlock
 from cxrfusion.models.standardiser import REACH, Standardiser
 from cxrfusion.pipeline.arrays import Floats
 from cxrfusion.pipeline.parameters import Augmentation
@@ -39,13 +40,16 @@ class Augment(nn.Module):
 
 
 class FilmEncoder(nn.Module):
-    """Gives (cases, width) from frozen features, or from pixels through a trunk that is being fine-tuned.
+    """Gives (cases, width) from frozen features, from pixels through a trunk, or through a trunk's last block.
 
-    Frozen features may come as (cases, views, width): training then takes a view at random, and prediction the first.
+    Stored features may come as (cases, views, width): training then takes a view at random, and prediction the first.
     """
 
     def __init__(self, width: int, trunk: nn.Module | None = None, augmentation: Augmentation | None = None) -> None:
         super().__init__()
+        self.block = trunk if isinstance(trunk, LastBlock) else None
+        self.skips_block = False  # while it is given the block's output
+        trunk, width = (None, self.block.width) if self.block else (trunk, width)
         self.augment = Augment(augmentation) if trunk and augmentation else nn.Identity()
         self.layers = trunk or Standardise(width)
         with torch.no_grad():
@@ -56,7 +60,7 @@ class FilmEncoder(nn.Module):
             films = films[
                 torch.arange(len(films)), torch.randint(films.shape[1], (len(films),)) if self.training else 0
             ]
-        return self.layers(self.augment(films))
+        return self.layers(self.block(films) if self.block and not self.skips_block else self.augment(films))
 
 
 def perceptron(inputs: int, hidden: Sequence[int], outputs: int, dropout: float = 0, every: int = 1) -> nn.Sequential:

@@ -1,20 +1,23 @@
 """What the learners that are a single network share."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from cxrfusion.cohort.tree import LabelTree
-from cxrfusion.features.extractor import Extractor
+from cxrfusion.features.block import LastBlock
+from cxrfusion.features.extractor import FRONT, Extractor
+from cxrfusion.features.trunks import TrunkNetwork
 from cxrfusion.models.contract import Learner, State
 from cxrfusion.models.inputs import Inputs, KnownCases, Labelled
-from cxrfusion.models.layers import Standardise
-from cxrfusion.models.training import Examples, outputs
-from cxrfusion.pipeline.arrays import Floats
+from cxrfusion.models.layers import FilmEncoder, Standardise
+from cxrfusion.models.training import Examples, Loss, fit_network, outputs
+from cxrfusion.pipeline.arrays import Floats, Ints
 from cxrfusion.pipeline.documents import SectionT
+from cxrfusion.pipeline.parameters import BlockSchedule, Schedule
 from cxrfusion.pipeline.runtime import seed_torch
 
 _WIDTHS = "widths"
@@ -22,6 +25,7 @@ _WIDTHS = "widths"
 
 class NeuralLearner(Learner[SectionT]):
     network: nn.Module
+    trains_block = False  # whether the trunk's last block is being trained just now
 
     @abstractmethod
     def arrays(self, inputs: Inputs) -> list[np.ndarray]:
@@ -39,20 +43,59 @@ class NeuralLearner(Learner[SectionT]):
 
     def trunk_columns(self, inputs: Inputs) -> list[tuple[Extractor, slice]]:
         """Each frozen trunk, and where its features stand in the network's first argument."""
-        return [(each, slice(None)) for each in self.approach.extractors()[:1]]
+        return [(each, slice(None)) for each in self.approach.extractors()[:1] if each.output != FRONT]
 
     def _examples(self, cases: Labelled) -> Examples:
         return Examples(self.arrays(cases.inputs), cases.labels)
 
+    def _balanced(self, known: KnownCases, train: Examples) -> Examples:
+        """The real training cases, followed by any that are added."""
+        return train
+
+    def _trained_trunk(self, size: int) -> nn.Module | None:
+        """What it trains of its one trunk: nothing, the last block or, if no features are stored, all."""
+        outputs = [each.output for each in self.approach.extractors()]
+        if not self.approach.networks() or (outputs and FRONT not in outputs):
+            return None
+        kind = LastBlock if outputs else TrunkNetwork
+        return kind(self.approach.trunk(self.approach.networks()[0]), size, self.approach.config.weights)
+
     def _fit(self, known: KnownCases) -> None:
-        train = self._examples(known.train)
+        real = self._examples(known.train)
+        train, none = self._balanced(known, real), real.where(np.empty(0, int))
+        validation = self._examples(known.validation) if len(known.validation.labels) else none
         self._widths = [array.shape[-1] for array in train.arrays]
         seed_torch(known.seed)
         self.network = self._build(self._widths)
+        encoder = next((each for each in self.network.modules() if isinstance(each, FilmEncoder) and each.block), None)
+        frozen = [_through(encoder.block, each) if encoder else each for each in (train, validation)]
         for layer in self.network.modules():
             if isinstance(layer, Standardise):
-                layer.fit(train.arrays[0])
-        self._train(known, train, self._examples(known.validation))
+                layer.fit(frozen[0].arrays[0][: len(real.labels)])
+        seed_torch(known.seed)  # building a trunk draws as many numbers as it has weights
+        if encoder:  # the new layers learn first, since their random start would only spoil the block
+            encoder.skips_block = True
+            self._train(known, *frozen)
+            encoder.skips_block, self.trains_block = False, True
+        self._train(known, train, validation)
+
+    def _learn(
+        self,
+        name: str,
+        network: nn.Module,
+        examples: Sequence[Examples],
+        loss_for: Callable[[Ints], Loss],
+        schedule: Schedule,
+        adamax: bool = False,
+    ) -> None:
+        """`fit_network` on the training and validation `examples`, with its curve recorded under `name`."""
+        if self.trains_block:
+            assert isinstance(schedule, BlockSchedule)
+            name, changes = f"{name}, with the last block", (schedule.block_epochs, schedule.block_learning_rate)
+            schedule = schedule.model_copy(update=dict(zip(("epochs", "learning_rate"), changes, strict=True)))
+        train, validation = examples
+        earlier = self.record.loss.get(name)
+        self.record.loss[name] = fit_network(network, train, validation, loss_for, schedule, adamax, earlier)
 
     def _probabilities(self, inputs: Inputs) -> Floats:
         return self.leaf_log_probabilities(outputs(self.network, self.arrays(inputs)).double()).exp().cpu().numpy()
@@ -65,6 +108,14 @@ class NeuralLearner(Learner[SectionT]):
         self._widths = state[_WIDTHS].tolist()
         self.network = self._build(self._widths)
         self.network.load_state_dict({name: torch.tensor(value) for name, value in state.items() if name != _WIDTHS})
+
+
+def _through(block: nn.Module | None, examples: Examples) -> Examples:
+    """With the block's output in place of its input."""
+    film, *others = examples.arrays
+    if block and film.size:
+        film = outputs(block, [film.reshape(-1, film.shape[-1])]).cpu().numpy().reshape(*film.shape[:-1], -1)
+    return Examples([film, *others], examples.labels)
 
 
 def down_the_tree(logits: Tensor, tree: LabelTree) -> Tensor:

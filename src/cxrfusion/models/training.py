@@ -46,7 +46,7 @@ def _batches(rows: Ints, size: int) -> list[Ints]:
 @torch.no_grad()
 def outputs(network: nn.Module, arrays: Sequence[np.ndarray]) -> Tensor:
     network.to(device()).eval()
-    size = 32 if any(array.dtype == np.uint8 for array in arrays) else 1024
+    size = 32 if any(array.dtype == np.uint8 for array in arrays) else 256
     return torch.cat([network(*as_tensors(arrays, rows)) for rows in _batches(np.arange(len(arrays[0])), size)])
 
 
@@ -60,6 +60,10 @@ def cross_entropy(classes: Ints, size: int, balanced: bool) -> Loss:
     ).mean()
 
 
+def _best_epoch(curve: Curve) -> int:
+    return int(np.nan_to_num(curve.validation, nan=np.inf).argmin())
+
+
 def fit_network(
     network: nn.Module,
     train: Examples,
@@ -67,10 +71,12 @@ def fit_network(
     loss_for: Callable[[Ints], Loss],
     schedule: Schedule,
     adamax: bool = False,
+    earlier: Curve | None = None,
 ) -> Curve:
     """Train in place, ending on the epoch that did best on the validation cases.
 
-    `loss_for` makes the loss for a set of labels, so that each set can be balanced by its own counts.
+    `loss_for` makes the loss for a set of labels, so that each set can be balanced by its own counts. Given the
+    curve of an `earlier` fit, it needs no validation cases, and takes the steps that led to that fit's best epoch.
     """
     if len(validation.labels) == 0:  # a decision so rare that none of its patients could be set aside
         validation = train
@@ -86,7 +92,7 @@ def fit_network(
     labels, held_labels = (torch.from_numpy(each.labels).long().to(device()) for each in (train, validation))
     curve = Curve(train=[], validation=[])
     best: dict[str, Tensor] = {}
-    for epoch in progress(range(schedule.epochs), "Epochs", after=60):
+    for epoch in progress(range(_best_epoch(earlier) + 1 if earlier else schedule.epochs), "Epochs", after=60):
         network.train()
         total = torch.zeros((), device=device())
         for rows in _batches(torch.randperm(len(labels)).numpy(), schedule.batch_size):
@@ -97,14 +103,17 @@ def fit_network(
             loss.backward()
             optimiser.step()
             total += loss.detach() * len(rows)
-        held = float(validation_loss(outputs(network, validation.arrays), held_labels))
+        if earlier:
+            held = earlier.validation[epoch]
+        else:
+            held = float(validation_loss(outputs(network, validation.arrays), held_labels))
         scheduler.step(held)
         curve.train.append(float(total) / len(labels))
         curve.validation.append(held)
-        since_best = epoch - np.nan_to_num(curve.validation, nan=np.inf).argmin()
+        since_best = epoch - _best_epoch(curve)
         if since_best == 0:
             best = {name: value.clone() for name, value in network.state_dict().items()}
         elif since_best >= schedule.patience:
             break
     network.load_state_dict(best)
-    return curve
+    return earlier or curve

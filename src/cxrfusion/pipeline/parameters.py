@@ -1,5 +1,8 @@
 """The shape and allowed values of params.yaml. The values themselves are only in that file.
 
+A key has a default here, or in an approach's settings, only if it is newer than some release. The default is then what
+that release did, so that its saved models and its params.yaml mean what they meant.
+
 Stamps leave this module out, so it must hold nothing that a stage computes with.
 """
 
@@ -141,6 +144,13 @@ class Schedule(Section):
     weight_decay: NonNegative
     scheduler_patience: Count
     patience: Count
+
+
+class BlockSchedule(Schedule):
+    """After its layers have learnt from a frozen trunk, the network trains on with the trunk's last block."""
+
+    block_epochs: Annotated[int, Field(ge=0)] = 0
+    block_learning_rate: Positive = 0.0001
 
 
 class Augmentation(Section):

@@ -48,6 +48,10 @@ class Films:
     def take(self, rows: Ints | slice) -> "Films":
         return replace(self, rows=self.rows[rows])
 
+    def plus(self, other: "Films") -> "Films":
+        assert other.stack is self.stack
+        return replace(self, rows=np.concatenate([self.rows, other.rows]))
+
     def digests(self) -> list[str]:
         return [hashlib.sha256(film.tobytes()).hexdigest()[:32] for film in self]
 

@@ -14,7 +14,7 @@ from cxrfusion.features.trunks import Tap
 from cxrfusion.models.inputs import Inputs, KnownCases
 from cxrfusion.models.layers import Augment, perceptron
 from cxrfusion.models.neural import NeuralLearner, down_the_tree
-from cxrfusion.models.training import Examples, cross_entropy, fit_network
+from cxrfusion.models.training import Examples, cross_entropy
 from cxrfusion.synthesis.balance import labels_to_add
 from cxrfusion.synthesis.resample import smote
 
@@ -70,4 +70,4 @@ class CascadeLearner(NeuralLearner[Settings]):
                 )
                 own = own.plus(Examples(made, wanted))
             loss = partial(cross_entropy, size=len(decision.branches), balanced=settings.balance != "none")
-            self.record.loss[decision.name] = fit_network(step, own, held, loss, settings)
+            self._learn(decision.name, step, (own, held), loss, settings)

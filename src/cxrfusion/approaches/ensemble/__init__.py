@@ -20,6 +20,7 @@ from cxrfusion.pipeline.parameters import (
     Choices,
     Parameters,
     Schedule,
+    Share,
     Side,
 )
 
@@ -69,6 +70,7 @@ class Settings(Schedule):
     size: Side
     descriptor_size: Side
     visual_words: Count
+    radiomic_correlation: Share | None = None
     layers: list[Count]
     fine_tuned: bool
     fine_tuning: FineTuning
@@ -118,7 +120,13 @@ class Ensemble(Approach[Settings]):
         features = ", ".join(
             _IN_WORDS.get(name) or network_words(getattr(settings, name)) for name in settings.features
         )
-        return f"{_IN_WORDS[settings.classifier]} on these features of the equalised film: {features}"
+        reduced = ""
+        if settings.radiomic_correlation and "radiomics" in settings.features:
+            reduced = (
+                ". A radiomic feature was kept if it differed between the training set's classes, and correlated by at "
+                f"most {settings.radiomic_correlation:g} with each stronger one"
+            )
+        return f"{_IN_WORDS[settings.classifier]} on these features of the equalised film: {features}{reduced}"
 
     def learner(self) -> Learner:
         from cxrfusion.approaches.ensemble.learner import EnsembleLearner

@@ -8,17 +8,17 @@ from torch import nn
 
 from cxrfusion.approaches.ensemble import Ensemble, Settings
 from cxrfusion.approaches.ensemble.classifiers import Conventional
+from cxrfusion.approaches.ensemble.reduction import telling
 from cxrfusion.approaches.ensemble.words import count_words, fit_words
 from cxrfusion.features.extractor import Extractor
-from cxrfusion.features.trunks import TrunkNetwork
 from cxrfusion.models.contract import State
 from cxrfusion.models.inputs import Inputs, KnownCases
 from cxrfusion.models.layers import FilmEncoder, perceptron
 from cxrfusion.models.neural import NeuralLearner
-from cxrfusion.models.training import Examples, cross_entropy, fit_network
+from cxrfusion.models.training import Examples, cross_entropy
 from cxrfusion.pipeline.arrays import Floats
 
-_WORDS = "words"
+_WORDS, _RADIOMICS = "words", "radiomics"
 
 
 class EnsembleLearner(NeuralLearner[Settings]):
@@ -34,8 +34,12 @@ class EnsembleLearner(NeuralLearner[Settings]):
         return [np.hstack(list(self._blocks(inputs).values()))]
 
     def _blocks(self, inputs: Inputs) -> dict[Extractor, np.ndarray]:
-        parts = {each: inputs.features[each.key] for each in self.approach.extractors()}
-        return {each: count_words(part, self._words) if each.output == "sift" else part for each, part in parts.items()}
+        return {each: self._reduced(each.output, inputs.features[each.key]) for each in self.approach.extractors()}
+
+    def _reduced(self, output: str, features: np.ndarray) -> np.ndarray:
+        if output == "sift":
+            return count_words(features, self._reductions[_WORDS])
+        return features[:, self._reductions[output]] if output in self._reductions else features
 
     def trunk_columns(self, inputs: Inputs) -> list[tuple[Extractor, slice]]:
         blocks = self._blocks(inputs)
@@ -45,20 +49,22 @@ class EnsembleLearner(NeuralLearner[Settings]):
     def _build(self, widths: Sequence[int]) -> nn.Module:
         settings, leaves = self.settings, len(self.tree.leaves)
         if settings.whole_network:
-            trunk = TrunkNetwork(
-                self.approach.trunk(settings.whole_network), settings.size, self.approach.config.weights
-            )
-            encoder = FilmEncoder(widths[0], trunk, settings.augmentation)
+            encoder = FilmEncoder(widths[0], self._trained_trunk(settings.size), settings.augmentation)
             return nn.Sequential(encoder, nn.Linear(encoder.width, leaves))
         return nn.Sequential(FilmEncoder(widths[0]), perceptron(widths[0], settings.layers, leaves))
 
     def _train(self, known: KnownCases, train: Examples, validation: Examples) -> None:
         loss = partial(cross_entropy, size=len(self.tree.leaves), balanced=False)
-        self.record.loss = {"leaves": fit_network(self.network, train, validation, loss, self.settings)}
+        self._learn("leaves", self.network, (train, validation), loss, self.settings)
 
     def _fit(self, known: KnownCases) -> None:
-        sift = [known.train.inputs.features[each.key] for each in self.approach.extractors() if each.output == "sift"]
-        self._words = fit_words(sift[0], self.settings.visual_words, known.seed) if sift else np.empty(0)
+        settings, train = self.settings, known.train
+        features = {each.output: train.inputs.features[each.key] for each in self.approach.extractors()}
+        self._reductions: State = {}
+        if "sift" in features:
+            self._reductions[_WORDS] = fit_words(features["sift"], settings.visual_words, known.seed)
+        if _RADIOMICS in features and settings.radiomic_correlation:
+            self._reductions[_RADIOMICS] = telling(features[_RADIOMICS], train.labels, settings.radiomic_correlation)
         if self._conventional:
             matrix = self.arrays(known.train.inputs)[0]
             self._model = Conventional.fit(self.settings.classifier, matrix, known.train.labels, known.seed)
@@ -71,11 +77,11 @@ class EnsembleLearner(NeuralLearner[Settings]):
         )
 
     def state(self) -> State:
-        return (self._model.state() if self._conventional else super().state()) | {_WORDS: self._words}
+        return (self._model.state() if self._conventional else super().state()) | self._reductions
 
     def _restore(self, state: State) -> None:
-        self._words = state[_WORDS]
+        self._reductions = {name: state[name] for name in (_WORDS, _RADIOMICS) if name in state}
         if self._conventional:
             self._model = Conventional.restore(state)
         else:
-            super()._restore({name: array for name, array in state.items() if name != _WORDS})
+            super()._restore({name: array for name, array in state.items() if name not in self._reductions})

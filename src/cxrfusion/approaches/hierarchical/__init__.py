@@ -1,20 +1,20 @@
 """The hierarchical multimodal classifier ("COVID-19 Hierarchical Classification Using a Deep Learning Multi-Modal").
 
-A timm trunk is frozen unless `model.fine_tune` is set. docs/hierarchical.md lists every departure.
+Only a timm trunk's last block is trained, unless `model.fine_tune` is set. docs/hierarchical.md lists every departure.
 """
 
 from typing import Any
 
 from pydantic import PositiveInt as Count
 
-from cxrfusion.features.extractor import Extractor
+from cxrfusion.features.extractor import FRONT, POOLED, Extractor
 from cxrfusion.features.names import network_words, trunk_words
 from cxrfusion.models.contract import Approach, Changes, Learner
 from cxrfusion.pipeline.documents import validate
 from cxrfusion.pipeline.parameters import (
+    BlockSchedule,
     Parameters,
     Rate,
-    Schedule,
     Share,
     Side,
     Synthesis,
@@ -30,11 +30,12 @@ _BALANCING = {
 }
 
 
-class OwnSection(Schedule):
+class OwnSection(BlockSchedule):
     patience_with_table: Count
     size: Side
     small_size: Side
     hidden: Count
+    vgg_like_layers: Count = 1
     dropout: Rate
     focus: Share
 
@@ -70,7 +71,8 @@ class Hierarchical(Approach[Settings]):
     def extractors(self) -> list[Extractor]:
         if self.learns_from_pixels:
             return []
-        return [Extractor(trunk=self.trunk(name), size=self.settings.size) for name in self.networks()]
+        output = FRONT if self.settings.block_epochs else POOLED
+        return [Extractor(trunk=self.trunk(name), output=output, size=self.settings.size) for name in self.networks()]
 
     def wants_synthetic_cases(self) -> bool:
         return self.settings.synthesis.method == "gan"
@@ -88,7 +90,7 @@ class Hierarchical(Approach[Settings]):
 
     def describe(self, parameters: Parameters) -> str:
         settings = self.settings
-        film = trunk_words(settings.backbone, settings.size, settings.fine_tune)
+        film = trunk_words(settings.backbone, settings.size, settings.fine_tune, settings.block_epochs)
         film = f"a {network_words(settings.backbone)} network at {settings.small_size} px" if self.is_small else film
         seen = self.what_it_sees(film, "the table's principal components" if parameters.impute.pca else "the table")
         balancing = _BALANCING[settings.synthesis.method]

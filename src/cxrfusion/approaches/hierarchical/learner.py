@@ -1,7 +1,6 @@
 """Training one decision after another, on balanced classes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,13 +10,11 @@ from torch import Tensor
 from cxrfusion.approaches.hierarchical import Hierarchical, Settings
 from cxrfusion.approaches.hierarchical.networks import Branching, HierarchicalNetwork, Shared
 from cxrfusion.features.extract import extract
-from cxrfusion.features.trunks import TrunkNetwork
 from cxrfusion.models.inputs import Inputs, KnownCases
 from cxrfusion.models.layers import FilmEncoder
 from cxrfusion.models.neural import NeuralLearner, down_the_tree
-from cxrfusion.models.training import Examples, Loss, cross_entropy, fit_network
+from cxrfusion.models.training import Examples, Loss, cross_entropy
 from cxrfusion.pipeline.arrays import Ints
-from cxrfusion.pipeline.runtime import seed_torch
 from cxrfusion.synthesis.balance import labels_to_add
 from cxrfusion.synthesis.resample import oversample, smote
 
@@ -45,30 +42,25 @@ class HierarchicalLearner(NeuralLearner[Settings]):
         body: Branching | Shared
         if self.approach.is_small:
             body = Branching(settings.backbone, self.tree)
-        elif self.approach.learns_from_pixels:
-            trunk = TrunkNetwork(self.approach.trunk(settings.backbone), settings.size, self.approach.config.weights)
-            body = Shared(FilmEncoder(widths[0], trunk), self.tree)
         else:
-            body = Shared(FilmEncoder(widths[0]), self.tree)
-        return HierarchicalNetwork(body, self.tree, widths[1], settings.hidden, settings.dropout)
+            body = Shared(FilmEncoder(widths[0], self._trained_trunk(settings.size)), self.tree)
+        layers = settings.vgg_like_layers if self.approach.is_small and settings.backbone == "vgg_like" else 1
+        return HierarchicalNetwork(body, self.tree, widths[1], [settings.hidden] * layers, settings.dropout)
 
     def leaf_log_probabilities(self, logits: Tensor) -> Tensor:
         return down_the_tree(logits, self.tree)
 
     def _train(self, known: KnownCases, train: Examples, validation: Examples) -> None:
-        train = self._balanced(known, train)
-        seed_torch(known.seed)  # building a trunk for the synthetic films may or may not have drawn numbers
-        schedule = self.settings
+        schedule, is_shared = self.settings, self.approach.learns_from_pixels or self.trains_block
         if self.approach.sees_table:
             schedule = schedule.model_copy(update={"patience": schedule.patience_with_table})
         for phase, decision in enumerate(self.tree.decisions):
             # On a frozen trunk the heads share nothing, so an earlier one has nothing to lose and is left as it is.
-            weights = loss_weights(phase, self.settings.focus if self.approach.learns_from_pixels else 1)
+            weights = loss_weights(phase, self.settings.focus if is_shared else 1)
             self.network.active = list(weights)
             reached = np.any([self.tree.decisions[index].branch_of_leaf >= 0 for index in weights], axis=0)
-            own, held = (each.where(reached[each.labels]) for each in (train, validation))
-            curve = fit_network(self.network, own, held, partial(self._loss, weights), schedule)
-            self.record.loss[decision.name] = curve
+            own = [each.where(reached[each.labels]) for each in (train, validation)]
+            self._learn(decision.name, self.network, own, partial(self._loss, weights), schedule)
         self.network.active = list(range(len(self.tree.decisions)))
 
     def _loss(self, weights: dict[int, float], labels: Ints) -> Loss:
@@ -94,12 +86,10 @@ class HierarchicalLearner(NeuralLearner[Settings]):
         synthesis = self.settings.synthesis
         if synthesis.method == "gan" and known.synthetic:
             made = known.synthetic.inputs
-            features = {
-                each.key: extract(each, made.films, self.approach.config.weights)
-                for each in self.approach.extractors()
-                if made.films
-            }
-            return train.plus(Examples(self.arrays(replace(made, features=features)), known.synthetic.labels))
+            for extractor in self.approach.extractors():
+                if made.films and extractor.key not in made.features:  # kept for this fold's other fits
+                    made.features[extractor.key] = extract(extractor, made.films, self.approach.config.weights)
+            return train.plus(Examples(self.arrays(made), known.synthetic.labels))
         wanted = labels_to_add(self.tree, train.labels, synthesis.max_ratio)
         if synthesis.method == "oversample":
             return train.plus(train.where(oversample(train.labels, wanted, known.seed)))

@@ -1,5 +1,7 @@
 """The main paper's networks, for any tree: one head for each decision, on film features joined with the table."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 
@@ -73,15 +75,20 @@ class Shared(nn.Module):
         return [self.encoder(films)] * decisions
 
 
+def _head(widths: list[int], branches: int) -> nn.Module:
+    hidden = (layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), nn.ReLU()))
+    return nn.Sequential(*hidden, nn.Linear(widths[-1], branches))
+
+
 class HierarchicalNetwork(nn.Module):
     def __init__(
-        self, body: Branching | Shared, tree: LabelTree, table_width: int, hidden: int, dropout: float
+        self, body: Branching | Shared, tree: LabelTree, table_width: int, hidden: list[int], dropout: float
     ) -> None:
         super().__init__()
         self.body = body
         self.dropout = nn.Dropout(dropout)
         self.heads = nn.ModuleList(
-            nn.Sequential(nn.Linear(width + table_width, hidden), nn.ReLU(), nn.Linear(hidden, len(decision.branches)))
+            _head([width + table_width, *hidden], len(decision.branches))
             for width, decision in zip(body.widths, tree.decisions, strict=True)
         )
         self.active = list(range(len(self.heads)))  # the decisions to compute; training narrows this

@@ -1,7 +1,7 @@
 """Joint fusion (Khan et al., "Using a Deep Learning Model to Explore the Impact of Clinical Data on COVID-19
 Diagnosis Using Chest X-ray"): a clinical network, an EfficientNet, and the two inputs fused.
 
-The trunk is frozen unless `joint.fine_tune` is set. docs/joint.md lists the departures.
+Only the trunk's last block is trained, unless `joint.fine_tune` is set. docs/joint.md lists the departures.
 """
 
 from typing import Annotated
@@ -9,20 +9,20 @@ from typing import Annotated
 from pydantic import Field
 from pydantic import PositiveInt as Count
 
-from cxrfusion.features.extractor import Extractor
+from cxrfusion.features.extractor import FRONT, POOLED, Extractor
 from cxrfusion.features.names import trunk_words
 from cxrfusion.models.configuration import Configuration
 from cxrfusion.models.contract import Approach, Learner
 from cxrfusion.pipeline.parameters import (
     Augmentation,
+    BlockSchedule,
     Parameters,
     Rate,
-    Schedule,
     Side,
 )
 
 
-class Settings(Schedule):
+class Settings(BlockSchedule):
     backbone: str
     size: Side
     fine_tune: bool
@@ -49,7 +49,8 @@ class Joint(Approach[Settings]):
         if not self.sees_films or self.fine_tunes:
             return []
         settings = self.settings
-        plain = Extractor(trunk=self.trunk(settings.backbone), size=settings.size)
+        output = FRONT if settings.block_epochs else POOLED
+        plain = Extractor(trunk=self.trunk(settings.backbone), output=output, size=settings.size)
         views = ({"augmentation": settings.augmentation, "view": view + 1} for view in range(settings.views))
         return [plain, *(plain.model_copy(update=each) for each in views)]
 
@@ -57,7 +58,8 @@ class Joint(Approach[Settings]):
         return self.config.each_modality_alone() if self.settings.alone else {}
 
     def describe(self, parameters: Parameters) -> str:
-        film = trunk_words(self.settings.backbone, self.settings.size, self.settings.fine_tune)
+        settings = self.settings
+        film = trunk_words(settings.backbone, settings.size, settings.fine_tune, settings.block_epochs)
         return f"a dense network on {self.what_it_sees(film)}"
 
     def learner(self) -> Learner:

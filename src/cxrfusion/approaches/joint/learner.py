@@ -8,11 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from cxrfusion.approaches.joint import Joint, Settings
-from cxrfusion.features.trunks import TrunkNetwork
 from cxrfusion.models.inputs import Inputs, KnownCases
 from cxrfusion.models.layers import FilmEncoder, perceptron
 from cxrfusion.models.neural import NeuralLearner
-from cxrfusion.models.training import Examples, cross_entropy, fit_network
+from cxrfusion.models.training import Examples, cross_entropy
 
 
 class _Network(nn.Module):
@@ -37,12 +36,7 @@ class JointLearner(NeuralLearner[Settings]):
 
     def _build(self, widths: Sequence[int]) -> nn.Module:
         settings, leaves = self.settings, len(self.tree.leaves)
-        trunk = (
-            TrunkNetwork(self.approach.trunk(settings.backbone), settings.size, self.approach.config.weights)
-            if self.approach.fine_tunes
-            else None
-        )
-        encoder = FilmEncoder(widths[0], trunk, settings.augmentation)
+        encoder = FilmEncoder(widths[0], self._trained_trunk(settings.size), settings.augmentation)
         width = encoder.width + widths[1]
         if not self.approach.sees_films:
             head = perceptron(width, np.repeat(settings.clinical_blocks, 2).tolist(), leaves, settings.dropout, every=2)
@@ -57,12 +51,5 @@ class JointLearner(NeuralLearner[Settings]):
         if not self.approach.sees_films:
             schedule = schedule.model_copy(update={"epochs": schedule.clinical_epochs})
         loss = partial(cross_entropy, size=len(self.tree.leaves), balanced=False)
-        curve = fit_network(
-            self.network,
-            train,
-            validation,
-            loss,
-            schedule,
-            adamax=self.approach.sees_films and self.approach.sees_table,
-        )
-        self.record.loss = {"leaves": curve}
+        is_fused = self.approach.sees_films and self.approach.sees_table
+        self._learn("leaves", self.network, (train, validation), loss, schedule, adamax=is_fused)

@@ -70,7 +70,8 @@ class RiskLearner(Learner[Settings]):
         self.coding = Coding.fit(inputs.table) if self.approach.sees_table else Coding(columns=[])
         matrix = self._matrix(inputs)
         varying = np.flatnonzero(np.ptp(matrix, axis=0) > 0)
-        sweep = self._sweep(matrix[:, varying], known)
+        settled = self.record.ranking
+        sweep = settled.model_dump(exclude={"clinical"}) if settled else self._sweep(matrix[:, varying], known)
         size = int(sweep["sizes"][np.argmax(sweep["auroc"])])
         order, information = self._rank(matrix[:, varying], known.train.labels, known.seed)
         self._columns = varying[order[:size]]
@@ -84,7 +85,7 @@ class RiskLearner(Learner[Settings]):
                 clinical.setdefault(name, Place(position=position, information=information[index]))
         kept = int((self._columns < len(owners)).sum())
         self.record.ranking = Ranking(**sweep, clinical=clinical)
-        self.record.chosen = {"clinical_kept": kept, "imaging_kept": size - kept}
+        self.record.chosen |= {"clinical_kept": kept, "imaging_kept": size - kept}
 
     def _probabilities(self, inputs: Inputs) -> Floats:
         return boosted_probabilities(self._model, self._matrix(inputs)[:, self._columns])

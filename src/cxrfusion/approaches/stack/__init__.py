@@ -1,4 +1,4 @@
-"""The project's own approach: linear models on several frozen trunks, two models of the table, and a blend of them.
+"""The project's own approach: linear models on several frozen trunks, three models of the table, and a blend of them.
 
 docs/stack.md describes it.
 """
@@ -33,6 +33,8 @@ class Settings(Section):
     depth: Count
     learning_rate: Positive
     inner_folds: Annotated[int, Field(ge=2)]
+    forest_trees: Annotated[int, Field(ge=0)] = 0
+    trends: bool = False
 
     @model_validator(mode="after")
     def _has_a_trunk(self) -> Self:
@@ -80,11 +82,13 @@ class Stack(Approach[Settings]):
         settings = self.settings
         members = self.film_members().values()
         trunks = ", ".join(network_words(name) + " without enhancement" * (not enhanced) for name, enhanced in members)
+        forest = f", extremely randomised trees ({settings.forest_trees})" * bool(settings.forest_trees)
+        trends = ", with the change from first to last value of any repeated measurement" * settings.trends
         seen = self.what_it_sees(
             f"ridge regressions on the features of frozen networks at {settings.size} px ({trunks}), pooled at several "
             f"depths over the whole film and by zone{',' * self.sees_table}",
-            f"ridge regression and XGBoost ({settings.trees} trees of depth {settings.depth}, with a learning rate of "
-            f"{settings.learning_rate:g}) on the table without imputation",
+            f"ridge regression{forest} and XGBoost ({settings.trees} trees of depth {settings.depth}, with a learning "
+            f"rate of {settings.learning_rate:g}) on the table without imputation{trends}",
         )
         return (
             f"a blend, with weights not below zero, of {seen}. It trained on the whole training set, and its blend and "

@@ -60,8 +60,7 @@ def fit_slope(evidence: Floats, labels: Ints, counts: Floats, shares: Floats) ->
     return float(_fit(evidence[None], labels, counts, plain, (_SLOPE_SPREAD, 0)).weights[0])
 
 
-def fit_blend(evidence: Floats, labels: Ints, counts: Floats, shares: Floats, modalities: list[str]) -> Blend:
-    """`evidence` is in log odds. With few patients, a modality's members are averaged and the modalities added."""
-    equal = np.array([1 / modalities.count(each) for each in modalities])
-    plain = Blend(equal, np.eye(len(shares)), np.log(shares))
+def fit_blend(evidence: Floats, labels: Ints, counts: Floats, shares: Floats, start: Floats) -> Blend:
+    """`evidence` is in log odds. With few patients, the members' weights stay near `start`."""
+    plain = Blend(start, np.eye(len(shares)), np.log(shares))
     return _fit(evidence, labels, counts, plain, (_WEIGHT_SPREAD, _MIXING_SPREAD))

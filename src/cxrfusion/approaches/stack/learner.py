@@ -9,7 +9,9 @@ import pandas as pd
 from cxrfusion.approaches.stack import Settings, Stack
 from cxrfusion.approaches.stack.blend import Blend, fit_blend, fit_slope
 from cxrfusion.approaches.stack.borrowing import hints_from
-from cxrfusion.approaches.stack.members import BoostedTable, FilmMember, Lesson, LinearTable, Member
+from cxrfusion.approaches.stack.columns import LinearTable
+from cxrfusion.approaches.stack.members import FilmMember, Lesson, Member
+from cxrfusion.approaches.stack.trees import BoostedTable, ForestTable
 from cxrfusion.models.contract import Learner, State
 from cxrfusion.models.fit_record import MemberShare
 from cxrfusion.models.inputs import Inputs, KnownCases, Labelled
@@ -30,6 +32,8 @@ class StackLearner(Learner[Settings]):
         if coding.columns:
             self._members["linear table"] = LinearTable(self.settings, coding)
             self._members["boosted table"] = BoostedTable(self.settings, coding)
+            if self.settings.forest_trees:
+                self._members["forest table"] = ForestTable(self.settings, coding)
         self._modalities: list[Modality] = [member.modality for member in self._members.values()]
         self._everyone = (True,) * len(self._members)
         self._alone: dict[str, Chosen] = {
@@ -86,10 +90,11 @@ class StackLearner(Learner[Settings]):
 
     def _fit_blend(self, rows: Bools, chosen: Chosen) -> Blend:
         members = np.array(chosen)
-        own, modalities = rows & self._present[members].all(axis=0), np.array(self._modalities)[members].tolist()
-        return fit_blend(
-            self._held_out[members][:, own], self._labels[own], self._counts[own], self._shares, modalities
-        )
+        own, modalities = rows & self._present[members].all(axis=0), np.array(self._modalities)[members]
+        # A modality's members are averaged, and the modalities added.
+        votes = np.array([member.votes for member in self._members.values()])[members]
+        start = votes / ((modalities == modalities[:, None]) @ votes)
+        return fit_blend(self._held_out[members][:, own], self._labels[own], self._counts[own], self._shares, start)
 
     def _blends_of(self, allowed: Chosen, fit: Callable[[Chosen], Blend]) -> dict[Chosen, Blend]:
         """A blend of these members for a case with both modalities, and one for a case with either."""
