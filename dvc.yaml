@@ -3,7 +3,7 @@
 # Outputs marked `cache: false` go into git, so they hold aggregates only.
 
 vars:
-  - release: 0.6.0          # by which `cxrfusion init .` upgrades this project
+  - release: 0.7.0          # by which `cxrfusion init .` upgrades this project
     python: stages/python   # finds the Python that runs DVC
 
 stages:
@@ -156,7 +156,7 @@ stages:
            metrics/ctgan.json, metrics/cgan.json, metrics/audit.json, metrics/explanations.json, metrics/summary.json,
            metrics/verdict.json, metrics/details.json, metrics/pairwise.json, metrics/intervals.json,
            metrics/comparisons.json, metrics/calibration.json, metrics/subgroups.json, metrics/characteristics.csv]
-    params: [approaches, decision, seed, simulate, split, impute, images, evaluation]
+    params: [approaches, decision, seed, simulate, split, impute, images, ctgan, cgan, evaluation]
     outs: [data/report/index.html, data/report/manuscript.docx, data/report/calculator.html, data/report/figures,
            data/report/tables]
 

@@ -50,6 +50,7 @@ images:
   contrast: 1.5             # stretch about the mean grey; 1 is off
   denoise: 0.02             # weight of total-variation denoising; 0 is off
   suppress_ribs: false      # the paper tried it, and found that it removes disease too
+  contours: network         # of the lungs; threshold is the ensemble paper's rougher method
 
 synthesis:                  # how `hierarchical` balances its classes
   method: gan               # gan, smote, oversample, weights or none
@@ -57,23 +58,27 @@ synthesis:                  # how `hierarchical` balances its classes
   neighbours: 5             # smote only
 
 ctgan:                      # synthetic rows
-  steps: 400
+  generator: sketch         # sketch retouches a row from a Gaussian copula; paper draws from noise
+  steps: 200
   batch_size: 128
   pac: 2                    # rows that the critic judges together
   noise: 32                 # length of the generator's random input
   width: 128                # units in each of the two hidden layers
   modes: 3                  # most Gaussian modes for a numeric column
-  learning_rate: 0.002
+  learning_rate: 0.0005
 
 cgan:                       # a film for each synthetic row
-  size: 64                  # px
-  steps: 300
-  batch_size: 16
-  noise: 32
-  width: 8                  # channels at the finest scale; they double at each coarser one
-  dropout: 0.2              # in the discriminator
-  learning_rate: 0.003
+  generator: sketch         # sketch retouches a blend of like films; paper draws from noise, and needs far more steps
+  size: 128                 # px
+  steps: 40
+  batch_size: 12
+  width: 12                 # channels at the finest scale
+  learning_rate: 0.006
   beta1: 0.5                # Adam's
+  judge: resnet18           # the frozen timm network whose features judge the films, and measure them
+  neighbours: 24            # sketch only: the patients whose films go into one sketch
+  noise: 32                 # paper only, like the next two
+  dropout: 0.2              # in the discriminator
   reconstruction: 50        # weight of redrawing real films, which steadies a short run; 0 is off
 
 model:

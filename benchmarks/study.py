@@ -21,7 +21,7 @@ from cxrfusion.pipeline.layout import Layout
 from cxrfusion.pipeline.storage import read_json, write_json
 
 ROOT = Path(__file__).resolve().parent.parent
-OUT = ROOT / "benchmarks/out"
+OUT, RESULTS = ROOT / "benchmarks/out", ROOT / "benchmarks/results"  # git has the second, which the docs cite
 _STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
 _ENVIRONMENT = os.environ | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
@@ -111,10 +111,11 @@ def study(cohort: str = "demo", data: Path | None = None, **changes: Any) -> Ite
 
 
 class Record(dict[str, Any]):
-    """Results, printed and saved as they come."""
+    """Results, printed and saved as they come. Under RESULTS, those that are not measured again stay."""
 
-    def __init__(self, name: str) -> None:
-        self._path = OUT / f"{name}.json"
+    def __init__(self, name: str, folder: Path = OUT) -> None:
+        self._path = folder / f"{name}.json"
+        super().__init__(read_json(self._path) if folder == RESULTS and self._path.exists() else {})
 
     def __setitem__(self, key: str, value: dict[str, Any]) -> None:
         super().__setitem__(key, value)

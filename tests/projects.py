@@ -39,7 +39,7 @@ TINY = {
     "impute": {"trees": 5},
     "images": {"size": 64},
     "ctgan": {"steps": 20, "batch_size": 32, "width": 16},
-    "cgan": {"size": 32, "steps": 10},
+    "cgan": {"size": 32, "steps": 3, "judge": "regnetx_002"},
     "hierarchical": {"size": 32, "small_size": 32, "hidden": 16, "epochs": 6},
     "risk": {"backbone": "vgg_tiny", "size": 32, "trees": 10, "inner_folds": 2},
     "cascade": {"size": 32, "filters": 8, "layers": [32], "epochs": 8},

@@ -6,14 +6,18 @@ import sys
 
 import numpy as np
 import pytest
-from projects import TINY, Project
+from projects import TINY, Project, first_fold
 from scipy.special import softmax
 
+from cxrfusion.approaches.ensemble.reduction import telling
 from cxrfusion.approaches.hierarchical.learner import loss_weights
 from cxrfusion.approaches.risk.learner import sweep_sizes
 from cxrfusion.cli import main
 from cxrfusion.cohort.tree import LabelTree
+from cxrfusion.features.block import LastBlock
+from cxrfusion.features.extractor import Weights
 from cxrfusion.models.calibration import Calibration
+from cxrfusion.models.fitted import FoldModel
 
 TREE = LabelTree.of([["normal"], ["ill", "bacterial"], ["ill", "viral", "covid"], ["ill", "viral", "flu"]])
 
@@ -145,3 +149,22 @@ def test_the_networks_import_without_the_pipelines_other_libraries():
         capture_output=True,
     )
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("approach", ["hierarchical", "joint"])
+def test_the_last_block_is_trained_unless_it_is_switched_off(project, approach):
+    config, known, _ = first_fold(project, approach)
+    state = FoldModel.fit(config, known).learner.state()
+    (trunk,) = config.trunks.values()
+    start = LastBlock(trunk, 32, Weights()).state_dict()["trained.0"].numpy()
+    (trained,) = (each for name, each in state.items() if name.endswith("trained.0"))
+    assert 0 < np.abs(trained - start).max() < 0.01
+    project.set(approaches=[approach], **{approach: {"block_epochs": 0}}).run(last="plan").run("features", "features")
+    assert not any("trained" in name for name in FoldModel.fit(*first_fold(project, approach)[:2]).learner.state())
+
+
+def test_radiomic_features_go_if_they_say_nothing_or_nothing_new():
+    rng, labels = np.random.default_rng(1), np.arange(200) % 2
+    strong, weak = rng.normal([[2], [0.7]] * labels)
+    features = np.column_stack([np.ones(200), weak, strong + 0.3 * rng.normal(size=200), strong, np.arange(200) // 2])
+    assert telling(features, labels, 0.9).tolist() == [3, 1]

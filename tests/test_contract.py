@@ -16,6 +16,7 @@ from cxrfusion.features.extractor import Weights
 from cxrfusion.models.attention import grad_cam
 from cxrfusion.models.classifiers import unpack
 from cxrfusion.models.fitted import FoldModel
+from cxrfusion.models.losses import case_losses
 from cxrfusion.models.registry import APPROACHES
 
 every_approach = pytest.mark.parametrize("approach", EVERY_APPROACH)
@@ -138,6 +139,17 @@ def test_the_gans_see_neither_test_nor_validation_patients(finished, tampered, p
     assert len({(each.layout.synthetic / f"{FIRST}.npz").read_bytes() for each in (finished, tampered, project)}) == 1
 
 
+@every_approach
+def test_the_validation_patients_are_learnt_from_but_never_by_what_calibrates(finished, approach):
+    config, known, _ = first_fold(finished, approach)
+    model, first = FoldModel.fit(config, known), FoldModel.tried(config, known)
+    assert model.calibration == first.calibration and (model.held_out == first.held_out).all()
+    if not model.approach.calibrated:
+        own = known.validation
+        losses = [case_losses(own.labels, each.learner.probabilities(own.inputs)).mean() for each in (model, first)]
+        assert losses[0] < losses[1]
+
+
 def test_another_seed_differs(finished, project):
     """test_interruptions.py runs everything again with the same seed."""
     other = project.set(seed=1, approaches=["logistic"]).fit()
@@ -181,12 +193,12 @@ def test_a_saved_model_predicts_the_same_for_each_case_alone(finished, tmp_path,
 def test_grad_cam_finds_a_planted_mark(finished):
     config, known, _ = first_fold(finished, "hierarchical", backbone="vgg_like", epochs=20, dropout=0)
 
-    def marked(part):
-        films = part.inputs.pixels(64) // 2
-        films[part.labels == 3, 4:16, 4:16] = 255
-        return replace(part, inputs=replace(part.inputs, films=part.inputs.films.of(films), imputed=None))
-
-    known = replace(known, train=marked(known.train), validation=marked(known.validation), synthetic=None)
+    whole = known.undivided().train
+    films = whole.inputs.pixels(64) // 2
+    films[whole.labels == 3, 4:16, 4:16] = 255
+    marked = replace(whole, inputs=replace(whole.inputs, films=whole.inputs.films.of(films), imputed=None))
+    train, validation = map(marked.take, np.split(np.arange(len(films)), [len(known.train.labels)]))
+    known = replace(known, train=train, validation=validation, synthetic=None)
     rows = np.flatnonzero(known.validation.labels == 3)
     maps = grad_cam(
         FoldModel.fit(config, known).learner, known.validation.inputs.take(rows), known.validation.labels[rows]

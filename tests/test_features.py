@@ -15,6 +15,7 @@ from sklearn.feature_selection import mutual_info_classif
 from cxrfusion import InputError
 from cxrfusion.features import texture
 from cxrfusion.features.augment import DRAWS, augment
+from cxrfusion.features.block import Front, LastBlock
 from cxrfusion.features.descriptors import DESCRIPTORS
 from cxrfusion.features.extract import extract, stream
 from cxrfusion.features.extractor import Extractor, Trunk, Weights
@@ -216,3 +217,17 @@ def test_weights_are_never_unpickled_in_full_whatever_timms_default(tmp_path, mo
 def test_the_xgboost_that_misreads_saved_models_cannot_be_installed():
     listed = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
     assert "3.0.5" not in next(each for each in listed if each.name == "xgboost").specifier
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["resnet18", "efficientnet_b0", "vgg11", "densenet121", "regnetx_002", "test_vit"])
+def test_the_front_and_the_last_block_make_the_whole_trunk(name):
+    trunk, films = pin(name, Weights(pretrained=False)), torch.rand(3, 1, 64, 64)
+    whole, block = TrunkNetwork(trunk, 64, Weights()).eval(), LastBlock(trunk, 64, Weights()).train()
+    with torch.no_grad():
+        expected, entering = whole(films), Front(trunk, 64, Weights()).eval()(films)
+    found = block(entering)
+    torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-4 * float(expected.abs().max()))
+    found.square().sum().backward()
+    assert all(each.grad is not None for each in block.parameters())
+    assert 0 < len(block.state_dict()) < len(list(whole.parameters())) / 1.9

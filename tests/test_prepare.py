@@ -118,7 +118,7 @@ def test_the_crop_keeps_the_lungs_and_the_contour_finds_them():
         film = np.uint8(read_film(films[path.stem]) * 255)
         found.append(enhance(film, np.uint8(cv2.resize(read_film(path), film.shape[::-1]) > 0.5), DEFAULTS.images))
     assert np.mean([each.lung_kept >= 0.99 for each in found]) >= 0.98
-    assert np.mean([each.area_kept for each in found]) < 0.95 and np.mean([each.dice for each in found]) > 0.82
+    assert np.mean([each.area_kept for each in found]) < 0.95 and np.mean([each.dice for each in found]) > 0.88
 
 
 @pytest.mark.parametrize(("masked", "used"), [(1, False), (2, True)])

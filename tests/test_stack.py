@@ -8,6 +8,7 @@ import pytest
 import torch
 from exports import chest, dicom, ingested
 from projects import DEFAULTS, Project
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import LeaveOneGroupOut
 from test_contract import first_fold
@@ -15,6 +16,7 @@ from test_contract import first_fold
 from cxrfusion import InputError, predict
 from cxrfusion.approaches.stack import ridge
 from cxrfusion.approaches.stack.blend import fit_blend, fit_slope
+from cxrfusion.approaches.stack.forest import Forest
 from cxrfusion.cohort.tree import LabelTree
 from cxrfusion.evaluation.metrics import auroc
 from cxrfusion.features.extract import extract
@@ -89,7 +91,13 @@ def larger(tmp_path_factory):
 
 def test_two_modalities_beat_either_alone_and_each_part_is_accounted_for(larger):
     found = larger.metrics("details")["stack"]["contributions"]
-    assert list(found["members"]) == ["resnet18", "regnetx_002 (plain)", "linear table", "boosted table", "forest table"]
+    assert list(found["members"]) == [
+        "resnet18",
+        "regnetx_002 (plain)",
+        "linear table",
+        "boosted table",
+        "forest table",
+    ]
     for kind in found.values():
         assert sum(each["share"] for each in kind.values()) == pytest.approx(1, abs=1e-4)
     assert all(each["auroc_lost_without"] > 0.01 for each in found["modalities"].values())
@@ -271,3 +279,34 @@ def test_patients_with_many_cases_do_not_tilt_the_risk():
     config = Configuration(approach="stack", modalities=["table"], settings=DEFAULTS.sections["stack"] | {"trees": 10})
     model = FoldModel.fit(config, KnownCases(LabelTree.of([["well"], ["ill"]]), part(0), part(200), 0))
     assert model.probabilities(part(400).inputs)[:, 1].mean() == pytest.approx(0.2, abs=0.02)
+
+
+def test_the_forests_arrays_give_what_scikit_learn_does_and_its_parts_add_up():
+    rng = np.random.default_rng(0)
+    matrix, new = rng.normal(size=(2, 300, 5))
+    targets = np.eye(3)[1 * (matrix[:, 2] > 0.5)]  # the third leaf is absent
+    forest = Forest.fit(matrix, targets, np.ones(300), 10, 0)
+    theirs = ExtraTreesRegressor(10, min_samples_leaf=3, max_features="sqrt", random_state=0).fit(matrix, targets)
+    expected = np.log(theirs.predict(new) + 0.01) - np.log(targets.mean(0) + 0.01)
+    np.testing.assert_allclose(forest.evidence(new), expected, atol=1e-4)
+    np.testing.assert_allclose(forest.parts(new).sum(0), expected, atol=1e-4)
+    assert np.abs(forest.parts(new)).sum((1, 2)).argmax() == 2
+
+
+def test_a_small_trend_and_a_test_that_was_ordered_are_seen():
+    rng = np.random.default_rng(0)
+
+    def part(first):
+        labels, start = rng.integers(0, 2, 300), rng.normal(size=300)
+        last, ordered = start + 0.02 * rng.normal(2 * labels), rng.random(300) < 0.3 + 0.4 * labels
+        table = pd.DataFrame({"urea first": start, "urea last": last, "gas": np.where(ordered, start[::-1], np.nan)})
+        return Labelled(Inputs(300, table=table), labels, first + np.arange(300), np.ones(300))
+
+    known, test = KnownCases(LabelTree.of([["well"], ["ill"]]), part(0), part(300), 0), part(600)
+
+    def areas(trends):
+        config = Configuration(approach="stack", modalities=["table"], settings=DEFAULTS.sections["stack"])
+        whole, parts = FoldModel.fit(config.changed(trends=trends), known).learner.with_parts(test.inputs)
+        return [auroc(test.labels == 1, each[:, 1]) for each in (whole, parts["linear table alone"])]
+
+    assert areas(True)[0] > 0.9 and areas(False) == pytest.approx([0.7, 0.7], abs=0.07)

@@ -14,7 +14,7 @@ from cxrfusion.pipeline.layout import PACKAGE, Layout
 from cxrfusion.pipeline.stamps import imports_in
 
 LAYERS = [
-    *("pipeline", "cohort", "prepare", "synthesis", "features", "models", "approaches", "evaluation", "report"),
+    *("pipeline", "cohort", "prepare", "features", "synthesis", "models", "approaches", "evaluation", "report"),
     *("prediction", "request", "planning", "result", "study", "commands", "cli"),
 ]
 MODULES = {path: ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py"}

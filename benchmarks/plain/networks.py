@@ -12,7 +12,7 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader, Dataset, TensorDataset, WeightedRandomSampler
 
 from cxrfusion.pipeline.parameters import Cgan, Schedule
-from cxrfusion.synthesis.cgan import Discriminator, Generator
+from cxrfusion.synthesis.paper_cgan import Discriminator, Generator
 
 
 class _Cases(Dataset):

@@ -26,8 +26,8 @@ def _lumps(cells: int, rng: np.random.Generator) -> np.ndarray:
     return noise
 
 
-def body(rng: np.random.Generator) -> np.ndarray:
-    """Density, with 1 for soft tissue."""
+def body(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Density, with 1 for soft tissue; and as (y, x), the lungs seen from the front, behind the heart too."""
     u, out = rng.uniform, np.abs(X)
     z = Z + u(0.05, 0.35) * (Y.clip(-1.2, 1) + 0.1) ** 2 - 0.1  # the curve of the back
 
@@ -53,6 +53,7 @@ def body(rng: np.random.Generator) -> np.ndarray:
     cage = 1 - np.hypot(X / wide, z / deep) / narrowing
     dome = u(0.15, 0.75) + u(-0.05, 0.14) * (X > 0) + u(0.4, 1.5) * (out - 0.36) ** 2
     dome = dome + u(0.1, 0.6) * (z + 0.15) ** 2 + u(0.05, 0.3) * z
+    lungs = _inside(cage.max(2)) * _inside(dome.min(2) + 0.04 - Y[..., 0]) * _inside(out[..., 0] - 0.1)
     if rng.random() < 0.25:  # an effusion
         dome = np.minimum(dome, np.where(X * rng.choice([-1, 1]) > u(-1, 0), np.float32(u(-0.4, 0.5)), 9))
     level = float(dome.min())
@@ -80,4 +81,6 @@ def body(rng: np.random.Generator) -> np.ndarray:
     blades = ball((-0.4, wide * u(0.75, 1.05), deep * 0.8), (0.38, 0.2, 0.05), out)
     pelvis = ball((level + 1.55, 0.45, 0.2), (0.38, 0.32, 0.12), out)
     bone = u(0.1, 1.2) * (u(0.2, 1.3) * ribs + u(0, 1) ** 2 * spine + clavicles + sternum + blades + humeri + pelvis)
-    return np.float32(flesh * (1 - np.maximum.reduce(np.broadcast_arrays(air, windpipe, gas, stomach)) + bone))
+    return np.float32(
+        flesh * (1 - np.maximum.reduce(np.broadcast_arrays(air, windpipe, gas, stomach)) + bone)
+    ), np.float32(lungs)

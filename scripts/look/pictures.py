@@ -1,5 +1,7 @@
 """The pictures that the look is taught on. All are drawn; none is of a patient."""
 
+from copy import deepcopy
+
 import cv2
 import numpy as np
 from phantom import body
@@ -119,16 +121,36 @@ def _pattern(rng: Rng) -> np.ndarray:
     return picture
 
 
+def _askew(volume: np.ndarray, rng: Rng) -> np.ndarray:
+    shifts = np.linspace(-1, 1, volume.shape[2]) * rng.normal(0, 4)
+    return sum(np.roll(volume[..., depth], round(shift), 1) for depth, shift in enumerate(shifts))
+
+
+def chests(seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Frontal films of one body, about as the crop leaves them, each with its lungs."""
+    rng, drawn = np.random.default_rng(seed), []
+    volume, lungs = body(rng)
+    height, width = (np.flatnonzero(lungs.max(axis) > 0.5) for axis in (1, 0))
+    for index in range(12):
+        if index % 4 == 0:
+            front = _askew(volume, rng)
+        wide, tall = len(width) * rng.uniform(1.02, 1.5), len(height) * rng.uniform(1.1, 1.7)
+        place = (42, height.mean() + 0.25 * (tall - len(height))), (wide, tall)
+        twin = deepcopy(rng)  # so that the lungs are moved as the film is
+        mask, film = _framed(lungs, *place, twin), _marked(_developed(_framed(front, *place, rng), rng), rng)
+        drawn.append((film, mask.clip(0, 1)))
+    return drawn
+
+
 def pictures(seed: int) -> list[tuple[np.ndarray, int]]:
     """Some from one body, and some of other things, each with its kind. Frontal films are upright and bone bright."""
     rng = np.random.default_rng(seed)
-    u, volume = rng.uniform, body(rng)
+    u, volume = rng.uniform, body(rng)[0]
     side = cv2.resize(volume.sum(1), (62, 112))  # 28 px to the unit
     drawn = []
     for index in range(24):
         if index % 8 == 0:  # the patient stands a little askew
-            shifts = np.linspace(-1, 1, volume.shape[2]) * rng.normal(0, 4)
-            front = sum(np.roll(volume[..., depth], round(shift), 1) for depth, shift in enumerate(shifts))
+            front = _askew(volume, rng)
         wide = u(40, 76) if index % 6 else u(70, 105)
         tall = min(wide * u(0.72, 1.3), u(52, 90))
         drawn.append((_framed(front, (42, u(36, 50)), (wide, tall), rng), FRONTAL))

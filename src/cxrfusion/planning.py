@@ -7,8 +7,9 @@ from importlib.metadata import version
 from typing import Any
 
 from cxrfusion.cohort.inventory import cohort_stamp
+from cxrfusion.features.weights import weights_stamp
 from cxrfusion.models.configuration import ImputePlan
-from cxrfusion.models.plan import plan_features, plan_training
+from cxrfusion.models.plan import plan_features, plan_training, weights_for
 from cxrfusion.models.registry import create
 from cxrfusion.pipeline.claim import require_apart
 from cxrfusion.pipeline.graph import Stage, stages
@@ -62,8 +63,11 @@ def stamps(layout: Layout, request: Request) -> dict[str, Stamp]:
         {seen for each in approaches.values() if each.wants_synthetic_cases() for seen in each.config.modalities}
     )
     synthesis = SynthesisPlan(modalities=wanted, max_ratio=parameters.synthesis.max_ratio if wanted else None)
-    for name in ("ctgan", "cgan"):
-        found[name]["plan"] = synthesis.model_dump()
+    found["ctgan"]["plan"] = found["cgan"]["plan"] = synthesis.model_dump()
+    if "image" in wanted:
+        weights = weights_for(parameters, cohort.description)
+        found["cgan"]["plan"] = synthesis.model_copy(update={"weights": weights}).model_dump()
+        found["cgan"]["judge"] = weights_stamp(parameters.cgan.judge, weights.under(layout.root))
     found["impute"]["plan"] = ImputePlan(is_wanted=any(each.takes_imputed for each in approaches.values())).model_dump()
     for plan in plans:
         found[f"features@{plan.approach}"]["plan"] = plan_features(plan, layout.root).model_dump()

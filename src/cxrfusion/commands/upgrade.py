@@ -6,8 +6,12 @@ from typing import Any
 
 from cxrfusion.commands.edits import commented_text, detached, load_commented
 
+_UP_TO_0_6 = {"ctgan.steps": 400, "ctgan.learning_rate": 0.002, "logistic.backbone": "resnet18", "logistic.size": 128}
+_UP_TO_0_6 |= {"cgan.size": 64, "cgan.steps": 300, "cgan.batch_size": 16, "cgan.width": 8, "cgan.learning_rate": 0.003}
+_UP_TO_0_6 |= {"stack.trees": 100, "stack.depth": 2, "stack.learning_rate": 0.07}
 # Each default that has changed: the last release that had the old one, and that value.
-_EARLIER_DEFAULTS = {"impute.replace_outliers": ((0, 2, 0), True)}
+_EARLIER_DEFAULTS = {name: ((0, 6, 0), value) for name, value in _UP_TO_0_6.items()}
+_EARLIER_DEFAULTS["impute.replace_outliers"] = (0, 2, 0), True
 _USERS_OWN = ("estimators", "tuning.space")  # mappings whose keys are hers to add and remove
 
 Release = tuple[int, ...]

@@ -52,6 +52,6 @@ def stream(
     return remembered(cache, _recipe(extractor), len(films), content, compute)
 
 
-def extract(extractor: Extractor, films: Films, weights: Weights) -> np.ndarray:
-    """(films, features), in memory and without the cache."""
-    return np.stack(list(stream(extractor, films, weights, None)))
+def extract(extractor: Extractor, films: Films, weights: Weights, cache: Path | None = None) -> np.ndarray:
+    """(films, features), in memory."""
+    return np.stack(list(stream(extractor, films, weights, cache)))

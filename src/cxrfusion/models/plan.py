@@ -70,6 +70,12 @@ def plan_configurations(config: Configuration, parameters: Parameters, weights: 
     )
 
 
+def weights_for(parameters: Parameters, description: Description) -> Weights:
+    choice = parameters.model.pretrained
+    pretrained = not description.simulated if choice == "auto" else choice == "true"
+    return Weights(pretrained=pretrained, folder=parameters.model.weights if pretrained else None)
+
+
 def plan_training(name: str, parameters: Parameters, description: Description, given: Any = None) -> TrainingPlan:
     modalities = modalities_for(parameters, description)
     config = configure(name, parameters, modalities, given)
@@ -78,10 +84,7 @@ def plan_training(name: str, parameters: Parameters, description: Description, g
         reason = f"'modalities' leaves {them} out" if needed in description.modalities else "the cohort has none"
         skipped = f"it needs {what}, and {reason}"
         return TrainingPlan(approach=name, seed=parameters.seed, decision=parameters.decision, skipped=skipped)
-    choice = parameters.model.pretrained
-    pretrained = not description.simulated if choice == "auto" else choice == "true"
-    weights = Weights(pretrained=pretrained, folder=parameters.model.weights if pretrained else None)
-    plan = plan_configurations(config, parameters, weights)
+    plan = plan_configurations(config, parameters, weights_for(parameters, description))
     has_several = len(description.targets[description.target_name(parameters.target)].findings) > 1
     return plan.model_copy(update={"sentence": plan.sentence + create(config).on_findings * has_several})
 

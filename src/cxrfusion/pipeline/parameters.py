@@ -92,6 +92,7 @@ class Images(Section):
     contrast: Positive
     denoise: NonNegative
     suppress_ribs: bool
+    contours: Literal["network", "threshold"] = "threshold"
 
 
 class Synthesis(Section):
@@ -108,6 +109,7 @@ class Ctgan(Section):
     width: Count
     modes: Count
     learning_rate: Positive
+    generator: Literal["sketch", "paper"] = "paper"
 
     @model_validator(mode="after")
     def _pac_divides_batch(self) -> Self:
@@ -126,6 +128,9 @@ class Cgan(Section):
     learning_rate: Positive
     beta1: Rate
     reconstruction: NonNegative
+    generator: Literal["sketch", "paper"] = "paper"
+    judge: str = "resnet18"
+    neighbours: Annotated[int, Field(ge=8)] = 24
 
 
 class Model(Section):

@@ -8,6 +8,7 @@ from skimage.restoration import denoise_tv_chambolle
 
 from cxrfusion.pipeline.arrays import Pixels
 from cxrfusion.pipeline.parameters import Images
+from cxrfusion.prepare.contours import contoured
 from cxrfusion.prepare.crop import chest_box
 from cxrfusion.prepare.films import resize
 from cxrfusion.prepare.lungs import dice, lung_mask
@@ -29,7 +30,7 @@ def enhance(original: Pixels, mask: Pixels | None, settings: Images, use_mask: b
     equally strong whatever the scanner's resolution."""
     box = chest_box(original) if settings.crop else np.s_[:, :]
     film = plain = resize(original[box], settings.size)
-    lungs, kept, overlap = lung_mask(film), np.nan, np.nan
+    lungs, kept, overlap = contoured(film) if settings.contours == "network" else lung_mask(film), np.nan, np.nan
     if mask is not None and mask.any():
         own = resize(mask[box], settings.size)
         kept, overlap = mask[box].sum() / mask.sum(), dice(lungs, own)

@@ -25,8 +25,11 @@ _HEADINGS = {
     "macro_f1": "macro F1",
     "f1": "F1",
     "brier": "Brier",
-    "ssim": "SSIM",
-    "psnr": "PSNR (dB)",
+    "kid": "KID",
+    "utility_synthetic_only": "AUROC from synthetic",
+    "utility_real_only": "AUROC from real",
+    "agreement_synthetic": "agreement, synthetic",
+    "agreement_real": "agreement, real",
 }
 _CELLS = {"true_positives": "TP", "false_positives": "FP", "false_negatives": "FN", "true_negatives": "TN"}
 

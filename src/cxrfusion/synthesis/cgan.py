@@ -1,143 +1,91 @@
-"""The main paper's conditional GAN, which draws a film for a table row and its leaf.
+"""A conditional GAN that is fitted in seconds. Its generator retouches a sketch, and its judge sees a frozen trunk's
+features (Sauer et al., "Projected GANs converge faster", NeurIPS 2021)."""
 
-The paper trains one for each class; here the leaf is part of the condition. The generator draws the
-difference from the training films' mean and, unless `reconstruction` is 0, is also asked to redraw
-real films from a short code of each. With both, a few hundred steps already give a chest.
-"""
-
-import math
-
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
+from cxrfusion.features.embed import frozen
+from cxrfusion.features.extractor import Extractor, Weights
 from cxrfusion.pipeline.arrays import Floats, Ints, Pixels
 from cxrfusion.pipeline.parameters import Cgan
-from cxrfusion.pipeline.runtime import device, progress, seed_torch
-from cxrfusion.prepare.films import Films
+from cxrfusion.pipeline.runtime import device, mixed_precision, progress, seed_torch
 from cxrfusion.synthesis.sampling import leaf_batches
+from cxrfusion.synthesis.sketches import Sketcher
 
-_COARSEST = 4  # px
-_EMBEDDING = 16
-
-
-def _widths(settings: Cgan) -> list[int]:
-    """Channels at each scale, from half the film's size down to the coarsest."""
-    scales = math.ceil(math.log2(settings.size / _COARSEST))
-    return [settings.width * min(2**scale, 8) for scale in range(scales)]
+_REMEMBERED = 6  # batches of the generator's, since a pass through the trunk is what takes the time
+_JUDGE_BATCH, _JUDGE_WIDTH, _JUDGE_RATE = 128, 128, 0.001
+_ADVERSARIAL = 0.05  # its weight beside the matching of each leaf's mean features
 
 
-class Generator(nn.Module):
-    def __init__(self, conditions: int, mean_film: Tensor, settings: Cgan) -> None:
+class _Retoucher(nn.Module):
+    """Three convolutions at full size, which leave no chequers. It starts by changing nothing."""
+
+    def __init__(self, leaves: int, width: int) -> None:
         super().__init__()
-        widths = _widths(settings)[::-1]
-        self.base = nn.Buffer(torch.atanh(mean_film * 0.95))
-        self.embed = nn.Linear(conditions, _EMBEDDING)
-        layers = [
-            nn.Linear(_EMBEDDING + settings.noise, widths[0] * _COARSEST**2),
-            nn.Unflatten(1, (-1, _COARSEST, _COARSEST)),
-        ]
-        for wide, narrow in zip(widths, [*widths[1:], 1], strict=True):
-            layers += [nn.BatchNorm2d(wide), nn.ReLU(), nn.ConvTranspose2d(wide, narrow, 4, 2, 1)]
-        self.layers = nn.Sequential(*layers)
-        nn.init.normal_(layers[-1].get_parameter("weight"), std=0.02)
+        self.first = nn.Conv2d(1, width, 5, padding=2, padding_mode="replicate")
+        self.by_leaf = nn.Linear(leaves, 2 * width, bias=False)
+        self.second, self.last = nn.Conv2d(width, width, 3, padding=2, dilation=2), nn.Conv2d(width, 1, 3, padding=1)
+        for parameter in (*self.by_leaf.parameters(), *self.last.parameters()):
+            nn.init.zeros_(parameter)
+        self.to(memory_format=torch.channels_last)
 
-    def forward(self, condition: Tensor, noise: Tensor) -> Tensor:
-        """(films, 1, size, size) in [-1, 1]."""
-        drawn = self.layers(torch.cat([self.embed(condition), noise], 1))
-        # Blurred by one pixel, which cancels the chequers that transposed convolutions leave.
-        drawn = functional.pad(drawn, (0, 1, 0, 1), "replicate")
-        drawn = drawn[..., 1:, :] + drawn[..., :-1, :]
-        drawn = (drawn[..., 1:] + drawn[..., :-1]) / 4
-        if drawn.shape[-1] != self.base.shape[-1]:
-            drawn = functional.interpolate(drawn, self.base.shape[-2:], mode="area")
-        return torch.tanh(self.base + drawn)
-
-
-class Discriminator(nn.Module):
-    def __init__(self, conditions: int, settings: Cgan) -> None:
-        super().__init__()
-        widths = _widths(settings)
-        layers: list[nn.Module] = []
-        for narrow, wide in zip([1, *widths], widths, strict=False):
-            layers += [nn.Conv2d(narrow, wide, 3, 2, 1), nn.LeakyReLU(0.2)]
-        self.film = nn.Sequential(
-            *layers,
-            nn.Flatten(),
-            nn.Dropout(settings.dropout),
-            nn.Linear(widths[-1] * math.ceil(settings.size / 2 ** len(widths)) ** 2, 64),
-            nn.LeakyReLU(0.2),
-        )
-        self.embed = nn.Linear(conditions, 64, bias=False)
-        self.judge = nn.Linear(65, 1)
-
-    def forward(self, films: Tensor, condition: Tensor) -> Tensor:
-        seen = self.film(films)
-        # Seeing how much a batch varies keeps the generator from drawing one film over and over.
-        variety = (seen.var(0) + 1e-8).sqrt().mean().expand(len(seen), 1)
-        return self.judge(torch.cat([seen, variety], 1))[:, 0] + (seen * self.embed(condition)).mean(1)
-
-
-def _codes(films: Pixels, labels: Ints, length: int) -> Tensor:
-    """(films, length): how each film differs from its leaf's mean, as principal components of unit variance."""
-    small = torch.from_numpy(Films.of(films).at(32)).flatten(1).float()
-    for label in np.unique(labels):
-        small[labels == label] -= small[labels == label].mean(0)
-    scores = torch.svd_lowrank(small, min(length, len(films)))[0] * math.sqrt(len(films))
-    return functional.pad(scores, (0, length - scores.shape[1]))
+    def forward(self, sketches: Tensor, leaves: Tensor) -> Tensor:
+        gain, offset = self.by_leaf(leaves)[..., None, None].chunk(2, 1)
+        maps = functional.leaky_relu(self.first(4 * sketches - 2) * (1 + gain) + offset, 0.2)
+        return (sketches + self.last(functional.leaky_relu(self.second(maps), 0.2)) / 4).clamp(0, 1)
 
 
 class FilmGan:
-    """Fitted on construction. `films` is (cases, size, size); `rows` is (cases, components), possibly of none."""
-
-    def __init__(self, films: Pixels, rows: Floats, labels: Ints, settings: Cgan, seed: int) -> None:
+    def __init__(self, sketcher: Sketcher, leaves: int, settings: Cgan, seed: int) -> None:
         seed_torch(seed)
-        self._leaves, self._length = int(labels.max()) + 1, settings.noise
-        codes = _codes(films, labels, settings.noise).to(device())
-        conditions = self._condition(rows, labels)
-        mean_film = torch.from_numpy(films.mean(axis=0, dtype=np.float32) / 127.5 - 1)
-        generator = (
-            Generator(conditions.shape[1], mean_film, settings).to(memory_format=torch.channels_last).to(device())
-        )
-        judge = Discriminator(conditions.shape[1], settings).to(memory_format=torch.channels_last).to(device())
-        self._generator = AveragedModel(generator, multi_avg_fn=get_ema_multi_avg_fn(0.95))
-        for_generator, for_judge = (
-            torch.optim.Adam(each.parameters(), settings.learning_rate, (settings.beta1, 0.999), fused=True)
-            for each in (generator, judge)
-        )
-        for batch in progress(leaf_batches(labels, settings.steps, settings.batch_size), "CGAN steps", after=30):
-            real = torch.from_numpy(films[batch.numpy()]).to(device())[:, None] / 127.5 - 1
-            condition = conditions[batch]
-            noise = self._noise(len(batch))
-            redrawn = len(batch) * 3 // 4 if settings.reconstruction else 0
-            noise[:redrawn] = codes[batch[:redrawn]]
-            fake = generator(condition, noise)
-            for_judge.zero_grad()
-            loss = functional.softplus(-judge(real, condition)) + functional.softplus(judge(fake.detach(), condition))
-            loss.mean().backward()
-            for_judge.step()
+        self._sketcher, self._settings, self._leaves = sketcher, settings, torch.eye(leaves, device=device())
+        self._retoucher = _Retoucher(leaves, settings.width).to(device())
+
+    def fit(self, features: Floats, rows: Floats, labels: Ints, extractor: Extractor, weights: Weights) -> "FilmGan":
+        """`features` are the extractor's, of some real films. `rows` and `labels` are those cases'."""
+        assert extractor.trunk
+        settings, trunk = self._settings, frozen(extractor.trunk, extractor.size, weights, extractor.output)
+        real, leaves = torch.from_numpy(features).to(device()), self._leaves[labels.tolist()]
+        centre, spread = real.mean(0), real.std(0) + real.std(0).mean() + 1e-12
+        real = (real - centre) / spread
+        means = leaves.T @ real / leaves.sum(0)[:, None].clamp_min(1)
+        judge = nn.Sequential(
+            nn.Linear(real.shape[1], _JUDGE_WIDTH), nn.LeakyReLU(0.2), nn.Linear(_JUDGE_WIDTH, len(self._leaves))
+        ).to(device())
+        for_judge = torch.optim.Adam(judge.parameters(), _JUDGE_RATE, (settings.beta1, 0.99), weight_decay=0.01)
+        for_generator = torch.optim.Adam(self._retoucher.parameters(), settings.learning_rate, (settings.beta1, 0.99))
+        slowing = torch.optim.lr_scheduler.LinearLR(for_generator, 1, 0.1, settings.steps)
+
+        def doubt(seen: Tensor, own: Tensor, sign: int) -> Tensor:
+            return functional.softplus(-sign * (judge(seen) * own).sum(1)).mean()
+
+        past, past_leaves = real[:0], leaves[:0]
+        for batch in progress(leaf_batches(labels, settings.steps, settings.batch_size), "CGAN steps", after=60):
+            films, own = self._films(rows[batch.numpy()], labels[batch.numpy()]), leaves[batch]
+            with mixed_precision(extractor.trunk.bfloat16):
+                fake = (trunk(films) - centre) / spread
+            kept = _REMEMBERED * len(batch)
+            past, past_leaves = torch.cat([fake.detach(), past])[:kept], torch.cat([own, past_leaves])[:kept]
+            for shown in leaf_batches(labels, 2, _JUDGE_BATCH):
+                for_judge.zero_grad()
+                (doubt(real[shown], leaves[shown], 1) + doubt(past, past_leaves, -1)).backward()
+                for_judge.step()
+            # A film is moved against the error of its leaf's other films. With its own, all would become the mean.
+            others = own @ past_leaves.T - torch.eye(len(own), len(past), device=device())
+            error = others @ (past - past_leaves @ means) / others.sum(1, keepdim=True).clamp_min(1)
             for_generator.zero_grad()
-            error = (fake - real)[:redrawn].abs().mean((1, 2, 3)).sum() / len(batch)
-            loss = functional.softplus(-judge(fake, condition)).mean() + settings.reconstruction * error
-            loss.backward(inputs=list(generator.parameters()))
+            ((fake * error).mean() + _ADVERSARIAL * doubt(fake, own, 1)).backward()
             for_generator.step()
-            self._generator.update_parameters(generator)
-        self._generator.eval()
+            slowing.step()
+        return self
 
-    def _noise(self, count: int) -> Tensor:
-        return torch.randn(count, self._length, device=device())
-
-    def _condition(self, rows: Floats, labels: Ints) -> Tensor:
-        # Scaled so that a wide table does not drown the leaf.
-        parts = [np.eye(self._leaves)[labels] * 3, rows / math.sqrt(max(rows.shape[1], 1))]
-        return torch.from_numpy(np.hstack(parts)).float().to(device())
+    def _films(self, rows: Floats, labels: Ints) -> Tensor:
+        sketches = torch.from_numpy(self._sketcher.draw(rows, labels)).to(device())
+        return self._retoucher(sketches[:, None], self._leaves[labels.tolist()])
 
     @torch.no_grad()
     def draw(self, rows: Floats, labels: Ints) -> Pixels:
         """(rows, size, size): a film for each row and its leaf."""
-        drawn = (
-            self._generator(part, self._noise(len(part)))[:, 0] for part in self._condition(rows, labels).split(32)
-        )
-        return torch.cat([((part + 1) * 127.5).round().byte().cpu() for part in drawn]).numpy()
+        drawn = (self._films(rows[at : at + 16], labels[at : at + 16]) for at in range(0, len(labels), 16))
+        return torch.cat([(part[:, 0] * 255).round().byte().cpu() for part in drawn]).numpy()

@@ -3,6 +3,7 @@
 The networks and the gradient penalty are the ctgan library's. Its `fit` conditions on a random discrete
 column at each step and so cannot be asked for rows of one class; the loop here always conditions on the leaf.
 The paper fits a CTGAN for each class. One for all lets a rare leaf borrow from the others.
+By default the generator retouches a sketch, since from noise it needs thousands of steps to relate a table's columns.
 """
 
 import warnings
@@ -19,11 +20,14 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from cxrfusion.pipeline.arrays import Floats, Ints
 from cxrfusion.pipeline.parameters import Ctgan
 from cxrfusion.pipeline.runtime import device, progress, seed_torch
+from cxrfusion.synthesis.copula import sketch_rows
 from cxrfusion.synthesis.sampling import leaf_batches
 
 _REACH = 4  # standard deviations of a mode that tanh's range covers
 _TEMPERATURE = 0.2
 _MOST_FOR_MODES = 1000
+_RAREST = 1e-4  # added to a choice's frequency
+_HOLD = 10  # weight of staying near the sketch, without which a short run does it harm
 _BORROWED = 3  # rows' worth of the whole table that steadies a rare leaf's frequencies
 
 
@@ -35,7 +39,7 @@ class ModeCoding:
     """
 
     def __init__(self, rows: Floats, level_counts: list[int], modes: int, seed: int) -> None:
-        self.range = rows.min(axis=0), rows.max(axis=0)
+        self.values = [np.unique(column) for column in rows.T]
         self.centre, self.spread = rows.mean(axis=0), rows.std(axis=0) + 1e-9
         self.mixtures: dict[int, GaussianMixture] = {}
         self.by_width: dict[int, list[int]] = defaultdict(list)
@@ -82,6 +86,11 @@ class ModeCoding:
         choices = self._parts((raw + gumbel) / _TEMPERATURE)[1]
         return torch.cat([self._parts(raw)[0].tanh(), *(each.softmax(1).flatten(1) for each in choices)], dim=1)
 
+    def inactive(self, activated: Tensor) -> Tensor:
+        """The raw output that gives these offsets, and these choices' frequencies."""
+        offsets, choices = activated.split([len(self.mixtures), activated.shape[1] - len(self.mixtures)], 1)
+        return torch.cat([offsets.atanh(), (choices + _RAREST).log()], 1)
+
     def decode(self, activated: Tensor) -> Floats:
         offsets, choices = self._parts(activated.cpu())
         rows = np.empty((len(activated), len(self.centre)))
@@ -89,17 +98,11 @@ class ModeCoding:
             rows[:, columns] = part.argmax(1).numpy()
         for place, column in enumerate(self.mixtures):
             mean, reach = self._mode(column, rows[:, column].astype(int))
-            rows[:, column] = (mean + reach * offsets[:, place].numpy()) * self.spread[column] + self.centre[column]
-        return np.clip(rows, *self.range).astype(np.float32)
-
-
-def _leaf_start(real: Tensor, conditions: Tensor, offsets: int) -> Tensor:
-    """(leaves, outputs): the generator's output that gives each leaf's own frequencies and mean offsets.
-
-    The generator learns the difference from this. From scratch it needs thousands of steps to tell leaves apart.
-    """
-    mean = (conditions.T @ real + _BORROWED * real.mean(0)) / (conditions.sum(0)[:, None] + _BORROWED)
-    return torch.cat([mean[:, :offsets].atanh(), (mean[:, offsets:] + 1e-4).log()], 1)
+            drawn = (mean + reach * offsets[:, place].numpy()) * self.spread[column] + self.centre[column]
+            # The nearest value that the column has, so that a count stays whole and a lab in its range.
+            values = self.values[column]
+            rows[:, column] = values[np.searchsorted((values[1:] + values[:-1]) / 2, drawn)]
+        return rows.astype(np.float32)
 
 
 def synthetic_rows(
@@ -108,37 +111,47 @@ def synthetic_rows(
     """A row for each wanted label. `rows` is the completed (cases, columns) table of the training patients."""
     seed_torch(seed)
     coding = ModeCoding(rows, level_counts, settings.modes, seed)
-    real = torch.from_numpy(coding.encode(rows, np.random.default_rng(seed))).to(device())
+    rng, is_sketched = np.random.default_rng(seed), settings.generator == "sketch"
+    real = torch.from_numpy(coding.encode(rows, rng)).to(device())
     conditions = torch.eye(int(labels.max()) + 1, device=device())
-    hidden = (settings.width, settings.width)
-    generator = Generator(settings.noise + len(conditions), hidden, real.shape[1]).to(device())
+    hidden, inputs = (settings.width, settings.width), settings.noise + len(conditions) + real.shape[1] * is_sketched
+    generator = Generator(inputs, hidden, real.shape[1]).to(device())
     critic = Discriminator(real.shape[1] + len(conditions), hidden, settings.pac).to(device())
     nn.init.zeros_(generator.seq[-1].weight)
-    leaf = torch.from_numpy(labels.astype(np.int64))
-    start = _leaf_start(real, conditions[leaf], len(coding.mixtures))
+    nn.init.zeros_(generator.seq[-1].bias)
+    batches = leaf_batches(labels, settings.steps, settings.batch_size)
+    # The generator learns the difference from a start: a sketch for each row, or else its leaf's frequencies.
+    leaves = np.append(labels, wanted)
+    if is_sketched:
+        starts = torch.from_numpy(coding.encode(sketch_rows(rows, labels, leaves, rng), rng)).to(device())
+    else:
+        own = conditions[labels.tolist()]
+        starts = ((own.T @ real + _BORROWED * real.mean(0)) / (own.sum(0)[:, None] + _BORROWED))[leaves.tolist()]
+    leaf = conditions[leaves.tolist()]
     average = AveragedModel(generator, multi_avg_fn=get_ema_multi_avg_fn(0.98))
 
-    def draw(network: nn.Module, condition: Tensor) -> Tensor:
-        noise = torch.randn(len(condition), settings.noise, device=device())
-        raw = network(torch.cat([noise, condition], 1)) + condition @ start
-        return torch.cat([coding.activate(raw), condition], 1)
+    def draw(network: nn.Module, which: Tensor) -> tuple[Tensor, Tensor]:
+        noise = torch.randn(len(which), settings.noise, device=device())
+        change = network(torch.cat([noise, leaf[which], *[starts[which]] * is_sketched], 1))
+        return torch.cat([coding.activate(coding.inactive(starts[which]) + change), leaf[which]], 1), change
 
     for_generator, for_critic = (
         torch.optim.Adam(each.parameters(), settings.learning_rate, (0.5, 0.9), weight_decay=1e-6, fused=True)
         for each in (generator, critic)
     )
-    for batch in progress(leaf_batches(labels, settings.steps, settings.batch_size), "CTGAN steps", after=30):
-        condition = conditions[leaf[batch]]
-        true, fake = torch.cat([real[batch], condition], 1), draw(generator, condition)
+    for batch in progress(batches, "CTGAN steps", after=30):
+        true, (fake, change) = torch.cat([real[batch], leaf[batch]], 1), draw(generator, batch)
         fixed = fake.detach().requires_grad_()
         penalty = critic.calc_gradient_penalty(true, fixed, device(), settings.pac)
         for_critic.zero_grad()
         (critic(fixed).mean() - critic(true).mean() + penalty).backward(inputs=list(critic.parameters()))
         for_critic.step()
         for_generator.zero_grad()
-        (-critic(fake).mean()).backward(inputs=list(generator.parameters()))
+        (_HOLD * is_sketched * change.square().mean() - critic(fake).mean()).backward(
+            inputs=list(generator.parameters())
+        )
         for_generator.step()
         average.update_parameters(generator)
 
     with torch.no_grad():
-        return coding.decode(draw(average.eval(), conditions[wanted.tolist()])[:, : real.shape[1]])
+        return coding.decode(draw(average.eval(), torch.arange(len(labels), len(leaves)))[0][:, : real.shape[1]])

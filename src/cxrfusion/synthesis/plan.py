@@ -7,14 +7,14 @@ from pathlib import Path
 
 from pydantic import Field
 
+from cxrfusion.features.extractor import Weights
 from cxrfusion.pipeline.arrays import Floats, Ints, Pixels
 from cxrfusion.pipeline.documents import Section
 from cxrfusion.pipeline.layout import Layout
 from cxrfusion.pipeline.parameters import Modality
-from cxrfusion.pipeline.records import Record
 from cxrfusion.pipeline.storage import atomic, read_arrays, write_arrays, write_text
 from cxrfusion.prepare.folds import fits_of, load_folds
-from cxrfusion.synthesis.quality import ByFold
+from cxrfusion.synthesis.quality import ByFold, Measured, Utility
 
 ABOUT = "about.txt"
 
@@ -22,10 +22,11 @@ ABOUT = "about.txt"
 class SynthesisPlan(Section):
     modalities: list[Modality] = Field(default_factory=list)  # none if no approach wants synthetic cases
     max_ratio: float | None = None
+    weights: Weights = Weights()  # of the trunk that judges films
 
     def fill(
         self,
-        make: Callable[..., Record | None],
+        make: Callable[..., Measured | None],
         modality: Modality,
         layout: Layout,
         folder: Path,
@@ -41,7 +42,9 @@ class SynthesisPlan(Section):
             write_text(scratch / ABOUT, "Synthetic cases, a file for each fold.\n")  # dvc.yaml says why
             work = partial(make, folder=scratch, layout=layout, plan=self, settings=settings, seed=seed)
             found = list(spread(work, folds, "GAN folds", modality not in self.modalities, accelerated=True))
-        return ByFold(folds={fold.key: each for fold, each in zip(folds, found, strict=True) if each})
+        made = {fold.key: each for fold, each in zip(folds, found, strict=True) if each}
+        useful = [each.utility for each in made.values() if each.utility]
+        return ByFold(folds=made, **({"utility": Utility.mean(useful)} if useful else {}))
 
 
 @dataclass(frozen=True)

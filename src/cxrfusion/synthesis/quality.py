@@ -1,5 +1,6 @@
 """What is measured of each fold's synthetic cases."""
 
+from statistics import fmean
 from typing import Generic, TypeVar
 
 from cxrfusion.pipeline.records import Number, Record
@@ -17,7 +18,35 @@ class Copies(Record):
     median_distance_unseen_patients: Number | None = None
 
 
-class RowQuality(Copies):
+class Utility(Record):
+    """The AUROC on real patients of one fixed learner, trained on each kind of case alone."""
+
+    synthetic_only: Number
+    real_only: Number
+    undefined: str | None = None
+
+    @classmethod
+    def mean(cls, folds: list["Utility"]) -> "Utility":
+        if not (scored := [each for each in folds if not each.undefined]):
+            return folds[0]
+        return cls(
+            synthetic_only=fmean(each.synthetic_only for each in scored),
+            real_only=fmean(each.real_only for each in scored),
+        )
+
+
+class Agreement(Record):
+    """See `measures.agreement`. 0.5 is none."""
+
+    synthetic: Number
+    real: Number
+
+
+class Measured(Copies):
+    utility: Utility | None = None
+
+
+class RowQuality(Measured):
     added: dict[str, int]  # by leaf
     quality: Number | None = None
     column_shapes: Number | None = None
@@ -30,10 +59,13 @@ class Likeness(Record):
     psnr: Number  # dB
 
 
-class FilmQuality(Copies, Likeness):
+class FilmQuality(Measured, Likeness):
     films: int
+    kid: Number
+    agreement: Agreement | None = None  # absent without a table
     between_real_patients: Likeness
 
 
 class ByFold(Record, Generic[T]):
+    utility: Utility | None = None  # the folds' mean
     folds: dict[str, T]

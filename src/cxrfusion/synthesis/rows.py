@@ -54,14 +54,17 @@ def make_rows(fold: Fold, folder: Path, layout: Layout, plan: SynthesisPlan, set
     if "table" in plan.modalities and (table := Imputed.load(layout.imputed / fold.name)).completed.size:
         from cxrfusion.synthesis.copies import copy_check
         from cxrfusion.synthesis.ctgan import synthetic_rows
+        from cxrfusion.synthesis.measures import ON_ROWS, utility
 
         real, projection, seed = (
             table.completed[fold.train],
             table.projection,
             derive_seed(seed, "ctgan", fold.key),
         )
-        rows = synthetic_rows(real, labels, projection.coding.level_counts, wanted, settings, seed)
-        found |= copy_check(*map(projection.scaled, (rows, real, table.completed[fold.validation])))
+        drawn = synthetic_rows(real, labels, projection.coding.level_counts, np.append(wanted, labels), settings, seed)
+        (rows, twins), unseen = np.split(drawn, [len(wanted)]), table.completed[fold.validation]
+        found["utility"] = utility(ON_ROWS, twins, real, labels, unseen, cases.labels[fold.validation])
+        found |= copy_check(*map(projection.scaled, (rows, real, unseen)))
         if len(wanted) >= _FEWEST_TO_SCORE:  # against real rows of the same class mix
             found |= table_quality(real[oversample(labels, np.tile(wanted, 3), seed)], rows, projection.coding)
     Synthetic(wanted, rows).save(folder, fold.key)

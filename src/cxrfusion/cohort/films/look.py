@@ -1,18 +1,16 @@
 """A look at a film's pixels: is it a frontal chest film, and is it upright and bone bright?
 
 A small network judges each film alone, so no label and no other patient plays a part. It was taught on drawn pictures
-only, by scripts/look. It runs in NumPy, since importing torch would take longer than looking at a thousand films.
+only, by scripts/look.
 """
 
-import functools
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from safetensors.numpy import load_file
 
+from cxrfusion.cohort.films.convolutions import convolve, layers_in
 from cxrfusion.cohort.films.faults import SEEN_LATERAL, SEEN_OTHER
 from cxrfusion.pipeline.arrays import Floats
 
@@ -48,19 +46,11 @@ def glimpse(film: Floats) -> Floats:
     return (small - small.mean()) / (small.std() + 1e-6)
 
 
-@functools.cache
-def _layers() -> list[tuple[Floats, Floats]]:
-    arrays = {name: array.astype(np.float32) for name, array in load_file(WEIGHTS).items()}
-    return [(arrays[f"{index}.weight"], arrays[f"{index}.bias"]) for index in range(len(STRIDES) + 1)]
-
-
 def _logits(glimpses: Floats) -> Floats:
-    *convolutions, (weight, bias) = _layers()
+    *convolutions, (weight, bias) = layers_in(WEIGHTS)
     maps = glimpses[..., None]
-    for (kernels, offsets), stride in zip(convolutions, STRIDES, strict=True):
-        padded = np.pad(maps, ((0, 0), (1, 1), (1, 1), (0, 0)))
-        patches = sliding_window_view(padded, (3, 3), (1, 2))[:, ::stride, ::stride]
-        maps = np.maximum(np.tensordot(patches, kernels, ((4, 5, 3), (2, 3, 1))) + offsets, 0)
+    for layer, stride in zip(convolutions, STRIDES, strict=True):
+        maps = np.maximum(convolve(maps, layer, stride), 0)
     return maps.transpose(0, 3, 1, 2).reshape(len(maps), -1) @ weight.T + bias
 
 

@@ -23,9 +23,12 @@ def _names(results: Iterable[Results]) -> str:
 
 
 def _gans(run: Run) -> list[str]:
+    ctgan, cgan = run.parameters.ctgan, run.parameters.cgan
+    rows = " that retouched rows from a Gaussian copula" * (ctgan.generator == "sketch")
+    films = f" that retouched blends of like patients' films, judged by a frozen {network_words(cgan.judge)}"
     made = {
-        "a CTGAN": run.synthetic_rows,
-        "a conditional GAN": run.synthetic_films,
+        f"a CTGAN{rows}": run.synthetic_rows,
+        f"a conditional GAN{films * (cgan.generator == 'sketch')}": run.synthetic_films,
     }
     return [name for name, ran in made.items() if ran]
 
@@ -200,6 +203,8 @@ def _calibration(run: Run, ran: list[Results]) -> str:
             "probabilities were calibrated to the real class mix by temperature scaling with an offset for each "
             "class.": scaled,
             f"The same patients served the early stopping of {_names(stopped)}.": stopped,
+            "Each such model was then fitted again on the whole training set, with the settings that those patients "
+            "had chosen, and kept that calibration.": scaled,
             call_rule(run.parameters.decision): True,
             f"Thresholds for a sensitivity of {percent_for(settings.sensitivity)}% and a specificity of "
             f"{percent_for(settings.specificity)}% were fixed on {share:.0%} of each training set's patients, from "

@@ -1,10 +1,14 @@
 """Sections on what the models were given: its shortcuts, the processed films, and the synthetic cases."""
 
+from typing import Any
+
 import pandas as pd
 
+from cxrfusion.pipeline.records import Record
 from cxrfusion.report import tables
 from cxrfusion.report.blocks import Block, Gallery, Table, Text, drawn
 from cxrfusion.report.run import Run
+from cxrfusion.synthesis.quality import Measured
 
 _MOST_FILMS = 60  # in a gallery that starts open
 
@@ -38,13 +42,16 @@ def films(run: Run) -> list[Block]:
     return [*sheet, Text(note, "note"), *galleries]
 
 
+def _flat(measured: Measured) -> dict[str, Any]:
+    inner = {f"{key}_{name}": value for key, each in measured if isinstance(each, Record) for name, value in each}
+    return dict(measured) | inner
+
+
 def synthesis(run: Run) -> list[Block]:
+    useful = ["utility_synthetic_only", "utility_real_only"]
     copies = ["copies", "median_distance_synthetic", "median_distance_unseen_patients"]
-    rows = {name: dict(each) | {"rows": sum(each.added.values())} for name, each in run.synthetic_rows.items()}
-    made = {
-        name: dict(each) | {"SSIM between real patients": each.between_real_patients.ssim}
-        for name, each in run.synthetic_films.items()
-    }
+    rows = {name: _flat(each) | {"rows": sum(each.added.values())} for name, each in run.synthetic_rows.items()}
+    made = {name: _flat(each) for name, each in run.synthetic_films.items()}
     if not rows and not made:
         return []
     return [
@@ -56,14 +63,17 @@ def synthesis(run: Run) -> list[Block]:
         ),
         Table(
             "ctgan",
-            "The CTGAN's rows, by SDMetrics; 1 is best.",
-            tables.listing(rows, "fold", ["rows", "quality", "column_shapes", "column_pair_trends", *copies]),
+            "The CTGAN's rows. Boosted trees are trained on synthetic rows alone, or on real ones, and scored on the "
+            "validation patients. The quality is SDMetrics', for which 1 is best.",
+            tables.listing(rows, "fold", ["rows", *useful, "quality", *copies]),
             folded=True,
         ),
         Table(
             "cgan",
-            "The CGAN's films, against the real film of the same unseen patient.",
-            tables.listing(made, "fold", ["films", "ssim", "SSIM between real patients", "psnr", *copies]),
+            "The CGAN's films. A logistic regression on a frozen network's features is trained and scored likewise. "
+            "KID is 0 for films that the network cannot tell from real ones. The agreement is how often a film fits "
+            "its own row of the table better than another patient's, where 0.5 is chance.",
+            tables.listing(made, "fold", ["films", *useful, "kid", "agreement_synthetic", "agreement_real", *copies]),
             folded=True,
         ),
         *drawn(
