@@ -76,7 +76,7 @@ cgan:                       # a film for each synthetic row
   learning_rate: 0.006
   beta1: 0.5                # Adam's
   judge: resnet18           # the frozen timm network whose features judge the films, and measure them
-  neighbours: 24            # sketch only: the patients whose films go into one sketch
+  neighbours: 24            # sketch only: the most patients whose films go into one sketch
   noise: 32                 # paper only, like the next two
   dropout: 0.2              # in the discriminator
   reconstruction: 50        # weight of redrawing real films, which steadies a short run; 0 is off

@@ -140,10 +140,10 @@ def test_the_gans_see_neither_test_nor_validation_patients(finished, tampered, p
 
 
 @every_approach
-def test_the_validation_patients_are_learnt_from_but_never_by_what_calibrates(finished, approach):
+def test_the_validation_patients_are_learnt_from_but_scored_by_a_fit_without_them(finished, approach):
     config, known, _ = first_fold(finished, approach)
     model, first = FoldModel.fit(config, known), FoldModel.tried(config, known)
-    assert model.calibration == first.calibration and (model.held_out == first.held_out).all()
+    assert (model.held_out == first.held_out).all()
     if not model.approach.calibrated:
         own = known.validation
         losses = [case_losses(own.labels, each.learner.probabilities(own.inputs)).mean() for each in (model, first)]

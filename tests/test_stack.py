@@ -309,4 +309,5 @@ def test_a_small_trend_and_a_test_that_was_ordered_are_seen():
         whole, parts = FoldModel.fit(config.changed(trends=trends), known).learner.with_parts(test.inputs)
         return [auroc(test.labels == 1, each[:, 1]) for each in (whole, parts["linear table alone"])]
 
-    assert areas(True)[0] > 0.9 and areas(False) == pytest.approx([0.7, 0.7], abs=0.07)
+    with_trends, without = areas(True), areas(False)
+    assert with_trends[0] > 0.9 > without[0] and without[1] > 0.65

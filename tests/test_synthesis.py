@@ -101,7 +101,8 @@ def test_retouching_brings_sketches_nearer_to_real_films():
     real, rows, labels = marked_films()
     judge = Extractor(trunk=pin("resnet10t", Weights(pretrained=False)), size=40)
     features = extract(judge, Films.of(real), Weights())
-    sketcher = Sketcher(real // 2, rows, labels, np.arange(len(rows)), 24, 0)  # too dark, which it must mend
+    grainy = np.uint8(np.random.default_rng(1).normal(real, 25).clip(0, 255))
+    sketcher = Sketcher(grainy, rows, labels, np.arange(len(rows)), 24, 0)
     gan = FilmGan(sketcher, 2, DEFAULTS.cgan, 0)
 
     def distance():

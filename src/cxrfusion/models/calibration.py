@@ -21,12 +21,17 @@ class Calibration(Section):
     @classmethod
     def fit(cls, probabilities: Floats, labels: Ints, shares: Floats, weights: Floats | None = None) -> "Calibration":
         """Fit on validation cases, weighted to `shares`, the class mix of the whole training fold."""
-        scores = np.log(probabilities + _FLOOR)
-        count, leaves = scores.shape
+        count, leaves = probabilities.shape
         own = np.eye(leaves)[labels] * (1 if weights is None else weights[:, None])
         counts = own.sum(axis=0)
         # A leaf with no validation case spreads its share over all cases, so that it keeps that share.
         targets = np.where(counts > 0, own / np.maximum(counts, 1), 1 / count) * shares * count
+        return cls.towards(probabilities, targets)
+
+    @classmethod
+    def towards(cls, probabilities: Floats, targets: Floats) -> "Calibration":
+        """What brings the probabilities nearest to the targets, whose rows sum to how much each case counts."""
+        scores, leaves = np.log(probabilities + _FLOOR), probabilities.shape[1]
 
         def loss(values: Floats) -> tuple[float, Floats]:
             slope = np.exp(values[0])

@@ -20,6 +20,7 @@ from cxrfusion.prepare.coding import Coding
 
 ABOUT = "fold.json"
 STATE = "state.safetensors"
+_COMPARED = 1000  # cases
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,17 @@ class FoldModel:
         return cls(learner, calibration, shares, calibration.apply(raw))
 
     def completed(self, known: KnownCases) -> "FoldModel":
-        """Fitted again with the validation patients. It keeps its calibration, which they could no longer give."""
+        """Fitted again with the validation patients, who can then calibrate nothing.
+
+        So it is calibrated to agree with the first fit, on cases that both learnt from. No label has a part in that.
+        """
         if self.approach.calibrated:
             return self
-        return replace(self, learner=self.learner.refitted(known if self.approach.takes_weights else known.repeated()))
+        learner = self.learner.refitted(known if self.approach.takes_weights else known.repeated())
+        shared = known.train.take(np.random.default_rng(known.seed).permutation(len(known.train.labels))[:_COMPARED])
+        wanted = self.probabilities(shared.inputs) * shared.weights[:, None]
+        calibration = Calibration.towards(learner.probabilities(shared.inputs), wanted)
+        return replace(self, learner=learner, calibration=calibration)
 
     def probabilities(self, inputs: Inputs) -> Floats:
         return self.calibration.apply(self.learner.probabilities(inputs))

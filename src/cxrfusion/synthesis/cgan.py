@@ -13,9 +13,10 @@ from cxrfusion.pipeline.runtime import device, mixed_precision, progress, seed_t
 from cxrfusion.synthesis.sampling import leaf_batches
 from cxrfusion.synthesis.sketches import Sketcher
 
-_REMEMBERED = 6  # batches of the generator's, since a pass through the trunk is what takes the time
+_REMEMBERED = 2  # batches of the generator's that the judge sees; older ones make it overshoot
 _JUDGE_BATCH, _JUDGE_WIDTH, _JUDGE_RATE = 128, 128, 0.001
 _ADVERSARIAL = 0.05  # its weight beside the matching of each leaf's mean features
+_HOLD = 5  # and that of staying near the sketch
 
 
 class _Retoucher(nn.Module):
@@ -33,19 +34,22 @@ class _Retoucher(nn.Module):
     def forward(self, sketches: Tensor, leaves: Tensor) -> Tensor:
         gain, offset = self.by_leaf(leaves)[..., None, None].chunk(2, 1)
         maps = functional.leaky_relu(self.first(4 * sketches - 2) * (1 + gain) + offset, 0.2)
-        return (sketches + self.last(functional.leaky_relu(self.second(maps), 0.2)) / 4).clamp(0, 1)
+        change = self.last(functional.leaky_relu(self.second(maps), 0.2))
+        # The trunk hardly minds brightness, which would so drift, and mark the synthetic films.
+        return (sketches + (change - change.mean((2, 3), keepdim=True)) / 4).clamp(0, 1)
 
 
 class FilmGan:
     def __init__(self, sketcher: Sketcher, leaves: int, settings: Cgan, seed: int) -> None:
         seed_torch(seed)
         self._sketcher, self._settings, self._leaves = sketcher, settings, torch.eye(leaves, device=device())
-        self._retoucher = _Retoucher(leaves, settings.width).to(device())
+        self._seed, self._retoucher = seed, _Retoucher(leaves, settings.width).to(device())
 
     def fit(self, features: Floats, rows: Floats, labels: Ints, extractor: Extractor, weights: Weights) -> "FilmGan":
         """`features` are the extractor's, of some real films. `rows` and `labels` are those cases'."""
         assert extractor.trunk
         settings, trunk = self._settings, frozen(extractor.trunk, extractor.size, weights, extractor.output)
+        seed_torch(self._seed)  # the trunk may or may not have been built just now
         real, leaves = torch.from_numpy(features).to(device()), self._leaves[labels.tolist()]
         centre, spread = real.mean(0), real.std(0) + real.std(0).mean() + 1e-12
         real = (real - centre) / spread
@@ -62,7 +66,8 @@ class FilmGan:
 
         past, past_leaves = real[:0], leaves[:0]
         for batch in progress(leaf_batches(labels, settings.steps, settings.batch_size), "CGAN steps", after=60):
-            films, own = self._films(rows[batch.numpy()], labels[batch.numpy()]), leaves[batch]
+            sketches, own = self._sketches(rows[batch.numpy()], labels[batch.numpy()]), leaves[batch]
+            films = self._retoucher(sketches, own)
             with mixed_precision(extractor.trunk.bfloat16):
                 fake = (trunk(films) - centre) / spread
             kept = _REMEMBERED * len(batch)
@@ -75,17 +80,21 @@ class FilmGan:
             others = own @ past_leaves.T - torch.eye(len(own), len(past), device=device())
             error = others @ (past - past_leaves @ means) / others.sum(1, keepdim=True).clamp_min(1)
             for_generator.zero_grad()
-            ((fake * error).mean() + _ADVERSARIAL * doubt(fake, own, 1)).backward()
+            held = _HOLD * (films - sketches).square().mean()
+            ((fake * error).mean() + _ADVERSARIAL * doubt(fake, own, 1) + held).backward()
             for_generator.step()
             slowing.step()
         return self
 
-    def _films(self, rows: Floats, labels: Ints) -> Tensor:
-        sketches = torch.from_numpy(self._sketcher.draw(rows, labels)).to(device())
-        return self._retoucher(sketches[:, None], self._leaves[labels.tolist()])
+    def _sketches(self, rows: Floats, labels: Ints) -> Tensor:
+        return torch.from_numpy(self._sketcher.draw(rows, labels)).to(device())[:, None]
 
     @torch.no_grad()
     def draw(self, rows: Floats, labels: Ints) -> Pixels:
         """(rows, size, size): a film for each row and its leaf."""
-        drawn = (self._films(rows[at : at + 16], labels[at : at + 16]) for at in range(0, len(labels), 16))
+        parts = (slice(start, start + 16) for start in range(0, len(labels), 16))
+        drawn = (
+            self._retoucher(self._sketches(rows[part], labels[part]), self._leaves[labels[part].tolist()])
+            for part in parts
+        )
         return torch.cat([(part[:, 0] * 255).round().byte().cpu() for part in drawn]).numpy()

@@ -1,6 +1,6 @@
 """A first sketch of a film for a leaf and a table row, drawn from the variation among patients who look alike.
 
-One Gaussian for a whole leaf blurs ribs that lie in different places. Among two dozen like chests they lie together.
+One Gaussian for a whole leaf blurs ribs that lie in different places. Among a dozen or two like chests they lie together.
 """
 
 import numpy as np
@@ -10,7 +10,7 @@ from sklearn.linear_model import RidgeCV
 
 from cxrfusion.pipeline.arrays import Floats, Ints, Pixels
 
-FEWEST_NEIGHBOURS = 8  # patients; a rarer leaf borrows from the others, so that nobody makes up half of a sketch
+_FEWEST = 8  # patients; a rarer leaf borrows from the others, so that nobody makes up half of a sketch
 _COMPONENTS, _FOR_LIKENESS = 48, 20
 _LEAF = 10  # its scale among the conditions, so that its effect is shrunk less than a column's
 _PENALTIES = np.logspace(1, 6, 11)
@@ -33,12 +33,12 @@ class Sketcher:
         return np.hstack([np.eye(self._leaves)[labels] * _LEAF, rows])
 
     def _like_patients(self, label: int) -> Ints:
-        """A film each of the patients who look most like a random one of this leaf."""
+        """A film each of the patients who look most like a random one of this leaf. A small leaf has fewer such."""
         own = self._labels == label
         distances = np.square(self._places - self._places[self._rng.choice(np.flatnonzero(own))]).sum(axis=1)
         order = np.lexsort([distances, ~own])
         order = order[~pd.Index(self._groups[order]).duplicated()]
-        return order[: min(self._neighbours, max(own[order].sum(), FEWEST_NEIGHBOURS))]
+        return order[: np.clip(round(own[order].sum() ** 0.5), _FEWEST, self._neighbours)]
 
     def _sketch(self, condition: Floats, label: int) -> Floats:
         chosen = self._like_patients(label)
