@@ -149,3 +149,8 @@ def test_smote_copes_with_tiny_classes_and_keeps_films_and_rows_together(svm):
 def test_copies_are_told_from_new_cases():
     train, unseen, new = np.random.default_rng(0).normal(size=(3, 100, 20))
     assert copy_check(np.vstack([new, train[:7] + 0.01]), train, unseen)["copies"] == 7
+
+
+def test_a_row_that_strangers_have_too_is_no_copy():
+    train, unseen, new = np.random.default_rng(0).integers(0, 20, (3, 200, 2)).astype(float)
+    assert copy_check(new, train, unseen)["copies"] == 0 and copy_check(train, train, unseen)["copies"] > 80

@@ -1,6 +1,6 @@
 """A first sketch of a film for a leaf and a table row, drawn from the variation among patients who look alike.
 
-One Gaussian for a whole leaf blurs ribs that lie in different places. Among a dozen or two like chests they lie together.
+One Gaussian for a whole leaf blurs ribs that lie in different places. Among a few like chests they lie together.
 """
 
 import numpy as np
@@ -28,20 +28,27 @@ class Sketcher:
         regression = RidgeCV(_PENALTIES, alpha_per_target=True).fit(self._conditions, scores)
         self._effects = regression.coef_.reshape(scores.shape[1], -1).T  # (conditions, components)
         self._axes, self._places = basis.components_, scores[:, :_FOR_LIKENESS]
+        # Rows are alike if they foretell like films, however weakly. That counts as much as the films' own likeness.
+        foretelling = self._effects[self._leaves :]
+        self._foretelling = foretelling * np.sqrt(
+            self._places.var(0).sum() / ((rows @ foretelling).var(0).sum() + 1e-30)
+        )
+        self._foretold = rows @ self._foretelling
 
     def _condition(self, rows: Floats, labels: Ints) -> Floats:
         return np.hstack([np.eye(self._leaves)[labels] * _LEAF, rows])
 
-    def _like_patients(self, label: int) -> Ints:
-        """A film each of the patients who look most like a random one of this leaf. A small leaf has fewer such."""
+    def _like_patients(self, row: Floats, label: int) -> Ints:
+        """A film each of the patients who are most like this row, and look most like a random one of this leaf."""
         own = self._labels == label
         distances = np.square(self._places - self._places[self._rng.choice(np.flatnonzero(own))]).sum(axis=1)
+        distances += np.square(self._foretold - row @ self._foretelling).sum(axis=1)
         order = np.lexsort([distances, ~own])
         order = order[~pd.Index(self._groups[order]).duplicated()]
         return order[: np.clip(round(own[order].sum() ** 0.5), _FEWEST, self._neighbours)]
 
     def _sketch(self, condition: Floats, label: int) -> Floats:
-        chosen = self._like_patients(label)
+        chosen = self._like_patients(condition[self._leaves :], label)
         # Their mean, with each one's difference from it added or taken away. That keeps their covariance.
         signs = self._rng.permutation(np.resize([1.0, -1.0], len(chosen)))
         shares = 1 / len(chosen) + (signs - signs.mean()) / np.sqrt(len(chosen))
