@@ -217,7 +217,7 @@ stack:                      # the project's own: linear models on several trunks
 logistic:                   # the baseline: logistic regression on frozen features and the table
   # Inverse penalties. The validation patients choose among them.
   c: [0.001, 0.01, 0.1, 1]
-  backbone: vit_small_patch14_dinov2@facebook/dinov2-small  # a timm name
+  backbone: densenet121.tv_in1k  # a timm name
   size: 224                 # px
 
 clinical:                   # a regression that can be printed; the table only
