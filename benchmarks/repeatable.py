@@ -18,7 +18,7 @@ SETTINGS = {
         "approaches": ["hierarchical", "joint"],
         "model": {"backbone": "vgg_like"},
         "hierarchical": {"small_size": 72, "epochs": 5},
-        "cgan": {"size": 48},
+        "cgan": {"size": 48, "generator": "paper"},
         "joint": {"fine_tune": True, "epochs": 2},
     },
 }

@@ -24,8 +24,8 @@ from cxrfusion.commands.stage import study_here
 from cxrfusion.evaluation.audit import giveaways, warning
 from cxrfusion.evaluation.metrics import TOO_FEW
 from cxrfusion.evaluation.sample_size import sample_size
-from cxrfusion.features.weights import pin
-from cxrfusion.models.plan import check_approaches, plan_features, plan_training
+from cxrfusion.features.weights import pin, weights_stamp
+from cxrfusion.models.plan import check_approaches, networks_to_fetch, plan_training
 from cxrfusion.models.predictions import label_columns
 from cxrfusion.pipeline.errors import InputError
 from cxrfusion.pipeline.layout import Layout
@@ -140,8 +140,9 @@ def _inspect(found: Ingested, parameters: Parameters, findings: Findings, folder
 
 
 def _find_weights(approach: str, parameters: Parameters, description: Description, layout: Layout) -> None:
-    plan = plan_features(plan_training(approach, parameters, description), layout.root)
-    for network in plan.networks:
+    plan = plan_training(approach, parameters, description)
+    for network in networks_to_fetch(plan, parameters):
+        weights_stamp(network, plan.weights.under(layout.root))
         pin(network, plan.weights.under(layout.root))
 
 

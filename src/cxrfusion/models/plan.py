@@ -93,6 +93,13 @@ def networks_of(plan: TrainingPlan) -> list[str]:
     return list(dict.fromkeys(name for config in plan.configurations for name in create(config).networks()))
 
 
+def networks_to_fetch(plan: TrainingPlan, parameters: Parameters) -> list[str]:
+    """With the one that judges its synthetic films."""
+    approaches = map(create, plan.configurations)
+    is_judged = any(each.wants_synthetic_cases() and each.sees_films for each in approaches)
+    return networks_of(plan) + [parameters.cgan.judge] * is_judged
+
+
 def plan_features(plan: TrainingPlan, root: Path) -> FeaturePlan:
     approaches = [create(config) for config in plan.configurations]
     extractors = list(dict.fromkeys(extractor for approach in approaches for extractor in approach.extractors()))

@@ -204,7 +204,7 @@ def _calibration(run: Run, ran: list[Results]) -> str:
             "class.": scaled,
             f"The same patients served the early stopping of {_names(stopped)}.": stopped,
             "Each such model was then fitted again on the whole training set, with the settings that those patients "
-            "had chosen, and kept that calibration.": scaled,
+            "had chosen, and scaled to agree with the first fit's probabilities on training cases.": scaled,
             call_rule(run.parameters.decision): True,
             f"Thresholds for a sensitivity of {percent_for(settings.sensitivity)}% and a specificity of "
             f"{percent_for(settings.specificity)}% were fixed on {share:.0%} of each training set's patients, from "
