@@ -20,8 +20,8 @@ from cxrfusion.pipeline.parameters import load_parameters
 from cxrfusion.prepare.films import Films
 from cxrfusion.synthesis.cgan import FilmGan
 from cxrfusion.synthesis.copies import copy_check
-from cxrfusion.synthesis.films import JUDGED, thumbnails
-from cxrfusion.synthesis.measures import ON_FILMS, kernel_distance, utility
+from cxrfusion.synthesis.films import JUDGED
+from cxrfusion.synthesis.measures import ON_FILMS, kernel_distance, thumbnails, utility
 from cxrfusion.synthesis.sampling import few_of_each
 from cxrfusion.synthesis.sketches import Sketcher
 

@@ -16,6 +16,7 @@ from cxrfusion.prepare.folds import load_folds
 
 TARGETS = {"stonybrook": "death", "support": "in_hospital", "physionet": "death"}
 AUTOGLUON = ("autogluon.tabular[lightgbm,catboost,xgboost,fastai]==1.6.3", "torch==2.13.0", "pyarrow")
+AUTOGLUON += ("plum-dispatch==2.5.8",)  # with a later one, its fastai network fails
 
 
 def _run(cohort: str, data: Path, python: Path, record: Record) -> None:

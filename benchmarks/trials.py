@@ -82,17 +82,21 @@ class Trial(Sample):
 
     def _ridge(self, values: np.ndarray, fold: Fold, learner: str) -> tuple[Predictor, np.ndarray]:
         """An erratic learner sees a random half of the columns, and a failing one learns noise in one fit of five."""
-        rows, labels = values[fold.train], self.labels[fold.train]
-        labels = self.rng.permutation(labels) if learner == "failing" and self.rng.random() < 0.2 else labels
-        centred = (rows - rows.mean(axis=0)) * (self.rng.random(rows.shape[1]) < (0.5 if learner == "erratic" else 1))
-        weights = 5 * np.linalg.solve(centred.T @ centred + 50 * np.eye(rows.shape[1]), centred.T @ labels)
+        is_failing = learner == "failing" and self.rng.random() < 0.2
+        seen = self.rng.random(values.shape[1]) < (0.5 if learner == "erratic" else 1)
 
-        def raw(given: np.ndarray) -> np.ndarray:
-            return special.expit(np.outer(given @ weights - rows.mean(axis=0) @ weights, [-1, 1]))
+        def fitted(rows: np.ndarray) -> Predictor:
+            mean, labels = values[rows].mean(axis=0), self.labels[rows]
+            centred, labels = (values[rows] - mean) * seen, self.rng.permutation(labels) if is_failing else labels
+            weights = 5 * np.linalg.solve(centred.T @ centred + 50 * np.eye(len(seen)), centred.T @ labels)
+            return lambda given: special.expit(np.outer((given - mean) @ weights, [-1, 1]))
 
-        shares = self.cases.tree.shares(self.labels[fold.known])
-        calibration = Calibration.fit(raw(values[fold.validation]), self.labels[fold.validation], shares)
-        return lambda given: calibration.apply(raw(given)), calibration.apply(raw(values[fold.validation]))
+        # As in FoldModel: a first fit that the validation patients calibrate, and a second that is made to agree.
+        first, final, shares = fitted(fold.train), fitted(fold.known), self.cases.tree.shares(self.labels[fold.known])
+        held, train = first(values[fold.validation]), values[fold.train]
+        calibration = Calibration.fit(held, self.labels[fold.validation], shares)
+        matched = calibration.matching(final(train), calibration.apply(first(train)))
+        return lambda given: matched.apply(final(given)), calibration.apply(held)
 
     def _stack(self, values: np.ndarray, fold: Fold) -> tuple[Predictor, np.ndarray]:
         def inputs(given: np.ndarray) -> Inputs:

@@ -6,10 +6,11 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 from projects import TINY, Project, first_fold
 from scipy.special import softmax
 
-from cxrfusion.approaches.ensemble.reduction import telling
+from cxrfusion.approaches.ensemble.reduction import select_radiomics
 from cxrfusion.approaches.hierarchical.learner import loss_weights
 from cxrfusion.approaches.risk.learner import sweep_sizes
 from cxrfusion.cli import main
@@ -18,6 +19,8 @@ from cxrfusion.features.block import LastBlock
 from cxrfusion.features.extractor import Weights
 from cxrfusion.models.calibration import Calibration
 from cxrfusion.models.fitted import FoldModel
+from cxrfusion.models.training import Examples, cross_entropy, fit_network
+from cxrfusion.pipeline.parameters import Schedule
 
 TREE = LabelTree.of([["normal"], ["ill", "bacterial"], ["ill", "viral", "covid"], ["ill", "viral", "flu"]])
 
@@ -167,4 +170,30 @@ def test_radiomic_features_go_if_they_say_nothing_or_nothing_new():
     rng, labels = np.random.default_rng(1), np.arange(200) % 2
     strong, weak = rng.normal([[2], [0.7]] * labels)
     features = np.column_stack([np.ones(200), weak, strong + 0.3 * rng.normal(size=200), strong, np.arange(200) // 2])
-    assert telling(features, labels, 0.9).tolist() == [3, 1]
+    assert select_radiomics(features, labels, 0.9).tolist() == [3, 1]
+
+
+def test_a_second_fit_is_scaled_to_agree_with_the_first_or_else_keeps_its_calibration():
+    scores, first = np.random.default_rng(0).normal(size=(500, 3)), Calibration(slope=2, offsets=[0, 1, -1])
+    wanted, sharper = first.apply(softmax(scores, axis=1)), softmax(2 * scores + [1, 0, 0], axis=1)
+    np.testing.assert_allclose(first.matching(sharper, wanted).apply(sharper), wanted, atol=0.01)
+    exact = np.eye(3)[scores.argmax(1)]
+    kept = first.matching(exact, first.apply(exact))
+    assert [kept.slope, *kept.offsets] == pytest.approx([2, 0, 1, -1], abs=0.01)
+
+
+def test_a_fit_without_validation_cases_repeats_an_earlier_ones_best_epochs():
+    rng = np.random.default_rng(0)
+    train, validation = (Examples([np.float32(rng.normal(size=(40, 30)))], rng.integers(0, 2, 40)) for _ in range(2))
+    schedule = Schedule(epochs=50, batch_size=8, learning_rate=0.01, weight_decay=0, scheduler_patience=1, patience=5)
+
+    def fitted(held, earlier):
+        torch.manual_seed(0)
+        network = torch.nn.Linear(30, 2)
+        curve = fit_network(
+            network, train, held, lambda labels: cross_entropy(labels, 2, False), schedule, earlier=earlier
+        )
+        return network.weight.detach(), curve
+
+    weights, curve = fitted(validation, None)
+    assert len(curve.validation) < 50 and torch.equal(fitted(validation.where([]), curve)[0], weights)

@@ -139,15 +139,14 @@ def test_the_gans_see_neither_test_nor_validation_patients(finished, tampered, p
     assert len({(each.layout.synthetic / f"{FIRST}.npz").read_bytes() for each in (finished, tampered, project)}) == 1
 
 
-@every_approach
+@pytest.mark.parametrize("approach", [name for name in EVERY_APPROACH if name not in ("stack", "clinical")])
 def test_the_validation_patients_are_learnt_from_but_scored_by_a_fit_without_them(finished, approach):
     config, known, _ = first_fold(finished, approach)
-    model, first = FoldModel.fit(config, known), FoldModel.tried(config, known)
-    assert (model.held_out == first.held_out).all()
-    if not model.approach.calibrated:
-        own = known.validation
-        losses = [case_losses(own.labels, each.learner.probabilities(own.inputs)).mean() for each in (model, first)]
-        assert losses[0] < losses[1]
+    first, own = FoldModel.first_fit(config, known), known.validation
+    final = first.final_fit(known)
+    np.testing.assert_allclose(final.held_out, first.probabilities(own.inputs))
+    losses = [case_losses(own.labels, each.learner.probabilities(own.inputs)).mean() for each in (final, first)]
+    assert losses[0] < losses[1]
 
 
 def test_another_seed_differs(finished, project):

@@ -111,14 +111,16 @@ def test_the_crop_removes_a_wide_border():
 
 
 @needs_shared
-def test_the_crop_keeps_the_lungs_and_the_contour_finds_them():
+@pytest.mark.parametrize(("contours", "least"), [("network", 0.88), ("threshold", 0.82)])
+def test_the_crop_keeps_the_lungs_and_the_contour_finds_them(contours, least):
+    settings = DEFAULTS.images.model_copy(update={"contours": contours, "denoise": 0})
     films = {path.stem: path for path in (SHARED / "cohen/images").iterdir()}
     found = []
     for path in sorted((SHARED / "cohen/masks").iterdir()):
         film = np.uint8(read_film(films[path.stem]) * 255)
-        found.append(enhance(film, np.uint8(cv2.resize(read_film(path), film.shape[::-1]) > 0.5), DEFAULTS.images))
+        found.append(enhance(film, np.uint8(cv2.resize(read_film(path), film.shape[::-1]) > 0.5), settings))
     assert np.mean([each.lung_kept >= 0.99 for each in found]) >= 0.98
-    assert np.mean([each.area_kept for each in found]) < 0.95 and np.mean([each.dice for each in found]) > 0.88
+    assert np.mean([each.area_kept for each in found]) < 0.95 and np.mean([each.dice for each in found]) > least
 
 
 @pytest.mark.parametrize(("masked", "used"), [(1, False), (2, True)])

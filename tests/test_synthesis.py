@@ -34,14 +34,15 @@ def test_a_cap_is_kept(counts, ratio):
 
 
 @pytest.mark.slow
-def test_ctgan_rows_follow_their_leaf_and_stay_in_range():
+@pytest.mark.parametrize("changes", [{}, {"generator": "paper", "steps": 400, "learning_rate": 0.002}])
+def test_ctgan_rows_follow_their_leaf_and_stay_in_range(changes):
     rng = np.random.default_rng(0)
     labels = np.repeat([0, 1, 2], [200, 60, 1])
     rows = np.column_stack(
         [rng.normal(10 * labels, 2), rng.random(261) < 0.1 + 0.8 * (labels == 1), rng.integers(0, 4, 261)]
     ).astype(np.float32)
     wanted = np.repeat([0, 1, 2], 200)
-    made = synthetic_rows(rows, labels, [0, 2, 4], wanted, DEFAULTS.ctgan, 0)
+    made = synthetic_rows(rows, labels, [0, 2, 4], wanted, DEFAULTS.ctgan.model_copy(update=changes), 0)
     for label in (0, 1):
         assert made[wanted == label, 0].mean() == pytest.approx(10 * label, abs=1.5)
         assert made[wanted == label, 1].mean() == pytest.approx(0.1 + 0.8 * label, abs=0.15)

@@ -95,3 +95,12 @@ def test_dvc_can_fill_and_empty_every_list(earlier):
     for value in ("[]", "[a,b]", "[]"):
         apply_overrides(path, [f"{key}={value}" for key in keys])
     assert list(lists_in(read_yaml(path))) == keys and len(keys) > 20 and read_yaml(path)["split"]["external"] == []
+
+
+def test_a_gan_that_she_tuned_keeps_its_generator(earlier):
+    apply_overrides(earlier.root / "params.yaml", ["cgan.steps=20000"])
+    main(["init", str(earlier.root)])
+    found = earlier.parameters
+    assert (found.cgan.generator, found.cgan.steps, found.cgan.size) == ("paper", 20000, 64)
+    assert found.ctgan == DEFAULTS.ctgan and found.images == DEFAULTS.images
+    assert found.sections == DEFAULTS.sections

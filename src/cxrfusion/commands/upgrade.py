@@ -34,7 +34,12 @@ def _carry(own: Any, new: MutableMapping[str, Any], release: Release, above: str
         name = above + str(key)
         last, earlier = _EARLIER_DEFAULTS.get(name, ((), None))
         if isinstance(value, dict) and isinstance(new.get(key), dict) and name not in _USERS_OWN:
-            yield from _carry(value, new[key], release, f"{name}.")
+            found = list(_carry(value, new[key], release, f"{name}."))
+            if ("added", f"{name}.generator") in found and any(kind == "kept" for kind, _ in found):
+                # She has tuned this GAN, and her values would make no sense for the other generator.
+                new[key].update(detached(value) | {"generator": "paper"})
+                found = [("kept", f"all of {name}, with the paper's generator")]
+            yield from found
         elif release <= last and value == earlier:
             yield "default", f"{name} is now {str(new[key]).lower()}, and was {str(value).lower()}"
         elif new.get(key, ...) != value:

@@ -11,6 +11,13 @@ from cxrfusion.pipeline.errors import InputError
 from cxrfusion.pipeline.runtime import device
 
 
+def _uncut(trunk: Trunk) -> InputError:
+    return InputError(
+        f"params.yaml: the last block of '{trunk.name}' cannot be trained apart from the rest. "
+        "Set 'block_epochs' to 0, or fine-tune it whole."
+    )
+
+
 def _last_block(whole: TrunkNetwork) -> nn.Module:
     """The last part with weights of the stage that timm names as the deepest."""
     network: Any = whole.network
@@ -21,10 +28,7 @@ def _last_block(whole: TrunkNetwork) -> nn.Module:
     while isinstance(block, nn.Sequential) and _has_weights(block):
         block = [part for part in block if _has_weights(part)][-1]
     if block is network or not _has_weights(block):
-        raise InputError(
-            f"params.yaml: the last block of '{whole.trunk.name}' cannot be told from the rest. "
-            "Set 'block_epochs' to 0, or fine-tune it whole."
-        )
+        raise _uncut(whole.trunk)
     return block
 
 
@@ -60,19 +64,22 @@ class LastBlock(nn.Module):
     def __init__(self, trunk: Trunk, size: int, weights: Weights) -> None:
         super().__init__()
         whole = TrunkNetwork(trunk, size, weights).eval().to(device())
-        self._whole, self._blank = (whole,), torch.zeros(1, 1, size, size, device=device())  # in a tuple, so not saved
+        self._unsaved, self._blank = (whole, _last_block(whole)), torch.zeros(1, 1, size, size, device=device())
+        ramp = torch.linspace(0, 1, size**2, device=device()).view_as(self._blank)
         with torch.no_grad():
-            entering = _entering(whole, self._blank)
+            entering, expected = _entering(whole, ramp), whole(ramp)
         self._shape, self.tap, every = entering.shape[1:], whole.tap, list(whole.parameters())
         pooled = self(entering.flatten(1))
+        if not (pooled - expected).norm() <= 0.01 * expected.norm():  # some path goes round the block
+            raise _uncut(trunk)
         slopes = torch.autograd.grad(pooled.sum(), every, allow_unused=True)
         whole.requires_grad_(False)
         trained = [each for each, slope in zip(every, slopes, strict=True) if slope is not None]
         self.trained, self.width = nn.ParameterList(trained).requires_grad_(), pooled.shape[1]
 
     def forward(self, values: Tensor) -> Tensor:
-        (whole,), entering = self._whole, values.unflatten(1, self._shape)
+        (whole, block), entering = self._unsaved, values.unflatten(1, self._shape)
         if entering.ndim == 4:
             entering = entering.contiguous(memory_format=torch.channels_last)
-        with _last_block(whole).register_forward_pre_hook(lambda _, given: (entering, *given[1:])):
+        with block.register_forward_pre_hook(lambda _, given: (entering, *given[1:])):
             return whole(self._blank)

@@ -9,7 +9,7 @@ from cxrfusion.pipeline.documents import Section
 
 _FLOOR = 1e-6
 _LOG_SLOPES = (-4.0, 2.0)
-_LOG_SLOPE_SPREAD = 1.0  # of a prior about slope 1, which steadies a fit on few patients
+_LOG_SLOPE_SPREAD = 1.0  # of a prior about the starting slope, which steadies a fit on few patients
 
 
 class Calibration(Section):
@@ -26,24 +26,27 @@ class Calibration(Section):
         counts = own.sum(axis=0)
         # A leaf with no validation case spreads its share over all cases, so that it keeps that share.
         targets = np.where(counts > 0, own / np.maximum(counts, 1), 1 / count) * shares * count
-        return cls.towards(probabilities, targets)
+        return cls(slope=1, offsets=[0] * leaves).matching(probabilities, targets)
 
-    @classmethod
-    def towards(cls, probabilities: Floats, targets: Floats) -> "Calibration":
-        """What brings the probabilities nearest to the targets, whose rows sum to how much each case counts."""
+    def matching(self, probabilities: Floats, targets: Floats) -> "Calibration":
+        """What brings the probabilities nearest to the targets, whose rows sum to how much each case counts.
+
+        Where they say little, as when all are 0 or 1, it stays near this one.
+        """
+        start = np.append(np.log(self.slope), self.offsets)
         scores, leaves = np.log(probabilities + _FLOOR), probabilities.shape[1]
 
         def loss(values: Floats) -> tuple[float, Floats]:
             slope = np.exp(values[0])
             logged = log_softmax(slope * scores + values[1:], axis=1)
             error = np.exp(logged) * targets.sum(axis=1, keepdims=True) - targets
-            prior = values[0] / _LOG_SLOPE_SPREAD**2
+            prior = (values[0] - start[0]) / _LOG_SLOPE_SPREAD**2
             gradient = np.append(slope * (error * scores).sum() + prior, error.sum(axis=0))
-            return -(targets * logged).sum() + prior * values[0] / 2, gradient
+            return -(targets * logged).sum() + prior * (values[0] - start[0]) / 2, gradient
 
         bounds = [_LOG_SLOPES, *[(None, None)] * leaves]
-        best = minimize(loss, np.zeros(leaves + 1), jac=True, method="L-BFGS-B", bounds=bounds).x
-        return cls(slope=np.exp(best[0]), offsets=best[1:].tolist())
+        best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+        return Calibration(slope=np.exp(best[0]), offsets=best[1:].tolist())
 
     def apply(self, probabilities: Floats) -> Floats:
         scores = self.slope * np.log(probabilities + _FLOOR) + self.offsets

@@ -106,10 +106,10 @@ class Learner(ABC, Generic[SectionT]):
 
     def fit(self, known: "KnownCases") -> Self:
         self.tree = known.tree
-        self._fit(known)
+        self._fit(known if self.approach.takes_weights else known.repeated())
         return self
 
-    def refitted(self, known: "KnownCases") -> "Learner":
+    def on_whole_fold(self, known: "KnownCases") -> "Learner":
         """After `fit`: a new fit that learns from the validation cases too. It finds what they settled in `record`."""
         again = self.approach.learner()
         again.record = self.record.model_copy(deep=True)

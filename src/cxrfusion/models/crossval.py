@@ -25,16 +25,16 @@ from cxrfusion.synthesis.plan import Synthetic
 
 def fit_best(candidates: list[Configuration], known: KnownCases) -> FoldModel:
     """The candidate with the least log loss on the validation patients."""
-    models = (FoldModel.tried(config, known) for config in candidates)
+    models = (FoldModel.first_fit(config, known) for config in candidates)
     if len(candidates) == 1:
-        return next(models).completed(known)
+        return next(models).final_fit(known)
     held = known.validation
     best = min(models, key=lambda model: case_losses(held.labels, model.held_out) @ held.weights)
     chosen = best.approach.config.settings
     best.learner.record.chosen["tuned"] = {
         key: value for key, value in chosen.items() if value != candidates[0].settings.get(key)
     }
-    return best.completed(known)
+    return best.final_fit(known)
 
 
 def _fit_fold(fold: Fold, plan: TrainingPlan, cases: Cases, layout: Layout, models: Path) -> FoldResult:

@@ -36,15 +36,15 @@ class FoldModel:
 
     @classmethod
     def fit(cls, config: Configuration, known: KnownCases) -> "FoldModel":
-        return cls.tried(config, known).completed(known)
+        return cls.first_fit(config, known).final_fit(known)
 
     @classmethod
-    def tried(cls, config: Configuration, known: KnownCases) -> "FoldModel":
+    def first_fit(cls, config: Configuration, known: KnownCases) -> "FoldModel":
         """A first fit, which the validation patients stop, tune and calibrate."""
         approach = create(config)
         if not approach.sees_films and not Coding.fit(known.train.inputs.table).columns:
             raise InputError("every feature column is empty or constant among the training patients.")
-        learner = approach.learner().fit(known if approach.takes_weights else known.repeated())
+        learner = approach.learner().fit(known)
         raw, shares = learner.held_out(known), known.shares
         calibration = (
             Calibration(slope=1, offsets=[0] * len(shares))
@@ -53,17 +53,17 @@ class FoldModel:
         )
         return cls(learner, calibration, shares, calibration.apply(raw))
 
-    def completed(self, known: KnownCases) -> "FoldModel":
+    def final_fit(self, known: KnownCases) -> "FoldModel":
         """Fitted again with the validation patients, who can then calibrate nothing.
 
         So it is calibrated to agree with the first fit, on cases that both learnt from. No label has a part in that.
         """
         if self.approach.calibrated:
             return self
-        learner = self.learner.refitted(known if self.approach.takes_weights else known.repeated())
+        learner = self.learner.on_whole_fold(known)
         shared = known.train.take(np.random.default_rng(known.seed).permutation(len(known.train.labels))[:_COMPARED])
         wanted = self.probabilities(shared.inputs) * shared.weights[:, None]
-        calibration = Calibration.towards(learner.probabilities(shared.inputs), wanted)
+        calibration = self.calibration.matching(learner.probabilities(shared.inputs), wanted)
         return replace(self, learner=learner, calibration=calibration)
 
     def probabilities(self, inputs: Inputs) -> Floats:

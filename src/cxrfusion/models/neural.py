@@ -54,10 +54,10 @@ class NeuralLearner(Learner[SectionT]):
 
     def _trained_trunk(self, size: int) -> nn.Module | None:
         """What it trains of its one trunk: nothing, the last block or, if no features are stored, all."""
-        outputs = [each.output for each in self.approach.extractors()]
-        if not self.approach.networks() or (outputs and FRONT not in outputs):
+        stored = [each.output for each in self.approach.extractors()]
+        if not self.approach.networks() or (stored and FRONT not in stored):
             return None
-        kind = LastBlock if outputs else TrunkNetwork
+        kind = LastBlock if stored else TrunkNetwork
         return kind(self.approach.trunk(self.approach.networks()[0]), size, self.approach.config.weights)
 
     def _fit(self, known: KnownCases) -> None:
@@ -91,8 +91,8 @@ class NeuralLearner(Learner[SectionT]):
         """`fit_network` on the training and validation `examples`, with its curve recorded under `name`."""
         if self.trains_block:
             assert isinstance(schedule, BlockSchedule)
-            name, changes = f"{name}, with the last block", (schedule.block_epochs, schedule.block_learning_rate)
-            schedule = schedule.model_copy(update=dict(zip(("epochs", "learning_rate"), changes, strict=True)))
+            name, changes = f"{name}, with the last block", {"learning_rate": schedule.block_learning_rate}
+            schedule = schedule.model_copy(update=changes | {"epochs": schedule.block_epochs})
         train, validation = examples
         earlier = self.record.loss.get(name)
         self.record.loss[name] = fit_network(network, train, validation, loss_for, schedule, adamax, earlier)

@@ -1,5 +1,5 @@
-"""A conditional GAN that is fitted in seconds. Its generator retouches a sketch, and its judge sees a frozen trunk's
-features (Sauer et al., "Projected GANs converge faster", NeurIPS 2021)."""
+"""A conditional GAN that is fitted in seconds. Its generator retouches a sketch, and its critic sees a frozen
+trunk's features (Sauer et al., "Projected GANs converge faster", NeurIPS 2021)."""
 
 import torch
 from torch import Tensor, nn
@@ -13,8 +13,8 @@ from cxrfusion.pipeline.runtime import device, mixed_precision, progress, seed_t
 from cxrfusion.synthesis.sampling import leaf_batches
 from cxrfusion.synthesis.sketches import Sketcher
 
-_REMEMBERED = 2  # batches of the generator's that the judge sees; older ones make it overshoot
-_JUDGE_BATCH, _JUDGE_WIDTH, _JUDGE_RATE = 128, 128, 0.001
+_REMEMBERED = 2  # batches of the generator's that the critic sees; older ones make it overshoot
+_CRITIC_BATCH, _CRITIC_WIDTH, _CRITIC_RATE = 128, 128, 0.001
 _ADVERSARIAL = 0.05  # its weight beside the matching of each leaf's mean features
 _HOLD = 5  # and that of staying near the sketch
 
@@ -54,15 +54,15 @@ class FilmGan:
         centre, spread = real.mean(0), real.std(0) + real.std(0).mean() + 1e-12
         real = (real - centre) / spread
         means = leaves.T @ real / leaves.sum(0)[:, None].clamp_min(1)
-        judge = nn.Sequential(
-            nn.Linear(real.shape[1], _JUDGE_WIDTH), nn.LeakyReLU(0.2), nn.Linear(_JUDGE_WIDTH, len(self._leaves))
+        critic = nn.Sequential(
+            nn.Linear(real.shape[1], _CRITIC_WIDTH), nn.LeakyReLU(0.2), nn.Linear(_CRITIC_WIDTH, len(self._leaves))
         ).to(device())
-        for_judge = torch.optim.Adam(judge.parameters(), _JUDGE_RATE, (settings.beta1, 0.99), weight_decay=0.01)
+        for_critic = torch.optim.Adam(critic.parameters(), _CRITIC_RATE, (settings.beta1, 0.99), weight_decay=0.01)
         for_generator = torch.optim.Adam(self._retoucher.parameters(), settings.learning_rate, (settings.beta1, 0.99))
         slowing = torch.optim.lr_scheduler.LinearLR(for_generator, 1, 0.1, settings.steps)
 
         def doubt(seen: Tensor, own: Tensor, sign: int) -> Tensor:
-            return functional.softplus(-sign * (judge(seen) * own).sum(1)).mean()
+            return functional.softplus(-sign * (critic(seen) * own).sum(1)).mean()
 
         past, past_leaves = real[:0], leaves[:0]
         for batch in progress(leaf_batches(labels, settings.steps, settings.batch_size), "CGAN steps", after=60):
@@ -72,10 +72,10 @@ class FilmGan:
                 fake = (trunk(films) - centre) / spread
             kept = _REMEMBERED * len(batch)
             past, past_leaves = torch.cat([fake.detach(), past])[:kept], torch.cat([own, past_leaves])[:kept]
-            for shown in leaf_batches(labels, 2, _JUDGE_BATCH):
-                for_judge.zero_grad()
+            for shown in leaf_batches(labels, 2, _CRITIC_BATCH):
+                for_critic.zero_grad()
                 (doubt(real[shown], leaves[shown], 1) + doubt(past, past_leaves, -1)).backward()
-                for_judge.step()
+                for_critic.step()
             # A film is moved against the error of its leaf's other films. With its own, all would become the mean.
             others = own @ past_leaves.T - torch.eye(len(own), len(past), device=device())
             error = others @ (past - past_leaves @ means) / others.sum(1, keepdim=True).clamp_min(1)

@@ -1,4 +1,4 @@
-"""A first sketch of a table row: a Gaussian copula for each leaf, over the whole table's own columns' values."""
+"""A first sketch of a table row: a Gaussian copula for each leaf."""
 
 import numpy as np
 from scipy.special import ndtri
@@ -6,7 +6,7 @@ from scipy.stats import rankdata
 
 from cxrfusion.pipeline.arrays import Floats, Ints
 
-_BORROWED = 3  # rows' worth of the whole table that steadies a rare leaf's mean
+BORROWED = 3  # rows' worth of the whole table that steadies a rare leaf's mean
 _BORROWED_SPREAD = 10  # and its covariance
 
 
@@ -20,7 +20,7 @@ def sketch_rows(rows: Floats, labels: Ints, wanted: Ints, rng: np.random.Generat
         own = scores[labels == label]
         apart = own - own.mean(axis=0)
         spread = (apart.T @ apart + _BORROWED_SPREAD * whole) / (len(own) + _BORROWED_SPREAD)
-        mean, count = own.sum(axis=0) / (len(own) + _BORROWED), (every == label).sum()
+        mean, count = own.sum(axis=0) / (len(own) + BORROWED), (every == label).sum()
         drawn[every == label] = rng.multivariate_normal(mean, spread, count, check_valid="ignore", method="eigh")
     # A draw takes the real value that has its rank among draws of the real class mix.
     reference, new = np.sort(drawn[: len(rows)], axis=0), drawn[len(rows) :]

@@ -20,7 +20,7 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from cxrfusion.pipeline.arrays import Floats, Ints
 from cxrfusion.pipeline.parameters import Ctgan
 from cxrfusion.pipeline.runtime import device, progress, seed_torch
-from cxrfusion.synthesis.copula import sketch_rows
+from cxrfusion.synthesis.copula import BORROWED, sketch_rows
 from cxrfusion.synthesis.sampling import leaf_batches
 
 _REACH = 4  # standard deviations of a mode that tanh's range covers
@@ -28,7 +28,6 @@ _TEMPERATURE = 0.2
 _MOST_FOR_MODES = 1000
 _RAREST = 1e-4  # added to a choice's frequency
 _HOLD = 10  # weight of staying near the sketch, without which a short run does it harm
-_BORROWED = 3  # rows' worth of the whole table that steadies a rare leaf's frequencies
 
 
 class ModeCoding:
@@ -126,7 +125,7 @@ def synthetic_rows(
         starts = torch.from_numpy(coding.encode(sketch_rows(rows, labels, leaves, rng), rng)).to(device())
     else:
         own = conditions[labels.tolist()]
-        starts = ((own.T @ real + _BORROWED * real.mean(0)) / (own.sum(0)[:, None] + _BORROWED))[leaves.tolist()]
+        starts = ((own.T @ real + BORROWED * real.mean(0)) / (own.sum(0)[:, None] + BORROWED))[leaves.tolist()]
     leaf = conditions[leaves.tolist()]
     average = AveragedModel(generator, multi_avg_fn=get_ema_multi_avg_fn(0.98))
 

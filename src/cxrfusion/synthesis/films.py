@@ -2,14 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.features.extractor import Extractor
-from cxrfusion.pipeline.arrays import Floats, Pixels
+from cxrfusion.pipeline.arrays import Floats, Ints
 from cxrfusion.pipeline.layout import Layout
 from cxrfusion.pipeline.parameters import Cgan
 from cxrfusion.pipeline.runtime import derive_seed
@@ -17,21 +15,9 @@ from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.folds import Fold
 from cxrfusion.prepare.imputed import Imputed
 from cxrfusion.synthesis.plan import SynthesisPlan, Synthetic
-from cxrfusion.synthesis.quality import Agreement, FilmQuality, Likeness
-from cxrfusion.synthesis.resample import oversample
+from cxrfusion.synthesis.quality import FilmQuality
 
 _SKETCHED, JUDGED, _UNSEEN = 2000, 200, 100  # the most films of a leaf that serve each purpose
-_COMPARED_AT = 32  # px, in the check for copies
-
-
-def likeness(real: Pixels, other: Pixels) -> Likeness:
-    """Mean SSIM, and PSNR in dB, over pairs of films."""
-    ssim = np.mean([structural_similarity(a, b, data_range=255) for a, b in zip(real, other, strict=True)])
-    return Likeness(ssim=ssim, psnr=peak_signal_noise_ratio(real, other, data_range=255))
-
-
-def thumbnails(stack: Pixels) -> Floats:
-    return Films.of(stack).at(_COMPARED_AT).reshape(len(stack), -1).astype(np.float32) / 255
 
 
 def make_films(
@@ -46,7 +32,7 @@ def make_films(
     from cxrfusion.features.extract import extract
     from cxrfusion.features.weights import pin
     from cxrfusion.synthesis.copies import copy_check
-    from cxrfusion.synthesis.measures import ON_FILMS, agreement, kernel_distance, utility
+    from cxrfusion.synthesis.measures import Sample, film_measures, thumbnails
     from cxrfusion.synthesis.sampling import few_of_each
 
     cases = Cases.load(layout.cases).asking(fold.question)
@@ -57,10 +43,17 @@ def make_films(
         table = Imputed.load(layout.imputed / fold.name)
         rows, made = map(table.projection.components, (table.completed, synthetic.rows))
     films, judge = Films.load(layout.images), Extractor(trunk=pin(settings.judge, weights), size=settings.size)
-    judged, unseen = few_of_each(fold.train, labels, JUDGED), few_of_each(fold.validation, labels, _UNSEEN)
-    real, theirs = (extract(judge, films.take(part), weights, layout.cache) for part in (judged, unseen))
+
+    def sample(chosen: Ints) -> Sample:
+        own = films.take(chosen)
+        return Sample(own.at(settings.size), extract(judge, own, weights, layout.cache), rows[chosen], labels[chosen])
+
+    real, unseen = (
+        sample(few_of_each(fold.train, labels, JUDGED)),
+        sample(few_of_each(fold.validation, labels, _UNSEEN)),
+    )
     learnt = fold.train if settings.generator == "paper" else few_of_each(fold.train, labels, _SKETCHED)
-    seen, own = (films.take(part).at(settings.size) for part in (learnt, unseen))
+    seen = films.take(learnt).at(settings.size)
     if settings.generator == "paper":
         from cxrfusion.synthesis.paper_cgan import PaperGan
 
@@ -71,24 +64,13 @@ def make_films(
 
         sketcher = Sketcher(seen, rows[learnt], labels[learnt], cases.groups[learnt], settings.neighbours, seed)
         gan = FilmGan(sketcher, len(cases.tree.leaves), settings, seed)
-        draw = gan.fit(real, rows[judged], labels[judged], judge, weights).draw
+        draw = gan.fit(real.features, real.rows, real.labels, judge, weights).draw
     drawn = draw(made, synthetic.labels)
     replace(synthetic, films=drawn).save(folder, fold.key)
 
-    # Each real film has a twin that is drawn for its row and leaf.
-    twins = [draw(rows[part], labels[part]) for part in (judged, unseen)]
-    fake = extract(judge, Films.of(twins[0]), weights)
-    found: dict[str, Any] = {}
-    if rows.shape[1]:
-        both = extract(judge, Films.of(twins[1]), weights), theirs
-        shares = agreement(real, rows[judged], labels[judged], both, rows[unseen], labels[unseen])
-        found["agreement"] = Agreement(synthetic=shares[0], real=shares[1])
-    return FilmQuality(
-        films=len(drawn),
-        utility=utility(ON_FILMS, fake, real, labels[judged], theirs, labels[unseen]),
-        kid=kernel_distance(fake, theirs),
-        **found,
-        **dict(likeness(own, twins[1])),
-        between_real_patients=likeness(own, seen[oversample(labels[learnt], labels[unseen], seed)]),
-        **copy_check(thumbnails(drawn), thumbnails(seen), thumbnails(own)),
-    )
+    def twins(cases: Sample) -> Sample:
+        own = draw(cases.rows, cases.labels)
+        return replace(cases, films=own, features=extract(judge, Films.of(own), weights))
+
+    copies = copy_check(*map(thumbnails, (drawn, seen, unseen.films)))
+    return FilmQuality(films=len(drawn), **film_measures(real, twins(real), unseen, twins(unseen)), **copies)

@@ -62,7 +62,7 @@ class Likeness(Record):
 class FilmQuality(Measured, Likeness):
     films: int
     kid: Number
-    agreement: Agreement | None = None  # absent without a table
+    agreement: Agreement | None = None  # absent without a table, or without two unseen cases of a leaf
     between_real_patients: Likeness
 
 

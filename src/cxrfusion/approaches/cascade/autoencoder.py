@@ -1,10 +1,10 @@
 """The cascade paper's feature selection: keep the pixels that a one-layer autoencoder weighs most."""
 
+from collections.abc import Callable
+
+import numpy as np
 import torch
 from torch import Tensor, nn
-
-from cxrfusion.models.training import Examples, fit_network
-from cxrfusion.pipeline.parameters import Schedule
 
 _CODE = 64
 
@@ -21,11 +21,10 @@ class _Autoencoder(nn.Module):
         return (self.decode(self.encode(flat).tanh()) - flat).square().mean(1)
 
 
-def select_pixels(train: Examples, validation: Examples, share: float, schedule: Schedule) -> Tensor:
-    """(size, size): 1 for the `share` of pixels with the largest squared weights, and 0 for the rest."""
-    film = train.arrays[0][0]
+def select_pixels(film: np.ndarray, share: float, learn: Callable[[nn.Module], None]) -> Tensor:
+    """Like `film`: 1 for the `share` of pixels with the largest squared weights, and 0 for the rest."""
     network = _Autoencoder(film.size)
-    fit_network(network, train, validation, lambda _: lambda errors, _: errors.mean(), schedule)
+    learn(network)
     weight = network.encode.weight.detach().square().sum(0).cpu()
     return (
         torch.zeros(film.size).index_fill(0, weight.topk(max(1, round(share * film.size))).indices, 1).view(film.shape)

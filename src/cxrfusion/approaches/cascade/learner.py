@@ -57,7 +57,11 @@ class CascadeLearner(NeuralLearner[Settings]):
     def _train(self, known: KnownCases, train: Examples, validation: Examples) -> None:
         settings = self.settings
         if settings.autoencoder_keeps:
-            kept = select_pixels(train, validation, settings.autoencoder_keeps, settings)
+
+            def learn(network: nn.Module) -> None:
+                self._learn("pixels", network, (train, validation), lambda _: lambda errors, _: errors.mean(), settings)
+
+            kept = select_pixels(train.arrays[0][0], settings.autoencoder_keeps, learn)
             for step in self.network:
                 step.get_buffer("kept").copy_(kept)
         for decision, step in zip(self.tree.decisions, self.network, strict=True):

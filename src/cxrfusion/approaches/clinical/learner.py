@@ -68,11 +68,10 @@ def _written(candidates: Candidates, chosen: list[int], shrinkage: float, lesson
 class ClinicalLearner(Learner[Settings]):
     def _fit(self, known: KnownCases) -> None:
         """Every case is predicted from inner folds that did not see its group, so the validation patients train too."""
-        parts, settings = (known.train, known.validation), self.settings
-        table = pd.concat([each.inputs.table for each in parts], ignore_index=True)
-        labels, groups, weights = (
-            np.concatenate([getattr(each, key) for each in parts]) for key in ("labels", "groups", "weights")
-        )
+        whole, settings = known.undivided().train, self.settings
+        assert whole.inputs.table is not None
+        table = whole.inputs.table.reset_index(drop=True)
+        labels, groups, weights = whole.labels, whole.groups, whole.weights
         candidates, leaves = Candidates.of(table, labels, groups, settings.curves, known.seed), len(self.tree.leaves)
         chosen = candidates.select(np.ones(len(labels), bool), labels, weights, leaves, settings.variables)[0]
         held_out = np.tile(known.shares, (len(chosen) + 1, len(labels), 1))  # by the number of terms

@@ -8,7 +8,7 @@ from torch import nn
 
 from cxrfusion.approaches.ensemble import Ensemble, Settings
 from cxrfusion.approaches.ensemble.classifiers import Conventional
-from cxrfusion.approaches.ensemble.reduction import telling
+from cxrfusion.approaches.ensemble.reduction import select_radiomics
 from cxrfusion.approaches.ensemble.words import count_words, fit_words
 from cxrfusion.features.extractor import Extractor
 from cxrfusion.models.contract import State
@@ -64,7 +64,9 @@ class EnsembleLearner(NeuralLearner[Settings]):
         if "sift" in features:
             self._reductions[_WORDS] = fit_words(features["sift"], settings.visual_words, known.seed)
         if _RADIOMICS in features and settings.radiomic_correlation:
-            self._reductions[_RADIOMICS] = telling(features[_RADIOMICS], train.labels, settings.radiomic_correlation)
+            self._reductions[_RADIOMICS] = select_radiomics(
+                features[_RADIOMICS], train.labels, settings.radiomic_correlation
+            )
         if self._conventional:
             matrix = self.arrays(known.train.inputs)[0]
             self._model = Conventional.fit(self.settings.classifier, matrix, known.train.labels, known.seed)

@@ -10,7 +10,7 @@ from cxrfusion.pipeline.arrays import Floats, Ints
 _LEVEL = 0.05
 
 
-def telling(features: Floats, labels: Ints, most_correlation: float) -> Ints:
+def select_radiomics(features: Floats, labels: Ints, most_correlation: float) -> Ints:
     """The columns whose classes differ by an F test, strongest first, less each that is too like a stronger one.
 
     The strongest is kept in any case.

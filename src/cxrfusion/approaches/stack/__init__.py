@@ -83,12 +83,13 @@ class Stack(Approach[Settings]):
         members = self.film_members().values()
         trunks = ", ".join(network_words(name) + " without enhancement" * (not enhanced) for name, enhanced in members)
         forest = f", extremely randomised trees ({settings.forest_trees})" * bool(settings.forest_trees)
-        trends = ", with the change from first to last value of any repeated measurement" * settings.trends
+        trends = ". They also saw the change from first to last value of any repeated measurement" * settings.trends
         seen = self.what_it_sees(
             f"ridge regressions on the features of frozen networks at {settings.size} px ({trunks}), pooled at several "
             f"depths over the whole film and by zone{',' * self.sees_table}",
             f"ridge regression{forest} and XGBoost ({settings.trees} trees of depth {settings.depth}, with a learning "
-            f"rate of {settings.learning_rate:g}) on the table without imputation{trends}",
+            f"rate of {settings.learning_rate:g}) on the table without imputation, and on which of its values were "
+            f"missing{trends}",
         )
         return (
             f"a blend, with weights not below zero, of {seen}. It trained on the whole training set, and its blend and "

@@ -1,4 +1,7 @@
-"""Extremely randomised trees (Geurts et al., Machine Learning 2006), kept as plain arrays so that none is pickled."""
+"""Extremely randomised trees (Geurts et al., Machine Learning 2006).
+
+They are kept as plain arrays, which any release of scikit-learn can open, and along which a prediction is split.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
