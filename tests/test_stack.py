@@ -311,3 +311,20 @@ def test_a_small_trend_and_a_test_that_was_ordered_are_seen():
 
     with_trends, without = areas(True), areas(False)
     assert with_trends[0] > 0.9 > without[0] and without[1] > 0.65
+
+
+def test_the_tests_of_a_panel_share_the_effect_of_its_being_ordered():
+    rng, names = np.random.default_rng(0), list("abcde")
+
+    def part(first):
+        labels = rng.integers(0, 2, 400)
+        table = pd.DataFrame(rng.normal(size=(400, 6)), columns=[*names, "age"])
+        table.loc[rng.random(400) < 0.1 + 0.7 * labels, names] = np.nan
+        return Labelled(Inputs(400, table=table), labels, first + np.arange(400), np.ones(400))
+
+    config = Configuration(approach="stack", modalities=["table"], settings=DEFAULTS.sections["stack"])
+    learner = FoldModel.fit(config, KnownCases(LabelTree.of([["well"], ["ill"]]), part(0), part(400), 0)).learner
+    one_blank = pd.DataFrame(np.where(np.eye(5, 6), np.nan, 0), columns=[*names, "age"])
+    assert np.ptp(learner.with_parts(Inputs(5, table=one_blank))[1]["linear table alone"][:, 1]) < 0.02
+    effects = learner.effects(Inputs(1, table=pd.DataFrame([[np.nan] * 5 + [0]], columns=one_blank.columns)))
+    assert np.ptp([effects[name][0, 1] for name in names]) < np.mean([effects[name][0, 1] for name in names])

@@ -12,6 +12,7 @@ from cxrfusion.prepare.films import Films
 from cxrfusion.synthesis.balance import labels_to_add
 from cxrfusion.synthesis.cgan import FilmGan
 from cxrfusion.synthesis.copies import copy_check
+from cxrfusion.synthesis.copula import sketch_rows
 from cxrfusion.synthesis.ctgan import synthetic_rows
 from cxrfusion.synthesis.measures import ON_FILMS, agreement, kernel_distance, utility
 from cxrfusion.synthesis.paper_cgan import PaperGan
@@ -155,3 +156,10 @@ def test_copies_are_told_from_new_cases():
 def test_a_row_that_strangers_have_too_is_no_copy():
     train, unseen, new = np.random.default_rng(0).integers(0, 20, (3, 200, 2)).astype(float)
     assert copy_check(new, train, unseen)["copies"] == 0 and copy_check(train, train, unseen)["copies"] > 80
+
+
+def test_a_sketchs_category_follows_its_leaf_whatever_the_levels_order():
+    labels = np.repeat([0, 1], [400, 100])
+    rows = np.float32([np.where(labels, np.arange(500) % 2 * 2, 1), np.arange(500)]).T
+    made = sketch_rows(rows, labels, [3, 0], np.ones(500, int), np.random.default_rng(0))
+    assert np.bincount(made[:, 0].astype(int)) / 500 == pytest.approx([0.49, 0.02, 0.49], abs=0.05)

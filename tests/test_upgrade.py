@@ -98,9 +98,9 @@ def test_dvc_can_fill_and_empty_every_list(earlier):
 
 
 def test_a_gan_that_she_tuned_keeps_its_generator(earlier):
-    apply_overrides(earlier.root / "params.yaml", ["cgan.steps=20000"])
+    apply_overrides(earlier.root / "params.yaml", ["cgan.size=128"])
     main(["init", str(earlier.root)])
     found = earlier.parameters
-    assert (found.cgan.generator, found.cgan.steps, found.cgan.size) == ("paper", 20000, 64)
+    assert (found.cgan.generator, found.cgan.steps, found.cgan.size) == ("paper", 300, 128)
     assert found.ctgan == DEFAULTS.ctgan and found.images == DEFAULTS.images
     assert found.sections == DEFAULTS.sections

@@ -34,8 +34,9 @@ def _carry(own: Any, new: MutableMapping[str, Any], release: Release, above: str
         name = above + str(key)
         last, earlier = _EARLIER_DEFAULTS.get(name, ((), None))
         if isinstance(value, dict) and isinstance(new.get(key), dict) and name not in _USERS_OWN:
+            is_tuned = any(_UP_TO_0_6.get(f"{name}.{part}", new[key].get(part)) != value[part] for part in value)
             found = list(_carry(value, new[key], release, f"{name}."))
-            if ("added", f"{name}.generator") in found and any(kind == "kept" for kind, _ in found):
+            if is_tuned and ("added", f"{name}.generator") in found:
                 # She has tuned this GAN, and her values would make no sense for the other generator.
                 new[key].update(detached(value) | {"generator": "paper"})
                 found = [("kept", f"all of {name}, with the paper's generator")]

@@ -21,6 +21,7 @@ from cxrfusion.prepare.coding import Coding
 ABOUT = "fold.json"
 STATE = "state.safetensors"
 _COMPARED = 1000  # cases
+_UNLIKE = 3  # a ratio of two fits' slopes
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,9 @@ class FoldModel:
         shared = known.train.take(np.random.default_rng(known.seed).permutation(len(known.train.labels))[:_COMPARED])
         wanted = self.probabilities(shared.inputs) * shared.weights[:, None]
         calibration = self.calibration.matching(learner.probabilities(shared.inputs), wanted)
-        return replace(self, learner=learner, calibration=calibration)
+        # If just one of the two has learnt these cases by heart, they say nothing of how the two differ on new ones.
+        are_alike = 1 / _UNLIKE < calibration.slope / self.calibration.slope < _UNLIKE
+        return replace(self, learner=learner, calibration=calibration if are_alike else self.calibration)
 
     def probabilities(self, inputs: Inputs) -> Floats:
         return self.calibration.apply(self.learner.probabilities(inputs))

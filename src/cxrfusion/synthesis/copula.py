@@ -1,7 +1,7 @@
 """A first sketch of a table row: a Gaussian copula for each leaf."""
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 from scipy.stats import rankdata
 
 from cxrfusion.pipeline.arrays import Floats, Ints
@@ -10,7 +10,7 @@ BORROWED = 3  # rows' worth of the whole table that steadies a rare leaf's mean
 _BORROWED_SPREAD = 10  # and its covariance
 
 
-def sketch_rows(rows: Floats, labels: Ints, wanted: Ints, rng: np.random.Generator) -> Floats:
+def sketch_rows(rows: Floats, labels: Ints, level_counts: list[int], wanted: Ints, rng: np.random.Generator) -> Floats:
     """A row for each wanted label."""
     scores = ndtri((rankdata(rows, axis=0) - 0.5) / len(rows))
     scores -= scores.mean(axis=0)
@@ -25,4 +25,12 @@ def sketch_rows(rows: Floats, labels: Ints, wanted: Ints, rng: np.random.Generat
     # A draw takes the real value that has its rank among draws of the real class mix.
     reference, new = np.sort(drawn[: len(rows)], axis=0), drawn[len(rows) :]
     ranks = np.column_stack([np.searchsorted(*pair) for pair in zip(reference.T, new.T, strict=True)])
-    return np.take_along_axis(np.sort(rows, axis=0), ranks.clip(max=len(rows) - 1), axis=0)
+    made = np.take_along_axis(np.sort(rows, axis=0), ranks.clip(max=len(rows) - 1), axis=0)
+    # A category's levels have no order that a bell could be laid along, so each leaf has its own frequencies.
+    for label in np.unique(wanted):
+        own = drawn[every == label]
+        chances = ndtr((new[wanted == label] - own.mean(axis=0)) / (own.std(axis=0) + 1e-9))
+        for column in np.flatnonzero(level_counts):
+            counts = np.bincount(rows[:, column].astype(int), (labels == label) + BORROWED / len(rows))
+            made[wanted == label, column] = np.searchsorted(counts.cumsum()[:-1] / counts.sum(), chances[:, column])
+    return made

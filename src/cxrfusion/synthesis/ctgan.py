@@ -122,7 +122,7 @@ def synthetic_rows(
     # The generator learns the difference from a start: a sketch for each row, or else its leaf's frequencies.
     leaves = np.append(labels, wanted)
     if is_sketched:
-        starts = torch.from_numpy(coding.encode(sketch_rows(rows, labels, leaves, rng), rng)).to(device())
+        starts = torch.from_numpy(coding.encode(sketch_rows(rows, labels, level_counts, leaves, rng), rng)).to(device())
     else:
         own = conditions[labels.tolist()]
         starts = ((own.T @ real + BORROWED * real.mean(0)) / (own.sum(0)[:, None] + BORROWED))[leaves.tolist()]

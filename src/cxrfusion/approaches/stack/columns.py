@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
 from cxrfusion.approaches.stack import Settings
@@ -45,15 +46,15 @@ class TableMember(Member):
         """For each column of the matrix, the position of the table's. A trend counts as its last value's."""
         return np.append(self._coding.expand(np.empty((0, len(self._coding.columns))))[1], self._trends[1])
 
-    def _by_name(self, parts: Floats, owners: Ints) -> dict[str, Floats]:
-        """From (columns, cases, leaves), summed by owner."""
-        return {name: parts[owners == at].sum(axis=0) for at, name in enumerate(self._coding.names)}
+    def _by_name(self, parts: Floats) -> dict[str, Floats]:
+        """From (the matrix's columns, cases, leaves), summed by owner."""
+        return {name: parts[self._owners == at].sum(axis=0) for at, name in enumerate(self._coding.names)}
 
 
 class ScoredTable(TableMember):
     """Numbers become normal scores, which need neither a unit nor a rule for outliers.
 
-    A hole counts as typical, and a further column says that it was one. Categories are not scaled, so that a rare drug
+    A hole counts as typical, and a further column says how much of its panel is missing. Categories are not scaled, so that a rare drug
     does not outweigh a lab.
     """
 
@@ -62,25 +63,29 @@ class ScoredTable(TableMember):
         numbers = np.flatnonzero([len(np.unique(each[~np.isnan(each)])) > 2 for each in matrix.T])
         quantiles = np.array([np.nanquantile(matrix[:, column], _QUANTILES) for column in numbers])
         # The tests of one panel are missing together, and count once.
-        distinct = np.sort(np.unique(np.packbits(holes, axis=0), axis=1, return_index=True)[1])
+        panels = np.unique(np.packbits(holes, axis=0), axis=1, return_inverse=True)[1].ravel()
         typical = np.nansum(matrix, axis=0) / np.maximum((~holes).sum(axis=0), 1)
         self.state = {"numbers": numbers, "quantiles": quantiles, "typical": typical}
-        self.state["holes"] = distinct[holes[:, distinct].any(axis=0)]
+        self.state["panels"] = np.where(holes.any(axis=0), panels, -1)
 
-    @property
-    def _holes(self) -> Ints:
-        return self.state.get("holes", np.empty(0, int))  # a model from before 0.7.0 has none
+    @cached_property
+    def _panels(self) -> Floats:
+        """(columns, panels): each column's share in its panel."""
+        panels = self.state.get("panels", np.full(len(self._owners), -1))  # a model from before 0.7.0 has none
+        members = panels[:, None] == pd.unique(panels[panels >= 0])
+        return members / members.sum(axis=0)
 
-    @property
-    def _score_owners(self) -> Ints:
-        return np.append(self._owners, self._owners[self._holes])
+    def _by_name(self, parts: Floats) -> dict[str, Floats]:
+        """From the columns of `_scores`. A panel's part is shared among its tests."""
+        own, panels = np.split(parts, [len(self._panels)])
+        return super()._by_name(own + np.tensordot(self._panels, panels, 1))
 
     def _scores(self, matrix: Floats) -> Floats:
         holes = np.isnan(matrix)
         values = np.where(holes, self.state["typical"], matrix)
         for column, (knots, scores) in self._curves.items():
             values[:, column] = np.where(holes[:, column], 0, np.interp(matrix[:, column], knots, scores))
-        return np.hstack([values, holes[:, self._holes]])
+        return np.hstack([values, holes @ self._panels])
 
     @cached_property
     def _curves(self) -> dict[int, tuple[Floats, Floats]]:
@@ -108,6 +113,5 @@ class LinearTable(ScoredTable, Linear):
         return super().evidence(self._scores(matrix))
 
     def parts(self, matrix: Floats) -> dict[str, Floats]:
-        names = self._coding.names
-        split = self._ridge.parts(self._scores(matrix), self._score_owners, len(names))
-        return dict(zip(names, split.swapaxes(0, 1), strict=True))
+        scores = self._scores(matrix)
+        return self._by_name(self._ridge.parts(scores, np.arange(scores.shape[1]), scores.shape[1]).swapaxes(0, 1))

@@ -66,7 +66,7 @@ class BoostedTable(_Bagged):
             return {}
         data = xgboost.DMatrix(matrix)
         values = np.mean([model.predict(data, pred_contribs=True)[..., :-1] for model in self._models.values()], axis=0)
-        return self._by_name(np.array([_by_leaf(each) for each in np.moveaxis(values, -1, 0)]), self._owners)
+        return self._by_name(np.array([_by_leaf(each) for each in np.moveaxis(values, -1, 0)]))
 
 
 def _by_leaf(margins: Floats) -> Floats:
@@ -103,4 +103,4 @@ class ForestTable(ScoredTable, _Bagged):
     def parts(self, matrix: Floats) -> dict[str, Floats]:
         scores = self._scores(matrix)
         each = [forest.parts(scores) for forest in self._forests]
-        return self._by_name(np.mean(each, axis=0), self._score_owners) if each else {}
+        return self._by_name(np.mean(each, axis=0)) if each else {}

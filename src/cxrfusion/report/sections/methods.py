@@ -203,8 +203,8 @@ def _calibration(run: Run, ran: list[Results]) -> str:
             "probabilities were calibrated to the real class mix by temperature scaling with an offset for each "
             "class.": scaled,
             f"The same patients served the early stopping of {_names(stopped)}.": stopped,
-            "Each such model was then fitted again on the whole training set, with the settings that those patients "
-            "had chosen, and scaled to agree with the first fit's probabilities on training cases.": scaled,
+            f"The model of {_names(scaled)} was then fitted again on the whole training set, with the settings that "
+            "those patients had chosen, and scaled to agree with the first fit on training cases.": scaled,
             call_rule(run.parameters.decision): True,
             f"Thresholds for a sensitivity of {percent_for(settings.sensitivity)}% and a specificity of "
             f"{percent_for(settings.specificity)}% were fixed on {share:.0%} of each training set's patients, from "
@@ -284,7 +284,7 @@ def _further(run: Run) -> str:
 def _software(run: Run, ran: list[Results]) -> str:
     names = ["cxrfusion", "numpy", "scipy", "scikit-learn", "xgboost", "torch"]
     names += ["timm", "transformers", "scikit-image", "pydicom"] * any("image" in each.modalities for each in ran)
-    names += ["ctgan"] * ("a CTGAN" in _gans(run))
+    names += ["ctgan"] * (bool(run.synthetic_rows))
     packages = ", ".join(f"{name} {version(name)}" for name in names)
     simulator = f", and the simulator's {run.parameters.simulate.seed}" * run.cases.simulated
     python = platform.python_version()
