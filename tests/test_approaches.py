@@ -199,9 +199,9 @@ def test_a_fit_without_validation_cases_repeats_an_earlier_ones_best_epochs():
     assert len(curve.validation) < 50 and torch.equal(fitted(validation.where([]), curve)[0], weights)
 
 
-def test_a_second_fit_that_alone_learns_by_heart_keeps_the_firsts_calibration(finished):
+def test_a_second_fit_that_alone_learns_by_heart_is_not_used(finished):
     config, known, _ = first_fold(finished, "forest", settings={"n_estimators": 20, "max_depth": 2})
     by_heart = FoldModel.fit(config.changed(settings={"n_estimators": 20, "bootstrap": False}), known).learner
     first = FoldModel.first_fit(config, known)
     first.learner.on_whole_fold = lambda _: by_heart
-    assert first.final_fit(known).calibration == first.calibration
+    assert first.final_fit(known) is first and first.learner.record.chosen == {"first_fit_kept": True}

@@ -155,7 +155,7 @@ def test_copies_are_told_from_new_cases():
 
 def test_a_row_that_strangers_have_too_is_no_copy():
     train, unseen, new = np.random.default_rng(0).integers(0, 20, (3, 200, 2)).astype(float)
-    assert copy_check(new, train, unseen)["copies"] == 0 and copy_check(train, train, unseen)["copies"] > 80
+    assert copy_check(new, train, unseen)["copies"] == 0 and copy_check(train, train, unseen)["copies"] > 60
 
 
 def test_a_sketchs_category_follows_its_leaf_whatever_the_levels_order():

@@ -7,6 +7,8 @@ from pydantic import BaseModel, Field
 from cxrfusion.pipeline.parameters import Modality
 from cxrfusion.pipeline.records import Number, Record
 
+FIRST_FIT_KEPT = "first_fit_kept"  # under `chosen`, if the second could not be calibrated
+
 
 class Curve(Record):
     """The loss after each epoch."""

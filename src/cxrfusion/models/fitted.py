@@ -11,6 +11,7 @@ from cxrfusion.features.extractor import Weights
 from cxrfusion.models.calibration import Calibration
 from cxrfusion.models.configuration import Configuration
 from cxrfusion.models.contract import Approach, Learner
+from cxrfusion.models.fit_record import FIRST_FIT_KEPT
 from cxrfusion.models.inputs import Inputs, KnownCases
 from cxrfusion.models.registry import create
 from cxrfusion.pipeline.arrays import Floats
@@ -66,8 +67,10 @@ class FoldModel:
         wanted = self.probabilities(shared.inputs) * shared.weights[:, None]
         calibration = self.calibration.matching(learner.probabilities(shared.inputs), wanted)
         # If just one of the two has learnt these cases by heart, they say nothing of how the two differ on new ones.
-        are_alike = 1 / _UNLIKE < calibration.slope / self.calibration.slope < _UNLIKE
-        return replace(self, learner=learner, calibration=calibration if are_alike else self.calibration)
+        if not 1 / _UNLIKE < calibration.slope / self.calibration.slope < _UNLIKE:
+            self.learner.record.chosen[FIRST_FIT_KEPT] = True
+            return self
+        return replace(self, learner=learner, calibration=calibration)
 
     def probabilities(self, inputs: Inputs) -> Floats:
         return self.calibration.apply(self.learner.probabilities(inputs))

@@ -54,8 +54,8 @@ class TableMember(Member):
 class ScoredTable(TableMember):
     """Numbers become normal scores, which need neither a unit nor a rule for outliers.
 
-    A hole counts as typical, and a further column says how much of its panel is missing. Categories are not scaled, so that a rare drug
-    does not outweigh a lab.
+    A hole counts as typical, and a further column says how much of its panel is missing. Categories are not scaled, so
+    that a rare drug does not outweigh a lab.
     """
 
     def _learn_scores(self, matrix: Floats) -> None:

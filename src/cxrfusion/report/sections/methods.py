@@ -9,6 +9,7 @@ import pandas as pd
 from cxrfusion.cohort.films.faults import SEEN_LATERAL, SEEN_OTHER
 from cxrfusion.features.extractor import UNTRAINED, Trunk
 from cxrfusion.features.names import network_words
+from cxrfusion.models.fit_record import FIRST_FIT_KEPT
 from cxrfusion.models.results import Results
 from cxrfusion.models.thresholds import percent_for
 from cxrfusion.report.blocks import Block, Table, Text
@@ -195,6 +196,7 @@ def _pretraining(ran: list[Results]) -> str:
 def _calibration(run: Run, ran: list[Results]) -> str:
     scaled, settings = [each for each in ran if not each.calibrated], run.parameters.evaluation
     stopped, share = [each for each in scaled if each.folds[0].record.loss], run.parameters.split.validation
+    unlike = [each for each in scaled if any(FIRST_FIT_KEPT in fold.record.chosen for fold in each.folds)]
     focus = run.evidence.classes[run.best].get(run.cases.focus)
     points = [f"{point.threshold:g} ({point.rule})" for point in focus.operating_points] if focus else []
     return said(
@@ -205,6 +207,7 @@ def _calibration(run: Run, ran: list[Results]) -> str:
             f"The same patients served the early stopping of {_names(stopped)}.": stopped,
             f"The model of {_names(scaled)} was then fitted again on the whole training set, with the settings that "
             "those patients had chosen, and scaled to agree with the first fit on training cases.": scaled,
+            f"For {_names(unlike)}, the two were too unlike for that in some folds, which kept the first fit.": unlike,
             call_rule(run.parameters.decision): True,
             f"Thresholds for a sensitivity of {percent_for(settings.sensitivity)}% and a specificity of "
             f"{percent_for(settings.specificity)}% were fixed on {share:.0%} of each training set's patients, from "
