@@ -136,7 +136,7 @@ def timed(table, labs, hours=24):
 
 @pytest.mark.slow
 def test_a_giveaway_just_after_the_window_gives_nothing_away(tmp_path):
-    table, labs = stays(600, 0)
+    table, labs = stays(1500, 0)
     assert abs(run(tmp_path, timed(table, labs), ["stack"]).scores.at["stack", "auroc"] - 0.5) < 0.07
     assert read(tmp_path, "impute")["folds"] == {}  # no approach takes it
     result = run(tmp_path, timed(table, labs, 25), ["stack"])

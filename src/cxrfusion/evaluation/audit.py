@@ -31,7 +31,7 @@ ALPHA = 0.05
 _BINS = 16
 _SEPARATED = 0.99  # an AUROC
 _BACKGROUND_SIDE = 32
-_MARGIN = 2  # px at that size, since a contour stops short of diseased lung
+_MARGIN = 2  # px at that size, since a contour may stop short of a diseased base
 _MOST_TO_FIT = 3000  # cases behind each tree
 
 ADVICE = {
@@ -150,7 +150,9 @@ class Auditor:
         if not len(films):
             return _not_made("the cohort has no films")
         # One mask for all films: the outline of each film's own lungs would itself show the disease.
-        outside = ~binary_dilation(films.lungs().at(_BACKGROUND_SIDE).mean(axis=0) >= 0.05, iterations=_MARGIN)
+        lungs = films.lungs().at(_BACKGROUND_SIDE).mean(axis=0) >= 0.05
+        # It is widened downwards only, or it would hide a marker over the neck.
+        outside = ~binary_dilation(lungs, [[0], [1], [1]], _MARGIN)
         return self._shortcut(films.at(_BACKGROUND_SIDE)[:, outside], "the lungs fill the films")
 
     def acquisition(self) -> Check:
