@@ -204,7 +204,7 @@ def test_check_lists_every_problem_at_once(mine, capsys):
         ("[logistic]", "[logistc]", "Did you mean 'logistic'"),
         ("  c: [", "  cs: [", "'logistic.cs' is not a known key"),
         ("\nrisk:", "\nrisks:", "Did you mean 'risk'"),
-        ("backbone: densenet121.tv_in1k  # a timm name", "backbone: resnet_18", "Did you mean 'resnet18'"),
+        ("backbone: resnet18             # a timm name", "backbone: resnet_18", "Did you mean 'resnet18'"),
         ("cohort: demo", "cohort: rsna", "data/raw/rsna does not exist"),
         ("target: null", "target: deaht", "Did you mean 'death'"),
         (

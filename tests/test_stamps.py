@@ -61,7 +61,7 @@ def test_an_edit_to_the_code(stale_after, file, expected):
         ({"stack": {"trees": 7}}, {"train@stack"}),
         ({"model": {"backbone": "vgg11"}}, {"features@hierarchical", "train@hierarchical"}),
         ({"synthesis": {"method": "none"}}, {"ctgan", "cgan", "train@hierarchical"}),
-        ({"cgan": {"steps": 4}}, {"cgan", "train@hierarchical"}),
+        ({"cgan": {"steps": 4}}, {"cgan", "train@hierarchical", "report"}),
         ({"audit": {"shortcut": 0.7}}, {"audit"}),
         ({"estimators": {"forest": {"settings": {"n_estimators": 3}}}}, {"train@forest", "refit", "explain"}),
     ],

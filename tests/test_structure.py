@@ -75,3 +75,10 @@ def test_only_the_clients_read_the_working_directory_or_the_command_line():
     for path in MODULES:
         if layer_of(path) not in ("commands", "cli"):
             assert not re.search(r"cwd\(|chdir|sys\.argv", path.read_text()), path
+
+
+def test_the_docs_tables_are_those_of_the_recorded_results():
+    from benchmarks.pages import PAGES, filled
+
+    for text in (page.read_text("utf-8") for page in PAGES):
+        assert "<!-- end -->" in text and filled(text) == text
