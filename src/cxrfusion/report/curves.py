@@ -116,7 +116,7 @@ def loss_figure(results: list[Results], title: str) -> Figure | None:
                 axes.plot(
                     np.arange(len(values)) + 1,
                     values,
-                    "-",
+                    "-" if len(values) > 1 else "o",
                     color=colour,
                     linewidth=1,
                     label=None if number else part,
