@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from benchmarks.rivals import contender, environment, last_third, scores, stack_on
+from benchmarks.rivals import contender, environment, last_third, scores, trained_on
 from benchmarks.study import ROOT, Project, Record, public_data, study
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.pipeline.storage import read_json
@@ -39,7 +39,7 @@ def _run(cohort: str, data: Path, record: Record) -> None:
         seconds = project.stages("plan", "ingest", "images", "features@stack").seconds
         cases = Cases.load(project.layout.cases)
         fold = last_third(cases)
-        training, ours = stack_on(project, cases, [fold])
+        training, ours = trained_on(project, "stack", cases, [fold])
         seconds += training
         record[f"{cohort}: stack"] = {"seconds": seconds, **scores(ours)}
         python = environment("autogluon", *AUTOGLUON)

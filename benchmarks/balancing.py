@@ -10,10 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.rivals import contender, scores
+from benchmarks.rivals import scores, trained_on
 from benchmarks.study import RESULTS, Record, public_data, study
 from cxrfusion.cohort.cases import Cases
-from cxrfusion.models.results import Results
 from cxrfusion.prepare.folds import Fold, load_folds, save_folds
 
 COHORTS = {"rsna": (50, 20), "support": (50, 20), "cohen": (), "stonybrook": (20,), "physionet": (), "einstein": ()}
@@ -43,9 +42,8 @@ def _run(cohort: str, data: Path, record: Record) -> None:
             project.stages("impute", "features@hierarchical")
             title, found = f"{cohort}, {patients or 'all'}", {}
             for method in METHODS:
-                project.set(synthesis={"method": method}).stages("plan", "ctgan", "cgan", "train@hierarchical")
-                given = np.concatenate([each.test for each in Results.load("hierarchical", layout.training).folds])
-                found[method] = contender(method, cases, folds, given)
+                project.set(synthesis={"method": method}).stages("plan", "ctgan", "cgan")
+                found[method] = replace(trained_on(project, "hierarchical", cases, folds)[1], name=method)
                 record[f"{title}: {method}"] = scores(found[method], None if method == "none" else found["none"])
             for name in ("ctgan", "cgan"):
                 if "utility" in (measured := project.metrics(name)):

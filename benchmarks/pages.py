@@ -52,9 +52,7 @@ def tables_last_third() -> Rows:
 def films() -> Rows:
     yield ["Trained on", "AUROC", "KID", "AUROC, by EfficientNet", "KID, by EfficientNet", "Copies", "Seconds to fit"]
     for title, own in _found("films").items():
-        cells = (
-            f"{own[f'auroc_{trunk}']:.3f} | {abs(own[f'kid_{trunk}']):.2f}" for trunk in ("resnet", "efficientnet")
-        )
+        cells = (f"{own[f'auroc_{trunk}']:.3f} | {own[f'kid_{trunk}']:.2f}" for trunk in ("resnet", "efficientnet"))
         yield [
             title,
             *cells,

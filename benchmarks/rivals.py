@@ -1,4 +1,4 @@
-"""What the comparisons of `stack` with other tools share."""
+"""What the benchmarks that compare predictions share."""
 
 import subprocess
 import venv
@@ -12,7 +12,7 @@ from cxrfusion.evaluation.bootstrap import replicates
 from cxrfusion.evaluation.comparison import Contender, compare
 from cxrfusion.evaluation.pooled import Pooled
 from cxrfusion.models.results import Results
-from cxrfusion.pipeline.arrays import Floats, Ints
+from cxrfusion.pipeline.arrays import Floats
 from cxrfusion.prepare.folds import Fold, save_folds
 from cxrfusion.prepare.split import set_aside
 
@@ -28,15 +28,12 @@ def environment(name: str, *packages: str) -> Path:
     return folder / "bin/python"
 
 
-def fold_of(cases: Cases, number: int, known: Ints, test: Ints) -> Fold:
-    aside = set_aside(cases.labels[known], cases.groups[known], 0.2, number)
-    return Fold(0, number, known[~aside], known[aside], test, test[:0], np.arange(len(cases.filmless)))
-
-
 def last_third(cases: Cases) -> Fold:
     """It tests the patients who have no part in any choice of design."""
     third = set_aside(cases.labels, cases.groups, 1 / 3, _THIRD_SEED)
-    return fold_of(cases, 0, np.flatnonzero(~third), np.flatnonzero(third))
+    known, test = np.flatnonzero(~third), np.flatnonzero(third)
+    aside = set_aside(cases.labels[known], cases.groups[known], 0.2, 0)
+    return Fold(0, 0, known[~aside], known[aside], test, test[:0], np.arange(len(cases.filmless)))
 
 
 def contender(name: str, cases: Cases, folds: list[Fold], given: Floats) -> Contender:
@@ -46,12 +43,12 @@ def contender(name: str, cases: Cases, folds: list[Fold], given: Floats) -> Cont
     return Contender(name, pooled, replicates(pooled, cases.groups, 1000, 0))
 
 
-def stack_on(project: Project, cases: Cases, folds: list[Fold]) -> tuple[float, Contender]:
-    """The seconds that its train stage takes on these folds, and its predictions."""
+def trained_on(project: Project, approach: str, cases: Cases, folds: list[Fold]) -> tuple[float, Contender]:
+    """The seconds that the approach's train stage takes on these folds, and its predictions."""
     save_folds(folds, project.layout.folds)
-    seconds = project.stages("train@stack").seconds
-    given = np.concatenate([each.test for each in Results.load("stack", project.layout.training).folds])
-    return seconds, contender("stack", cases, folds, given)
+    seconds = project.stages(f"train@{approach}").seconds
+    given = np.concatenate([each.test for each in Results.load(approach, project.layout.training).folds])
+    return seconds, contender(approach, cases, folds, given)
 
 
 def scores(one: Contender, ahead: Contender | None = None) -> dict[str, float]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.rivals import contender, environment, last_third, scores, stack_on
+from benchmarks.rivals import contender, environment, last_third, scores, trained_on
 from benchmarks.study import RESULTS, ROOT, Record, public_data, study
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.prepare.folds import load_folds
@@ -25,7 +25,7 @@ def _run(cohort: str, data: Path, python: Path, record: Record) -> None:
         layout, cases = project.layout, Cases.load(project.layout.cases)
         pd.read_parquet(layout.table).assign(label=cases.labels).to_parquet(layout.data / "rival.parquet")
         for design, folds in {"five folds": load_folds(layout.folds), "last third": [last_third(cases)]}.items():
-            seconds, ours = stack_on(project, cases, folds)
+            seconds, ours = trained_on(project, "stack", cases, folds)
             record[f"{cohort}, {design}: stack"] = {"seconds": seconds, **scores(ours)}
             for name in ("CatBoost", "AutoGluon"):
                 seconds = project.run(python, ROOT / "benchmarks/tabular_fit.py", name, "data").seconds
