@@ -3,7 +3,7 @@ DATA ?= ../shared/data
 PYTEST := .venv/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test test-quick lint bench install link
+.PHONY: run test test-quick lint bench results install link
 
 run: install
 	.venv/bin/dvc repro
@@ -21,6 +21,11 @@ lint: install
 
 bench: install
 	.venv/bin/python -m benchmarks.speed "$(DATA)"
+
+# Measures every score in the docs again, and sets their tables.
+results: install
+	for name in tables films cohorts balancing automl validation; do .venv/bin/python -m benchmarks.$$name "$(DATA)" || exit; done
+	for name in fusion uncertainty pages; do .venv/bin/python -m benchmarks.$$name || exit; done
 
 install: .venv/installed
 

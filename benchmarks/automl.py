@@ -1,6 +1,6 @@
 """`stack` beside AutoGluon's MultiModalPredictor, on the third of the patients that it was not designed on.
 
-`python -m benchmarks.automl DATA [COHORT ...]` writes benchmarks/out/automl.json. AutoGluon is installed into an
+`python -m benchmarks.automl DATA [COHORT ...]` writes benchmarks/results/automl.json. AutoGluon is installed into an
 environment of its own, and gets twice the time that `stack` took.
 """
 
@@ -13,7 +13,7 @@ import pandas as pd
 from PIL import Image
 
 from benchmarks.rivals import contender, environment, last_third, scores, trained_on
-from benchmarks.study import ROOT, Project, Record, public_data, study
+from benchmarks.study import RESULTS, ROOT, Project, Record, public_data, study
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.pipeline.storage import read_json
 from cxrfusion.prepare.films import Films
@@ -51,6 +51,6 @@ def _run(cohort: str, data: Path, record: Record) -> None:
 
 
 if __name__ == "__main__":
-    folder, results = public_data(), Record("automl")
+    folder, results = public_data(), Record("automl", RESULTS)
     for name in sys.argv[2:] or ["rsna", "kermany"]:
         _run(name, folder, results)

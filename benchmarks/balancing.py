@@ -34,7 +34,7 @@ def _cut(cases: Cases, fold: Fold, patients: int) -> Fold:
 def _run(cohort: str, data: Path, record: Record) -> None:
     target = "in_hospital" if cohort == "support" else None
     with study(cohort, data, approaches=["hierarchical"], target=target) as project:
-        project.stages("plan", "ingest", "split", "images")
+        project.sharing_cache().stages("plan", "ingest", "split", "images")
         layout = project.layout
         cases, whole = Cases.load(layout.cases), load_folds(layout.folds)
         for patients in (None, *COHORTS[cohort]):

@@ -1,10 +1,14 @@
-"""The default run on each public cohort: `python -m benchmarks.cohorts DATA [RUN ...]`."""
+"""The default run on each public cohort: `python -m benchmarks.cohorts DATA [RUN ...]`.
 
+Each run's report is left in benchmarks/out/reports.
+"""
+
+import shutil
 import sys
 from pathlib import Path
 from typing import Any
 
-from benchmarks.study import RESULTS, Project, Record, public_data, study
+from benchmarks.study import OUT, RESULTS, Project, Record, public_data, study
 
 _ON_TABLES = {"approaches": ["stack", "clinical", "logistic"]}
 RUNS: dict[str, dict[str, Any]] = {name: {"cohort": name} for name in ("rsna", "cohen", "kermany", "pooled", "nih")}
@@ -19,6 +23,7 @@ def _kept(project: Project) -> dict[str, Any]:
     scores, gains = project.metrics("intervals")["out_of_fold"], project.metrics("added_value")
     gains.pop("simulated")
     return {
+        "cases": project.metrics("cohort")["cases"],
         "scores": {name: own["auroc"] | {"log_loss": own["log_loss"]["value"]} for name, own in scores.items()},
         "comparisons": project.metrics("comparisons")["auroc"],
         "verdict": project.metrics("verdict"),
@@ -31,8 +36,10 @@ def _kept(project: Project) -> dict[str, Any]:
 
 def _run(name: str, data: Path, record: Record) -> None:
     with study(data=data, **RUNS[name]) as project:
-        seconds = project.run(sys.executable, "-c", "import cxrfusion; cxrfusion.Study('.').run()").seconds
-        record[name] = {"seconds": seconds, **_kept(project)}
+        stages = project.sharing_cache().run("dvc", "repro").stages
+        print(", ".join(f"{stage} {seconds:.0f} s" for stage, seconds in stages.items()))
+        shutil.copytree(project.layout.report, OUT / "reports" / name, dirs_exist_ok=True)
+        record[name] = _kept(project)
 
 
 if __name__ == "__main__":

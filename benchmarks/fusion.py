@@ -1,12 +1,12 @@
 """Whether `stack` gains from two modalities, and loses nothing to one that is noise, on the simulated demo.
 
-`python -m benchmarks.fusion` writes benchmarks/out/fusion.json.
+`python -m benchmarks.fusion` writes benchmarks/results/fusion.json.
 """
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.study import Record, study
+from benchmarks.study import RESULTS, Record, study
 from cxrfusion.cohort.cases import Cases
 from cxrfusion.evaluation.bootstrap import replicates
 from cxrfusion.evaluation.comparison import Contender, compare
@@ -28,7 +28,7 @@ def make_noise(layout: Layout, modality: str) -> None:
 
 
 if __name__ == "__main__":
-    record = Record("fusion")
+    record = Record("fusion", RESULTS)
     with study(approaches=["stack"]) as project:
         project.stages("plan", "simulate")
         for noise in (None, "table", "image"):

@@ -55,6 +55,12 @@ class Project:
     def layout(self) -> Layout:
         return Layout(self.root)
 
+    def sharing_cache(self) -> "Project":
+        """With the films' results of other benchmarks that share it, for a run that is not timed."""
+        (OUT / "cache").mkdir(exist_ok=True)
+        self.layout.cache.symlink_to(OUT / "cache")
+        return self
+
     def set(self, **changes: Any) -> "Project":
         change_parameters(changes, self.root / "params.yaml")
         return self

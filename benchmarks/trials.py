@@ -95,8 +95,9 @@ class Trial(Sample):
         first, final, shares = fitted(fold.train), fitted(fold.known), self.cases.tree.shares(self.labels[fold.known])
         held, train = first(values[fold.validation]), values[fold.train]
         calibration = Calibration.fit(held, self.labels[fold.validation], shares)
-        matched = calibration.matching(final(train), calibration.apply(first(train)))
-        return lambda given: matched.apply(final(given)), calibration.apply(held)
+        matched = calibration.carried_to(final(train), calibration.apply(first(train)))
+        scaling, model = (matched, final) if matched else (calibration, first)
+        return lambda given: scaling.apply(model(given)), calibration.apply(held)
 
     def _stack(self, values: np.ndarray, fold: Fold) -> tuple[Predictor, np.ndarray]:
         def inputs(given: np.ndarray) -> Inputs:

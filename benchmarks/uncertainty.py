@@ -1,7 +1,7 @@
 """Whether the intervals cover and the tests hold their size, when every run draws new patients and refits the models.
 
-`python -m benchmarks.uncertainty [RUNS [WORD]]` writes benchmarks/out/uncertainty.json; WORD keeps the settings that
-have it in their name. The folds, calibration, intervals, tests and verdict are the product's own.
+`python -m benchmarks.uncertainty [RUNS [WORD]]` keeps the settings that have WORD in their name. The folds,
+calibration, intervals, tests and verdict are the product's own.
 """
 
 import sys
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from benchmarks.study import Record
+from benchmarks.study import RESULTS, Record
 from benchmarks.trials import RESAMPLES, Sample, Trial, World
 from cxrfusion.evaluation.bootstrap import replicates, score_interval
 from cxrfusion.evaluation.comparison import judge
@@ -109,7 +109,7 @@ def _settings() -> Iterator[tuple[str, Callable[[int], dict[str, float]]]]:
 
 if __name__ == "__main__":
     runs, word = [*sys.argv[1:], *("400", "")[len(sys.argv) - 1 :]]
-    record = Record("uncertainty")
+    record = Record("uncertainty", RESULTS)
     for name, trial in _settings():
         if word in name:
             record[name] = rates(trial, int(runs), workers=-1)

@@ -1,52 +1,50 @@
-"""A model from half of kermany's patients, validated on the other half: `python -m benchmarks.validation DATA FOLDER`.
+"""A model from half of kermany's patients, validated on the other half: `python -m benchmarks.validation DATA`.
 
 Then the focus class is thinned to a third. Recalibration is cross-validated on those patients. Also, one part of them
 recalibrates the model, and the other tests it.
 """
 
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import cxrfusion
-from cxrfusion.evaluation.results import Span
+from benchmarks.study import RESULTS, Record, public_data, study
 from cxrfusion.pipeline.documents import read_yaml
 from cxrfusion.pipeline.layout import TEMPLATE
-from cxrfusion.report.numbers import span
+from cxrfusion.pipeline.storage import read_json
+
+MEASURES = ("auroc", "observed_over_expected", "log_loss")
 
 
-def in_words(found: dict) -> str:
-    keys = ("auroc", "log_loss", "calibration_slope", "observed_over_expected")
-    return "; ".join(f"{key} {span(Span(**found[key]))}" for key in keys if key in found)
-
-
-def main(data: Path, folder: Path) -> None:
-    table, study = pd.read_csv(data / "kermany/labels.csv"), cxrfusion.Study(folder)
+def main(data: Path, folder: Path, record: Record) -> None:
+    table, own = pd.read_csv(data / "kermany/labels.csv"), cxrfusion.Study(folder)
     description = read_yaml(TEMPLATE / "cohorts/kermany.yaml") | {"images": data.resolve() / "kermany/images"}
     patients = np.random.default_rng(0).permutation(table["patient"].unique())
     place = table["patient"].map(pd.Series(np.arange(len(patients)), patients))
     is_new, is_kept = place >= len(patients) // 2, (table["finding"] != "viral") | (place % 3 == 0)
-    result = study.run(description | {"table": table[~is_new]}, ["stack"])
-    print(f"cross-validated AUROC on the first half: {result.scores['auroc']['stack']:.3f}")
-
+    scores = own.run(description | {"table": table[~is_new]}, ["stack"]).scores
+    record["cross-validation in the first half"] = {
+        "cases": read_json(own.layout.metric("cohort"))["cases"],
+        **{key: {"value": scores[key]["stack"]} for key in ("auroc", "log_loss")},
+    }
     saved, better = folder / "data/models/stack", folder / "data/recalibrated"
-    first, second = (is_new & is_kept & (place % 2 == part) for part in (0, 1))
-    for title, model, rows, options in (
-        ("the other half", saved, is_new, {}),
-        ("thinned", saved, is_new & is_kept, {}),
-        ("thinned, first part", saved, first, {"recalibrate": better}),
-        ("thinned, second part", saved, second, {}),
-        ("thinned, second part, recalibrated on the first", better, second, {}),
-    ):
-        start = time.perf_counter()
-        found = study.validate(model, description | {"table": table[rows]}, name="other", **options).metrics
-        print(f"{title}: {found['cases']} cases in {time.perf_counter() - start:.0f} s")
-        print("  as saved:", in_words(found["scores"] | found))
-        print("  recalibrated, in cross-validation:", in_words(found["recalibrated"]), flush=True)
+
+    def validated(model: Path, rows: pd.Series, copy: Path | None = None) -> tuple[dict, dict]:
+        """As the model was saved, and recalibrated in cross-validation."""
+        found = own.validate(model, description | {"table": table[rows]}, name="other", recalibrate=copy).metrics
+        both = found["scores"] | found, found["recalibrated"]
+        return tuple({"cases": found["cases"], **{key: each[key] for key in MEASURES if key in each}} for each in both)
+
+    thinned = is_new & is_kept
+    record["the other half"] = validated(saved, is_new)[0]
+    record["with fewer viral"], record["the same, recalibrated in cross-validation"] = validated(saved, thinned)
+    validated(saved, thinned & (place % 2 == 0), better)
+    record["one half of those"] = validated(saved, thinned & (place % 2 == 1))[0]
+    record["the same, recalibrated on the remaining half"] = validated(better, thinned & (place % 2 == 1))[0]
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    with study() as project:
+        main(public_data(), project.sharing_cache().root, Record("validation", RESULTS))

@@ -3,6 +3,7 @@
 import contextlib
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -197,6 +198,22 @@ def test_a_fit_without_validation_cases_repeats_an_earlier_ones_best_epochs():
 
     weights, curve = fitted(validation, None)
     assert len(curve.validation) < 50 and torch.equal(fitted(validation.where([]), curve)[0], weights)
+
+
+@pytest.mark.parametrize(("rate", "stays"), [(100, True), (0.01, False)])
+def test_a_network_that_has_learnt_keeps_further_epochs_only_if_they_help(rate, stays):
+    values = np.float32(np.random.default_rng(0).normal(size=(400, 30)))
+    cases = Examples([values], 1 * (values[:, 0] + values[:, 1] * values[:, 2] > 0))
+    train, validation = cases.where(slice(300)), cases.where(slice(300, None))
+    schedule = Schedule(epochs=2, batch_size=8, learning_rate=rate, weight_decay=0, scheduler_patience=1, patience=5)
+    curve = None
+    for held in (validation, validation.where([])):
+        torch.manual_seed(0)
+        network = torch.nn.Linear(30, 2)
+        before = network.weight.detach().clone()
+        loss_for = partial(cross_entropy, size=2, balanced=False)
+        curve = fit_network(network, train, held, loss_for, schedule, earlier=curve, has_learnt=True)
+        assert torch.equal(network.weight, before) == stays
 
 
 def test_a_second_fit_that_alone_learns_by_heart_is_not_used(finished):

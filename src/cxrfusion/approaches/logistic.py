@@ -44,11 +44,10 @@ class LogisticLearner(FlatLearner[Settings]):
                 LogisticRegression(C=c, max_iter=300).fit(matrix, train.labels, train.weights)
                 for c in ([settled] if settled else self.settings.c)
             ]
-
-        def loss(fit: LogisticRegression) -> float:
-            return float(case_losses(held.labels, fit.predict_proba(self.matrix(held.inputs))) @ held.weights)
-
-        best = fits[0] if settled else min(fits, key=loss)
+        best = fits[0]
+        if not settled:
+            unseen = self.matrix(held.inputs)
+            best = min(fits, key=lambda fit: case_losses(held.labels, fit.predict_proba(unseen)) @ held.weights)
         weights = np.column_stack([best.intercept_, best.coef_])
         # For two classes scikit-learn keeps only the second's row.
         self._weights = np.vstack([0 * weights, weights]) if len(weights) == 1 else weights

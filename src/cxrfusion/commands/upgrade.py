@@ -34,13 +34,7 @@ def _carry(own: Any, new: MutableMapping[str, Any], release: Release, above: str
         name = above + str(key)
         last, earlier = _EARLIER_DEFAULTS.get(name, ((), None))
         if isinstance(value, dict) and isinstance(new.get(key), dict) and name not in _USERS_OWN:
-            is_tuned = any(_UP_TO_0_6.get(f"{name}.{part}", new[key].get(part)) != value[part] for part in value)
-            found = list(_carry(value, new[key], release, f"{name}."))
-            if is_tuned and ("added", f"{name}.generator") in found:
-                # She has tuned this GAN, and her values would make no sense for the other generator.
-                new[key].update(detached(value) | {"generator": "paper"})
-                found = [("kept", f"all of {name}, with the paper's generator")]
-            yield from found
+            yield from _carry(value, new[key], release, f"{name}.")
         elif release <= last and value == earlier:
             yield "default", f"{name} is now {str(new[key]).lower()}, and was {str(value).lower()}"
         elif new.get(key, ...) != value:
@@ -48,12 +42,24 @@ def _carry(own: Any, new: MutableMapping[str, Any], release: Release, above: str
             yield "kept", name
 
 
+def _keep_tuned_gans(own: Any, new: MutableMapping[str, Any], found: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Values that she tuned when a GAN had one generator would make no sense for the other."""
+    for name in ("ctgan", "cgan"):
+        if ("added", f"{name}.generator") in found and any(
+            kind == "kept" and key.startswith(f"{name}.") for kind, key in found
+        ):
+            new[name].update(detached(own[name]) | {"generator": "paper"})
+            found = [(kind, key) for kind, key in found if not key.startswith(f"{name}.")]
+            found.append(("kept", f"all of {name}, with the paper's generator"))
+    return found
+
+
 def upgraded_parameters(own: Path, template: Path, release: Release, current: Release) -> tuple[str | None, list[str]]:
     """The new file's text, or None if hers needs no change, and sentences that say what it differs in."""
     content, values = load_commented(template), load_commented(own)
     if not isinstance(values, dict) or "approaches" not in values:
         return None, [f"Kept your {own.name}, which is not cxrfusion's. This version's is {template}."]
-    found = list(_carry(values, content, release))
+    found = _keep_tuned_gans(values, content, list(_carry(values, content, release)))
     if release == current and all(kind == "kept" for kind, _ in found):
         return None, []
     openings = {"kept": "Kept your values of", "added": "Added", "default": "A default has changed:"}

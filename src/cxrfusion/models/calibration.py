@@ -10,6 +10,7 @@ from cxrfusion.pipeline.documents import Section
 _FLOOR = 1e-6
 _LOG_SLOPES = (-4.0, 2.0)
 _LOG_SLOPE_SPREAD = 1.0  # of a prior about the starting slope, which steadies a fit on few patients
+_UNLIKE = 3  # a ratio of two fits' slopes
 
 
 class Calibration(Section):
@@ -47,6 +48,14 @@ class Calibration(Section):
         bounds = [_LOG_SLOPES, *[(None, None)] * leaves]
         best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
         return Calibration(slope=np.exp(best[0]), offsets=best[1:].tolist())
+
+    def carried_to(self, probabilities: Floats, targets: Floats) -> "Calibration | None":
+        """`matching` for a second fit on cases that both learnt from, or None if the slope would change too much.
+
+        Then just one of the two has learnt these cases by heart, which says nothing of how they differ on new ones.
+        """
+        found = self.matching(probabilities, targets)
+        return found if 1 / _UNLIKE < found.slope / self.slope < _UNLIKE else None
 
     def apply(self, probabilities: Floats) -> Floats:
         scores = self.slope * np.log(probabilities + _FLOOR) + self.offsets

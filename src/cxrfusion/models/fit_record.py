@@ -15,6 +15,7 @@ class Curve(Record):
 
     train: list[Number]
     validation: list[Number]
+    start: Number | None = None  # on the validation cases, if the network had learnt before these epochs
 
 
 class MemberShare(Record):

@@ -22,7 +22,6 @@ from cxrfusion.prepare.coding import Coding
 ABOUT = "fold.json"
 STATE = "state.safetensors"
 _COMPARED = 1000  # cases
-_UNLIKE = 3  # a ratio of two fits' slopes
 
 
 @dataclass(frozen=True)
@@ -65,9 +64,8 @@ class FoldModel:
         learner = self.learner.on_whole_fold(known)
         shared = known.train.take(np.random.default_rng(known.seed).permutation(len(known.train.labels))[:_COMPARED])
         wanted = self.probabilities(shared.inputs) * shared.weights[:, None]
-        calibration = self.calibration.matching(learner.probabilities(shared.inputs), wanted)
-        # If just one of the two has learnt these cases by heart, they say nothing of how the two differ on new ones.
-        if not 1 / _UNLIKE < calibration.slope / self.calibration.slope < _UNLIKE:
+        calibration = self.calibration.carried_to(learner.probabilities(shared.inputs), wanted)
+        if calibration is None:
             self.learner.record.chosen[FIRST_FIT_KEPT] = True
             return self
         return replace(self, learner=learner, calibration=calibration)

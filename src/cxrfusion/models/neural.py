@@ -95,7 +95,9 @@ class NeuralLearner(Learner[SectionT]):
             schedule = schedule.model_copy(update=changes | {"epochs": schedule.block_epochs})
         train, validation = examples
         earlier = self.record.loss.get(name)
-        self.record.loss[name] = fit_network(network, train, validation, loss_for, schedule, adamax, earlier)
+        self.record.loss[name] = fit_network(
+            network, train, validation, loss_for, schedule, adamax, earlier, self.trains_block
+        )
 
     def _probabilities(self, inputs: Inputs) -> Floats:
         return self.leaf_log_probabilities(outputs(self.network, self.arrays(inputs)).double()).exp().cpu().numpy()

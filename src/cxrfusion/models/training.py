@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,8 +61,10 @@ def cross_entropy(classes: Ints, size: int, balanced: bool) -> Loss:
     ).mean()
 
 
-def _best_epoch(curve: Curve) -> int:
-    return int(np.nan_to_num(curve.validation, nan=np.inf).argmin())
+def _best_length(curve: Curve) -> int:
+    """The number of epochs that did best."""
+    losses = np.nan_to_num(curve.validation, nan=np.inf)
+    return 0 if curve.start is not None and curve.start <= losses.min() else int(losses.argmin()) + 1
 
 
 def fit_network(
@@ -72,8 +75,9 @@ def fit_network(
     schedule: Schedule,
     adamax: bool = False,
     earlier: Curve | None = None,
+    has_learnt: bool = False,
 ) -> Curve:
-    """Train in place, ending on the epoch that did best on the validation cases.
+    """Train in place, ending on the epoch that did best on the validation cases. If it `has_learnt`, that may be none.
 
     `loss_for` makes the loss for a set of labels, so that each set can be balanced by its own counts. Given the
     curve of an `earlier` fit, it needs no validation cases, and takes the steps that led to that fit's best epoch.
@@ -90,9 +94,13 @@ def fit_network(
     scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, patience=schedule.scheduler_patience)
     train_loss, validation_loss = loss_for(train.labels), loss_for(validation.labels)
     labels, held_labels = (torch.from_numpy(each.labels).long().to(device()) for each in (train, validation))
-    curve = Curve(train=[], validation=[])
-    best: dict[str, Tensor] = {}
-    for epoch in progress(range(_best_epoch(earlier) + 1 if earlier else schedule.epochs), "Epochs", after=60):
+
+    def held_loss() -> float:
+        return float(validation_loss(outputs(network, validation.arrays), held_labels))
+
+    curve = Curve(train=[], validation=[], start=held_loss() if has_learnt and not earlier else None)
+    best = deepcopy(network.state_dict())
+    for epoch in progress(range(_best_length(earlier) if earlier else schedule.epochs), "Epochs", after=60):
         network.train()
         total = torch.zeros((), device=device())
         for rows in _batches(torch.randperm(len(labels)).numpy(), schedule.batch_size):
@@ -103,16 +111,13 @@ def fit_network(
             loss.backward()
             optimiser.step()
             total += loss.detach() * len(rows)
-        if earlier:
-            held = earlier.validation[epoch]
-        else:
-            held = float(validation_loss(outputs(network, validation.arrays), held_labels))
+        held = earlier.validation[epoch] if earlier else held_loss()
         scheduler.step(held)
         curve.train.append(float(total) / len(labels))
         curve.validation.append(held)
-        since_best = epoch - _best_epoch(curve)
+        since_best = epoch + 1 - _best_length(curve)
         if since_best == 0:
-            best = {name: value.clone() for name, value in network.state_dict().items()}
+            best = deepcopy(network.state_dict())
         elif since_best >= schedule.patience:
             break
     network.load_state_dict(best)

@@ -72,5 +72,7 @@ def make_films(
         own = draw(cases.rows, cases.labels)
         return replace(cases, films=own, features=extract(judge, Films.of(own), weights))
 
-    copies = copy_check(*map(thumbnails, (drawn, seen, unseen.films)))
-    return FilmQuality(films=len(drawn), **film_measures(real, twins(real), unseen, twins(unseen)), **copies)
+    found = film_measures(real, twins(real), unseen, twins(unseen))
+    if not weights.pretrained:
+        found |= {"kid": np.nan, "undefined": {"kid": "an untrained judge's features have no scale"}}
+    return FilmQuality(films=len(drawn), **found, **copy_check(*map(thumbnails, (drawn, seen, unseen.films))))

@@ -64,6 +64,7 @@ class FilmQuality(Measured, Likeness):
     kid: Number
     agreement: Agreement | None = None  # absent without a table, or without two unseen cases of a leaf
     between_real_patients: Likeness
+    undefined: dict[str, str] | None = None
 
 
 class ByFold(Record, Generic[T]):

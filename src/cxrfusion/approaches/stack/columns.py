@@ -58,7 +58,8 @@ class ScoredTable(TableMember):
     that a rare drug does not outweigh a lab.
     """
 
-    def _learn_scores(self, matrix: Floats) -> None:
+    def fit(self, matrix: Floats, lesson: Lesson) -> Floats:
+        """The class that follows this one among the bases learns from the scores."""
         holes = np.isnan(matrix)
         numbers = np.flatnonzero([len(np.unique(each[~np.isnan(each)])) > 2 for each in matrix.T])
         quantiles = np.array([np.nanquantile(matrix[:, column], _QUANTILES) for column in numbers])
@@ -67,6 +68,7 @@ class ScoredTable(TableMember):
         typical = np.nansum(matrix, axis=0) / np.maximum((~holes).sum(axis=0), 1)
         self.state = {"numbers": numbers, "quantiles": quantiles, "typical": typical}
         self.state["panels"] = np.where(holes.any(axis=0), panels, -1)
+        return super().fit(self._scores(matrix), lesson)  # type: ignore[safe-super]
 
     @cached_property
     def _panels(self) -> Floats:
@@ -104,10 +106,6 @@ class LinearTable(ScoredTable, Linear):
 
     def _penalties(self) -> list[float]:
         return self.settings.table_penalties
-
-    def fit(self, matrix: Floats, lesson: Lesson) -> Floats:
-        self._learn_scores(matrix)
-        return super().fit(self._scores(matrix), lesson)
 
     def evidence(self, matrix: Floats) -> Floats:
         return super().evidence(self._scores(matrix))

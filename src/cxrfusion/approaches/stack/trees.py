@@ -80,10 +80,6 @@ def _margins(model: xgboost.Booster, matrix: Floats) -> Floats:
 class ForestTable(ScoredTable, _Bagged):
     """Extremely randomised trees."""
 
-    def fit(self, matrix: Floats, lesson: Lesson) -> Floats:
-        self._learn_scores(matrix)
-        return super().fit(self._scores(matrix), lesson)
-
     def _fit_without(self, held: Bools, matrix: Floats, lesson: Lesson, number: int) -> Floats:
         targets, count = np.eye(len(lesson.shares))[lesson.labels[~held]], self.settings.forest_trees
         forest = Forest.fit(matrix[~held], targets, lesson.weights[~held], count, lesson.seed + number)
