@@ -156,7 +156,8 @@ def test_the_networks_import_without_the_pipelines_other_libraries():
 
 
 @pytest.mark.parametrize("approach", ["hierarchical", "joint"])
-def test_the_last_block_is_trained_unless_it_is_switched_off(project, approach):
+def test_the_last_block_is_trained_unless_it_is_switched_off(project, approach, monkeypatch):
+    monkeypatch.setattr("cxrfusion.models.training._best_length", lambda curve: len(curve.validation))  # keeps all
     config, known, _ = first_fold(project, approach)
     state = FoldModel.fit(config, known).learner.state()
     (trunk,) = config.trunks.values()

@@ -45,9 +45,10 @@ def _carry(own: Any, new: MutableMapping[str, Any], release: Release, above: str
 def _keep_tuned_gans(own: Any, new: MutableMapping[str, Any], found: list[tuple[str, str]]) -> list[tuple[str, str]]:
     """Values that she tuned when a GAN had one generator would make no sense for the other."""
     for name in ("ctgan", "cgan"):
-        if ("added", f"{name}.generator") in found and any(
-            kind == "kept" and key.startswith(f"{name}.") for kind, key in found
-        ):
+        if ("added", f"{name}.generator") not in found:
+            continue
+        had = (_UP_TO_0_6.get(f"{name}.{key}", value) == value for key, value in own[name].items())
+        if not all(had) or any(kind == "kept" and key.startswith(f"{name}.") for kind, key in found):
             new[name].update(detached(own[name]) | {"generator": "paper"})
             found = [(kind, key) for kind, key in found if not key.startswith(f"{name}.")]
             found.append(("kept", f"all of {name}, with the paper's generator"))
