@@ -25,6 +25,7 @@ from cxrfusion.features.weights import pin, weights_stamp
 from cxrfusion.models.configuration import Configuration
 from cxrfusion.models.fitted import FoldModel
 from cxrfusion.models.inputs import Inputs, KnownCases, Labelled
+from cxrfusion.models.reasons import reasons
 from cxrfusion.prepare.films import Films
 from cxrfusion.prepare.split import make_folds
 
@@ -303,14 +304,17 @@ def test_a_small_trend_and_a_test_that_was_ordered_are_seen():
         return Labelled(Inputs(300, table=table), labels, first + np.arange(300), np.ones(300))
 
     known, test = KnownCases(LabelTree.of([["well"], ["ill"]]), part(0), part(300), 0), part(600)
+    config = Configuration(approach="stack", modalities=["table"], settings=DEFAULTS.sections["stack"])
 
     def areas(trends):
-        config = Configuration(approach="stack", modalities=["table"], settings=DEFAULTS.sections["stack"])
         whole, parts = FoldModel.fit(config.changed(trends=trends), known).learner.with_parts(test.inputs)
         return [auroc(test.labels == 1, each[:, 1]) for each in (whole, parts["linear table alone"])]
 
     with_trends, without = areas(True), areas(False)
     assert with_trends[0] > 0.9 > without[0] and without[1] > 0.65
+    rising = pd.DataFrame({"urea first": [1.0], "urea last": [1.05], "gas": [0.0]})
+    effects = FoldModel.fit(config, known).learner.effects(Inputs(1, table=rising))
+    assert reasons(effects, rising, np.array([1]), known.shares, 1)[0].startswith("urea last less first 0.05 (+")
 
 
 def test_the_tests_of_a_panel_share_the_effect_of_its_being_ordered():

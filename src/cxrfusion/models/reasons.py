@@ -8,6 +8,7 @@ import pandas as pd
 from cxrfusion.pipeline.arrays import Floats, Ints
 
 FILM = "the film"  # among the columns
+TREND = " last less first"  # after a timed test's name
 _LEAST = 0.005  # in log odds
 
 
@@ -24,6 +25,13 @@ def as_shown(value: object) -> str:
     return np.format_float_positional(value, 5, fractional=False, trim="-") if isinstance(value, float) else str(value)
 
 
+def _cells(table: pd.DataFrame, name: str) -> np.ndarray | None:
+    if name in table:
+        return table[name].to_numpy()
+    test = name.removesuffix(TREND)
+    return None if test == name else (table[f"{test} last"] - table[f"{test} first"]).to_numpy()
+
+
 def reasons(
     effects: Mapping[str, Floats], table: pd.DataFrame | None, leaves: Ints, shares: Floats, most: int
 ) -> list[str]:
@@ -31,7 +39,7 @@ def reasons(
     if not effects:
         return [""] * len(leaves)
     names, moves = list(effects), towards(np.stack(list(effects.values()), axis=1), leaves, shares)
-    cells = {} if table is None else {name: table[name].to_numpy() for name in names if name in table}
+    cells = {} if table is None else {name: own for name in names if (own := _cells(table, name)) is not None}
 
     def reason(case: int, part: int) -> str:
         value = f" {as_shown(cells[names[part]][case])}" if names[part] in cells else ""

@@ -83,7 +83,7 @@ class Stack(Approach[Settings]):
         members = self.film_members().values()
         trunks = ", ".join(network_words(name) + " without enhancement" * (not enhanced) for name, enhanced in members)
         forest = f", extremely randomised trees ({settings.forest_trees})" * bool(settings.forest_trees)
-        trends = ". They also saw the change from first to last value of any repeated measurement" * settings.trends
+        trends = ". If a test was summarised by its first and last value, they also saw the change" * settings.trends
         seen = self.what_it_sees(
             f"ridge regressions on the features of frozen networks at {settings.size} px ({trunks}), pooled at several "
             f"depths over the whole film and by zone{',' * self.sees_table}",

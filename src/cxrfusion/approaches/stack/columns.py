@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from cxrfusion.approaches.stack import Settings
 from cxrfusion.approaches.stack.members import Lesson, Linear, Member
 from cxrfusion.models.inputs import Inputs
+from cxrfusion.models.reasons import TREND
 from cxrfusion.pipeline.arrays import Bools, Floats, Ints
 from cxrfusion.prepare.coding import Coding
 
@@ -43,12 +44,15 @@ class TableMember(Member):
 
     @cached_property
     def _owners(self) -> Ints:
-        """For each column of the matrix, the position of the table's. A trend counts as its last value's."""
-        return np.append(self._coding.expand(np.empty((0, len(self._coding.columns))))[1], self._trends[1])
+        """For each column of the matrix, its position among the table's columns followed by the trends."""
+        count = len(self._coding.columns)
+        return np.append(self._coding.expand(np.empty((0, count)))[1], count + np.arange(self._trends.shape[1]))
 
     def _by_name(self, parts: Floats) -> dict[str, Floats]:
         """From (the matrix's columns, cases, leaves), summed by owner."""
-        return {name: parts[self._owners == at].sum(axis=0) for at, name in enumerate(self._coding.names)}
+        names = self._coding.names
+        trends = [names[first].removesuffix(" first") + TREND for first in self._trends[0]]
+        return {name: parts[self._owners == at].sum(axis=0) for at, name in enumerate([*names, *trends])}
 
 
 class ScoredTable(TableMember):
