@@ -48,6 +48,15 @@ def test_the_users_text_stays_text(hostile):
     assert "nationality: =1+1, n" in (hostile.root / "data/report/tables/table1.csv").read_text()
 
 
+def test_a_date_that_an_anonymiser_wrote_is_not_reported(finished):
+    run = Run.of(finished.layout, finished.parameters)
+    frame = run.cases.frame
+    frame["time"] = pd.Timestamp("1901-01-01")
+    assert run.period is None
+    frame.loc[frame.index[:2], "time"] = pd.to_datetime(["2021-03-04", "2020-12-31"])
+    assert run.period == "December 2020 to March 2021"
+
+
 def test_the_methods_follow_the_parameters(project):
     page = (project.set(images={"gamma": 0.7}, seed=41).run("report").root / "data/report/index.html").read_text()
     assert "gamma-corrected (0.7)" in page and "The seed was 41" in page and "2-fold" in page and "torch 2." in page

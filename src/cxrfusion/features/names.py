@@ -26,7 +26,5 @@ def network_words(name: str) -> str:
 
 def trunk_words(backbone: str, size: int, fine_tuned: bool = False, block_epochs: int = 0) -> str:
     if block_epochs and not fine_tuned:
-        return (
-            f"a {network_words(backbone)} at {size} px (its last block fine-tuned where that lowered validation loss)"
-        )
+        return f"{network_words(backbone)} at {size} px (its last block fine-tuned where that lowered validation loss)"
     return f"a {'fine-tuned' if fine_tuned else 'frozen'} {network_words(backbone)} at {size} px"

@@ -62,6 +62,13 @@ class Run(Trained):
         return {name: pool(self.named(name), self.cases, self.folds) for name in order}
 
     @property
+    def period(self) -> str | None:
+        """When the cases were seen. Anonymisers write 1900 or 1901 for a date that they remove."""
+        times = self.cases.frame["time"].dropna()
+        times = times[[each.year > 1901 for each in times]]
+        return f"{times.min():%B %Y} to {times.max():%B %Y}" if len(times) else None
+
+    @property
     def best(self) -> str:
         return self.evidence.verdict.recommended or ""
 

@@ -159,7 +159,7 @@ def checklists(run: Run) -> list[Block]:
         "external": bool(run.evidence.external),
         "sites": bool(run.sites.sites),
         "subgroups": any(run.evidence.subgroups.out_of_fold.values()),
-        "dates": bool(run.cases.frame["time"].notna().any()),
+        "dates": bool(run.period),
         "equation": any(each.equations for each in run.ran),
     }
     claim = [_table("claim", "CLAIM (2024)", _claim(has))] * any("image" in each.modalities for each in run.ran)

@@ -55,13 +55,13 @@ def _target(run: Run) -> str:
 
 def _eligibility(run: Run) -> str:
     cases, flow = run.cases, run.flow
-    description, times = cases.description, cases.frame["time"].dropna()
+    description = cases.description
     target, (earliest, latest) = description.targets[cases.target], description.window(cases.target)
     criteria = "; ".join(
         f"'{name}' {', '.join(each or 'blank' for each in entries)}" for name, entries in target.where.items()
     )
     reasons = reasons_words(flow.excluded)
-    dates = f", dated from {times.min():%B %Y} to {times.max():%B %Y}" if len(times) else ""
+    dates = f", dated from {run.period}" if run.period else ""
     return said(
         {
             f"The {'simulated ' * cases.simulated}export had {flow.rows:,} rows, of which {flow.cases:,} became cases, "
