@@ -22,7 +22,7 @@ lint: install
 bench: install
 	.venv/bin/python -m benchmarks.speed "$(DATA)"
 
-# Measures every score in the docs again, and sets their tables.
+# Runs every benchmark of scores, and sets the marked tables of the docs.
 results: install
 	for name in tables films cohorts balancing automl validation; do .venv/bin/python -m benchmarks.$$name "$(DATA)" || exit; done
 	for name in fusion uncertainty pages; do .venv/bin/python -m benchmarks.$$name || exit; done

@@ -252,6 +252,6 @@ refit:                      # the recommended model is fitted again on less
   # Shares of the training patients, for the learning curve.
   learning_curve: [0.125, 0.25, 0.5]
 
-audit:                      # a check is flagged when even the low end of a class's AUROC is above its size
+audit:                      # a check is flagged when even the low end of a class's AUROC is above its limit
   shortcut: 0.65            # for site, background, acquisition and missingness
   giveaway: 0.9             # for a single column, which may well be a good predictor

@@ -25,11 +25,9 @@ def _kept(project: Project) -> dict[str, Any]:
     return {
         "cases": project.metrics("cohort")["cases"],
         "scores": {name: own["auroc"] | {"log_loss": own["log_loss"]["value"]} for name, own in scores.items()},
-        "comparisons": project.metrics("comparisons")["auroc"],
         "verdict": project.metrics("verdict"),
         "flags": [name for name, check in project.metrics("audit").items() if check.get("flagged")],
         "gains": {name: {key: own.get(key) for key in ("auroc", "gain", "low", "high")} for name, own in gains.items()},
-        "members": project.metrics("details")["stack"]["contributions"]["members"],
         "images": project.metrics("images"),
     }
 

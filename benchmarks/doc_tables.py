@@ -27,9 +27,14 @@ def _found(name: str) -> dict[str, Any]:
     return read_json(RESULTS / f"{name}.json")
 
 
+def _span(own: dict[str, float], digits: int = 3, key: str = "value", plus: str = "") -> str:
+    ends = f" ({own['low']:z.{digits}f} to {own['high']:z.{digits}f})" if "low" in own else ""
+    return f"{own[key]:{plus}z.{digits}f}{ends}"
+
+
 def _gap(own: dict[str, float], sign: int = 1) -> str:
     low, high = sorted(sign * own[end] for end in ("low", "high"))
-    return f"{sign * own['behind']:+.3f} ({low:.3f} to {high:.3f})"
+    return _span({"value": sign * own["behind"], "low": low, "high": high}, plus="+")
 
 
 def _beside_rivals(design: str) -> Rows:
@@ -90,11 +95,6 @@ def utility() -> Rows:
             yield [cohort, *cells]
 
 
-def _span(own: dict[str, float], digits: int = 3, key: str = "value") -> str:
-    ends = f" ({own['low']:.{digits}f} to {own['high']:.{digits}f})" if "low" in own else ""
-    return f"{own[key]:.{digits}f}{ends}"
-
-
 def _runs(*names: str) -> dict[str, Any]:
     return {name: own for name in names if (own := _found("cohorts").get(name))}
 
@@ -137,7 +137,7 @@ def headline() -> Rows:
 
 
 def added_value() -> Rows:
-    yield ["Cohort", "Rival", "Its AUROC", "`stack`'s gain"]
+    yield ["Cohort", "Rival", "Its AUROC", "The recommended model's gain"]
     for cohort, run in _runs("physionet", "rsna", "cohen").items():
         for rival, own in run["gains"].items():
             if own["gain"] is not None:
@@ -155,8 +155,7 @@ def beside_automl() -> Rows:
 def fusion() -> Rows:
     yield ["Simulated setting", "AUROC on both", "AUROC alone", "Gain"]
     for title, own in _found("fusion").items():
-        gain = {"behind": own["auroc_both"] - own["auroc_alone"], "low": own["gain_low"], "high": own["gain_high"]}
-        yield [title, f"{own['auroc_both']:.3f}", f"{own['auroc_alone']:.3f}", _gap(gain)]
+        yield [title, f"{own['auroc_both']:.3f}", f"{own['auroc_alone']:.3f}", _gap(own)]
 
 
 def validation() -> Rows:

@@ -50,7 +50,8 @@ if __name__ == "__main__":
                 record[f"{noise or 'neither'} is noise, against {modality} alone"] = {
                     "auroc_both": both.scores()["auroc"],
                     "auroc_alone": alone.scores()["auroc"],
-                    **{f"gain_{end}": getattr(test, end) for end in ("low", "high")},
+                    "behind": test.difference,
+                    **{end: getattr(test, end) for end in ("low", "high")},
                     "log_loss_both": both.scores()["log_loss"],
                     "log_loss_alone": alone.scores()["log_loss"],
                 }

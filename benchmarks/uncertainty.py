@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from benchmarks.study import RESULTS, Record
+from benchmarks.study import OUT, RESULTS, Record
 from benchmarks.trials import RESAMPLES, Sample, Trial, World
 from cxrfusion.evaluation.bootstrap import replicates, score_interval
 from cxrfusion.evaluation.comparison import judge
@@ -109,7 +109,7 @@ def _settings() -> Iterator[tuple[str, Callable[[int], dict[str, float]]]]:
 
 if __name__ == "__main__":
     runs, word = [*sys.argv[1:], *("400", "")[len(sys.argv) - 1 :]]
-    record = Record("uncertainty", RESULTS)
+    record = Record("uncertainty", RESULTS if runs == "400" else OUT)
     for name, trial in _settings():
         if word in name:
             record[name] = rates(trial, int(runs), workers=-1)

@@ -159,7 +159,9 @@ def test_the_networks_import_without_the_pipelines_other_libraries():
 def test_the_last_block_is_trained_unless_it_is_switched_off(project, approach, monkeypatch):
     monkeypatch.setattr("cxrfusion.models.training._best_length", lambda curve: len(curve.validation))  # keeps all
     config, known, _ = first_fold(project, approach)
-    state = FoldModel.fit(config, known).learner.state()
+    learner = FoldModel.fit(config, known).learner
+    assert all((curve.start is not None) == ("block" in name) for name, curve in learner.record.loss.items())
+    state = learner.state()
     (trunk,) = config.trunks.values()
     start = LastBlock(trunk, 32, Weights()).state_dict()["trained.0"].numpy()
     (trained,) = (each for name, each in state.items() if name.endswith("trained.0"))

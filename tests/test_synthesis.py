@@ -163,3 +163,9 @@ def test_a_sketchs_category_follows_its_leaf_whatever_the_levels_order():
     rows = np.float32([np.where(labels, np.arange(500) % 2 * 2, 1), np.arange(500)]).T
     made = sketch_rows(rows, labels, [3, 0], np.ones(500, int), np.random.default_rng(0))
     assert np.bincount(made[:, 0].astype(int)) / 500 == pytest.approx([0.49, 0.02, 0.49], abs=0.05)
+
+
+@pytest.mark.slow
+def test_kid_is_null_with_an_untrained_judge(finished):
+    folds = finished.metrics("cgan")["folds"].values()
+    assert {(fold["kid"], *fold["undefined"]) for fold in folds} == {(None, "kid")}

@@ -111,12 +111,12 @@ def loss_figure(results: list[Results], title: str) -> Figure | None:
     figure, grid = panels(f"Loss by epoch, a line for each fold: {title}", len(curves), 3, (3.6, 2.3))
     for axes, (each, name) in zip(grid, curves, strict=True):
         for number, fold in enumerate(each.folds):
-            for part, colour in (("train", "C0"), ("validation", "C1")):
-                values = np.array(getattr(fold.record.loss[name], part), float)
+            curve = fold.record.loss[name]
+            for part, colour, start in (("train", "C0", None), ("validation", "C1", curve.start)):
+                values = np.array([start, *getattr(curve, part)], float)
                 axes.plot(
-                    np.arange(len(values)) + 1,
                     values,
-                    "-" if len(values) > 1 else "o",
+                    "-" if np.isfinite(values).sum() > 1 else "o",
                     color=colour,
                     linewidth=1,
                     label=None if number else part,

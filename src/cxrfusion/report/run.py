@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cxrfusion.cohort.flow import Flow
+from cxrfusion.cohort.tables.times import NEVER
 from cxrfusion.evaluation.added_value import AddedValue
 from cxrfusion.evaluation.pooled import Pooled, pool
 from cxrfusion.evaluation.results import Check, Evidence, Reliance
@@ -63,9 +64,9 @@ class Run(Trained):
 
     @property
     def period(self) -> str | None:
-        """When the cases were seen. Anonymisers write 1900 or 1901 for a date that they remove."""
+        """When the cases were seen. Anonymisers write a date such as 1901-01-01 for one that they remove."""
         times = self.cases.frame["time"].dropna()
-        times = times[[each.year > 1901 for each in times]]
+        times = times[[not NEVER.match(each.isoformat()) for each in times]]
         return f"{times.min():%B %Y} to {times.max():%B %Y}" if len(times) else None
 
     @property

@@ -44,6 +44,7 @@ class Agreement(Record):
 
 class Measured(Copies):
     utility: Utility | None = None
+    undefined: dict[str, str] | None = None
 
 
 class RowQuality(Measured):
@@ -51,7 +52,6 @@ class RowQuality(Measured):
     quality: Number | None = None
     column_shapes: Number | None = None
     column_pair_trends: Number | None = None
-    undefined: dict[str, str] | None = None
 
 
 class Likeness(Record):
@@ -64,7 +64,6 @@ class FilmQuality(Measured, Likeness):
     kid: Number
     agreement: Agreement | None = None  # absent without a table, or without two unseen cases of a leaf
     between_real_patients: Likeness
-    undefined: dict[str, str] | None = None
 
 
 class ByFold(Record, Generic[T]):

@@ -52,7 +52,7 @@ _RESPELT = [
     }.items()
 ]
 # What databases write for "never".
-_NEVER = re.compile(r"(0000|0001|1753|189\d|1900|2999|[3-9]\d{3})-|(1901|1970)-01-01|2099-12-31|[0\W]+$|2958465$")
+NEVER = re.compile(r"(0000|0001|1753|189\d|1900|2999|[3-9]\d{3})-|(1901|1970)-01-01|2099-12-31|[0\W]+$|2958465$")
 
 
 def _plain(cell: str) -> str:
@@ -162,7 +162,7 @@ def read_moments(columns: list[pd.Series], order: Order | None) -> pd.DataFrame:
     never = [
         cell
         for cell, time in read.items()
-        if _NEVER.match(time.isoformat() if time else cell) or fold(cell) in BLANKS | NO_VALUE | {"nat"}
+        if NEVER.match(time.isoformat() if time else cell) or fold(cell) in BLANKS | NO_VALUE | {"nat"}
     ]
     times = pd.to_datetime(dates.map(read), errors="coerce")
     # A program that knows no bare dates writes them all as midnight.
