@@ -9,6 +9,7 @@ from benchmarks.balancing import METHODS
 from benchmarks.study import RESULTS
 from benchmarks.tables import TARGETS
 from cxrfusion.pipeline.storage import read_json
+from cxrfusion.report.numbers import spanned
 
 Rows = Iterable[list[str]]  # the first is the heading
 _METHODS = {
@@ -27,14 +28,13 @@ def _found(name: str) -> dict[str, Any]:
     return read_json(RESULTS / f"{name}.json")
 
 
-def _span(own: dict[str, float], digits: int = 3, key: str = "value", plus: str = "") -> str:
-    ends = f" ({own['low']:z.{digits}f} to {own['high']:z.{digits}f})" if "low" in own else ""
-    return f"{own[key]:{plus}z.{digits}f}{ends}"
+def _span(own: dict[str, float], places: int = 3, key: str = "value") -> str:
+    return spanned(own[key], own.get("low", np.nan), own.get("high", np.nan), places)
 
 
 def _gap(own: dict[str, float], sign: int = 1) -> str:
-    low, high = sorted(sign * own[end] for end in ("low", "high"))
-    return _span({"value": sign * own["behind"], "low": low, "high": high}, plus="+")
+    text = spanned(sign * own["behind"], *sorted(sign * own[end] for end in ("low", "high")))
+    return text if text.startswith("-") else f"+{text}"
 
 
 def _beside_rivals(design: str) -> Rows:
@@ -96,7 +96,8 @@ def utility() -> Rows:
 
 
 def _runs(*names: str) -> dict[str, Any]:
-    return {name: own for name in names if (own := _found("cohorts").get(name))}
+    found = _found("cohorts")
+    return {name: found[name] for name in names if name in found}
 
 
 def _scored(*names: str) -> Rows:
